@@ -1,0 +1,13 @@
+// The subcommands, each in a file of its own.
+#pragma once
+
+#include <memory>
+
+#include "bench/cli/command.hpp"
+
+namespace ringside {
+
+std::unique_ptr<Command> make_plan_command();
+std::unique_ptr<Command> make_schema_command();
+
+}  // namespace ringside

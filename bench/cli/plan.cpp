@@ -1,0 +1,46 @@
+#include <fmt/core.h>
+
+#include "bench/cli/commands.hpp"
+#include "bench/cli/sweep_options.hpp"
+#include "bench/formats/files.hpp"
+#include "bench/model/build.hpp"
+
+namespace ringside {
+namespace {
+
+class PlanCommand : public Command {
+ public:
+  [[nodiscard]] std::string name() const override { return "plan"; }
+  [[nodiscard]] std::string summary() const override {
+    return "List a sweep's cases, one id a line, without probing any hardware";
+  }
+
+  std::vector<Option> options() override {
+    return sweep_.options({{"--ranks", "N", "the number of ranks to plan for", &ranks_, true}});
+  }
+
+  ExitCode run() override {
+    constexpr int64_t kMostRanks = 1 << 24;
+    const int64_t ranks = parse_option("--ranks", ranks_.value_or(""), parse_quantity);
+    if (ranks < 1 || ranks > kMostRanks)
+      throw InputError(fmt::format("--ranks: not from 1 to {}", kMostRanks));
+    Platform platform{static_cast<int>(ranks), {BackendKind::Mpi}, Memory::Host};
+    if (built_with_cuda()) {
+      platform.backends = {BackendKind::Mpi, BackendKind::Nccl, BackendKind::Peer};
+      platform.memory = Memory::Device;
+    }
+    const Plan plan = make_plan(sweep_.request(), platform, [](const auto& path) { return read_file(path); });
+    for (const PlannedCase& planned : plan.cases) fmt::print("{}\n", planned.id);
+    return ExitCode::Ok;
+  }
+
+ private:
+  SweepOptions sweep_;
+  std::optional<std::string> ranks_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_plan_command() { return std::make_unique<PlanCommand>(); }
+
+}  // namespace ringside

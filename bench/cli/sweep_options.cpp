@@ -1,0 +1,47 @@
+#include "bench/cli/sweep_options.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace ringside {
+namespace {
+
+std::string flag_names(const Axis& axis) {
+  std::string dashed(axis.name);
+  std::replace(dashed.begin(), dashed.end(), '_', '-');
+  return dashed == axis.name ? "--" + dashed : fmt::format("--{},--{}", dashed, axis.name);
+}
+
+std::string help_of(const Axis& axis) {
+  std::string help(axis.help);
+  if (!axis.choices.empty()) help += fmt::format(": {}", fmt::join(axis.choices, ", "));
+  const bool fixed_default = axis.get && axis.name != "backend" && axis.name != "memory" &&
+                             axis.name != "size" && axis.name != "count";
+  return fixed_default ? fmt::format("{} [{}]", help, to_text(axis.get(Case{}))) : help;
+}
+
+}  // namespace
+
+std::vector<Option> SweepOptions::options(std::vector<Option> own) {
+  own.push_back({"CONFIG", "", "a JSON sweep config; without one, the flags alone give the sweep", &config_});
+  own.push_back(
+      {"--only", "AXIS=VALUES", "keep only the cases with one of these values; may repeat", &only_});
+  for (size_t i = 0; i < axes().size(); ++i) {
+    const Axis& axis = axes()[i];
+    own.push_back({flag_names(axis), axis.type == Axis::Type::Switch ? "true|false" : "", help_of(axis),
+                   &axis_values_[i], false,
+                   "Axes (each takes a value, a list A,B or a range FROM:TO:xFACTOR or FROM:TO:+STEP)"});
+  }
+  return own;
+}
+
+SweepRequest SweepOptions::request() const {
+  SweepRequest request{config_.value_or(""), {}, only_};
+  for (size_t i = 0; i < axes().size(); ++i) {
+    if (axis_values_[i]) request.flags.emplace_back(axes()[i].name, *axis_values_[i]);
+  }
+  return request;
+}
+
+}  // namespace ringside

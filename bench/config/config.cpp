@@ -1,0 +1,107 @@
+#include "bench/config/config.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "bench/config/tables.hpp"
+#include "bench/model/errors.hpp"
+
+namespace ringside {
+namespace {
+
+constexpr size_t kLargestConfigBytes = size_t{8} << 20;
+
+// The members named `keys`, in that order, with null for those that are absent.
+template <size_t N>
+std::array<const Json*, N> members_of(const Json& object, const std::array<std::string_view, N>& keys) {
+  std::array<const Json*, N> members{};
+  for (auto member = object.begin(); member != object.end(); ++member) {
+    if (std::exchange(members[index_of_name("key", member.key(), keys)], &*member) != nullptr) {
+      throw InputError(fmt::format("the key '{}' is given twice", member.key()));
+    }
+  }
+  return members;
+}
+
+std::string range_text(const Axis& axis, const Json& range) {
+  if (axis.type != Axis::Type::Whole) throw InputError("only an axis of whole numbers takes a range");
+  const auto [from, to, factor, step] = members_of(range, name_list("from", "to", "factor", "step"));
+  if (from == nullptr || to == nullptr || (factor == nullptr) == (step == nullptr)) {
+    throw InputError("a range has 'from', 'to', and one of 'factor' and 'step'");
+  }
+  return fmt::format("{}:{}:{}", scalar_text(*from), scalar_text(*to),
+                     factor != nullptr ? "x" + scalar_text(*factor) : "+" + scalar_text(*step));
+}
+
+AxisValues read_values(const Axis& axis, const Json& given, const std::string& place, AxisFiles& files) {
+  AxisValues values{&axis, place, {}};
+  const auto add = [&](const Json& item) {
+    values.add(item.is_object() ? range_text(axis, item) : scalar_text(item), files);
+  };
+  if (!given.is_array()) {
+    add(given);
+  } else if (given.empty()) {
+    throw InputError("the list is empty, so the sweep would have no cases");
+  } else {
+    std::for_each(given.begin(), given.end(), add);
+  }
+  return values;
+}
+
+Settings read_settings(const Json& object, const std::string& place, AxisFiles& files) {
+  if (!object.is_object()) throw InputError(fmt::format("{}: expected an object of axes", place));
+  Settings settings;
+  for (auto member = object.begin(); member != object.end(); ++member) {
+    const std::string here = fmt::format("{}.{}", place, member.key().substr(0, 60));
+    try {
+      const Axis& axis = find_axis(member.key());
+      if (std::any_of(settings.begin(), settings.end(),
+                      [&](const auto& other) { return other.axis == &axis; })) {
+        throw InputError(fmt::format("the key '{}' is given twice", axis.name));
+      }
+      settings.push_back(read_values(axis, *member, here, files));
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}: {}", here, error.what()));
+    }
+  }
+  return settings;
+}
+
+}  // namespace
+
+Config read_config(const std::filesystem::path& path, const ReadFile& read) {
+  const std::string source = path.string();
+  const std::string text = read(path);
+  if (text.size() > kLargestConfigBytes) {
+    throw InputError(
+        fmt::format("{} is larger than the limit of {}", source, format_size(kLargestConfigBytes)));
+  }
+  const Json json = parse_json(text, source);
+  Config config{path.stem().string(), {}, {}, dump_json(json)};
+  const Json* defaults = nullptr;
+  const Json* sweeps = nullptr;
+  try {
+    if (!json.is_object()) throw InputError(R"(a config is an object: {"sweeps": [{"op": "all_reduce"}]})");
+    const auto members = members_of(json, name_list("name", "defaults", "sweeps", "description", "$schema"));
+    if (members[0] != nullptr) config.name = scalar_text(*members[0]);
+    defaults = members[1];
+    sweeps = members[2];
+    if (sweeps == nullptr || !sweeps->is_array() || sweeps->empty()) {
+      throw InputError("'sweeps' must be a list of at least one sweep");
+    }
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", source, error.what()));
+  }
+  FilesUnder files(path.parent_path(), read);
+  if (defaults != nullptr) config.defaults = read_settings(*defaults, source + ": defaults", files);
+  for (const Json& sweep : *sweeps) {
+    const std::string place = fmt::format("{}: sweeps[{}]", source, config.sweeps.size());
+    config.sweeps.push_back({place, read_settings(sweep, place, files)});
+    if (sweep.empty())
+      throw InputError(fmt::format("{}: the sweep is empty; give it at least an 'op'", place));
+  }
+  return config;
+}
+
+}  // namespace ringside

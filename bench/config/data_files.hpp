@@ -1,0 +1,20 @@
+// The files that an axis can name. Each reader takes the file's text and its path, and throws InputError.
+#pragma once
+
+#include <string_view>
+
+#include "bench/model/case.hpp"
+
+namespace ringside {
+
+// A Hugging Face config.json.
+ModelShape model_from_file(std::string_view text, std::string_view path);
+
+// A square matrix of bytes, as CSV or JSON.
+Traffic traffic_from_file(std::string_view text, std::string_view path);
+
+// Counts for each expert or ids for each token, as CSV or JSON. Of counts with several layers, `layer` picks
+// one by its number or sums "all"; where it is empty, the most skewed is taken.
+Routing routing_from_file(std::string_view text, std::string_view path, std::string_view layer);
+
+}  // namespace ringside

@@ -1,0 +1,187 @@
+// Recorded loads: traffic matrices and expert routing.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "bench/config/data_files.hpp"
+#include "bench/config/tables.hpp"
+#include "bench/model/errors.hpp"
+
+namespace ringside {
+namespace {
+
+constexpr int64_t kMostExperts = 1024;
+
+using Counts = std::vector<int64_t>;
+using Layers = std::map<int64_t, Counts>;
+
+template <class Read>
+auto naming(std::string_view path, Read read) {
+  try {
+    return read();
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", path, error.what()));
+  }
+}
+
+void refuse_negatives(const NumberTable& table) {
+  if (std::count(table.values.begin(), table.values.end(), -1) > 0) throw InputError("a value is negative");
+}
+
+void add_count(Counts& counts, int64_t expert, int64_t count) {
+  if (expert >= kMostExperts) throw InputError(fmt::format("there are more than {} experts", kMostExperts));
+  counts.resize(std::max(counts.size(), static_cast<size_t>(expert) + 1));
+  counts[static_cast<size_t>(expert)] += count;
+}
+
+// Adds a table with a row for each layer.
+void add_layers(Layers& layers, const NumberTable& table) {
+  refuse_negatives(table);
+  for (size_t i = 0; i < table.values.size(); ++i) {
+    add_count(layers[static_cast<int64_t>(i / table.columns)], static_cast<int64_t>(i % table.columns),
+              table.values[i]);
+  }
+}
+
+double skew_of(const Counts& counts) {
+  const double total = std::accumulate(counts.begin(), counts.end(), 0.0);
+  return total == 0 ? 0 : static_cast<double>(*std::max_element(counts.begin(), counts.end())) / total;
+}
+
+// A sum over layers evens out the load, which no single exchange sees; so it is taken only when asked for.
+Routing routing_from_counts(const Layers& layers, std::string_view layer) {
+  Counts counts;
+  std::string suffix;
+  if (canonical_name(layer) == "all") {
+    for (const auto& each : layers) {
+      for (size_t e = 0; e < each.second.size(); ++e)
+        add_count(counts, static_cast<int64_t>(e), each.second[e]);
+    }
+  } else {
+    const auto less_skewed = [](const auto& a, const auto& b) {
+      return skew_of(a.second) < skew_of(b.second);
+    };
+    const auto chosen = layer.empty() ? std::max_element(layers.begin(), layers.end(), less_skewed)
+                                      : layers.find(parse_quantity(layer));
+    if (chosen == layers.end()) throw InputError(fmt::format("there is no layer {}", layer));
+    counts = chosen->second;
+    if (layers.size() > 1) suffix = fmt::format(":layer{}", chosen->first);
+  }
+  if (skew_of(counts) == 0) throw InputError("every count is zero");
+  return {.kind = Routing::Kind::Counts, .recorded = sealed({counts.size(), counts, {}}, suffix)};
+}
+
+Routing routing_from_ids(NumberTable ids, std::string_view layer) {
+  if (!layer.empty()) throw InputError("it holds ids, which have no layers to choose from");
+  for (size_t token = 0; token < ids.rows(); ++token) {
+    std::set<int64_t> seen;
+    for (size_t slot = 0; slot < ids.columns; ++slot) {
+      const int64_t id = ids.at(token, slot);
+      if (id >= 0 && !seen.insert(id).second) {
+        throw InputError(fmt::format("token {} names expert {} twice", token, id));
+      }
+    }
+  }
+  return {.kind = Routing::Kind::Ids, .recorded = sealed(std::move(ids))};
+}
+
+Routing routing_from_json(const Json& json, std::string_view layer) {
+  for (const std::string_view key : {"topk_ids", "ids"}) {
+    if (const Json* ids = find_member(json, key)) return routing_from_ids(table_from_json(*ids), layer);
+  }
+  const Json* counts = find_member(json, "logical_count");
+  if (counts == nullptr) counts = find_member(json, "counts");
+  if (json.is_array() && !json.empty() && !json.front().is_array()) counts = &json;
+  if (counts == nullptr) {
+    throw InputError(R"(say what the numbers are: {"logical_count": [...]} or {"topk_ids": [[...], ...]})");
+  }
+  Layers layers;
+  if (counts->contains(Json::json_pointer("/0/0/0"))) {
+    for (const Json& step : *counts) add_layers(layers, table_from_json(step));
+  } else {
+    add_layers(layers, table_from_json(*counts));
+  }
+  return routing_from_counts(layers, layer);
+}
+
+std::optional<size_t> find_column(const HeadedTable& table, std::initializer_list<std::string_view> names) {
+  const auto found = std::find_first_of(table.header.begin(), table.header.end(), names.begin(), names.end());
+  if (found == table.header.end()) return std::nullopt;
+  return found - table.header.begin();
+}
+
+Layers layers_from_columns(const HeadedTable& table, size_t count_column) {
+  refuse_negatives(table.numbers);
+  const auto expert = find_column(table, {"expert", "expert_id", "expert id", "id"});
+  const auto layer = find_column(table, {"layer", "layer_id", "layer id"});
+  Layers layers;
+  for (size_t row = 0; row < table.numbers.rows(); ++row) {
+    Counts& counts = layers[layer ? table.numbers.at(row, *layer) : 0];
+    add_count(counts, expert ? table.numbers.at(row, *expert) : static_cast<int64_t>(counts.size()),
+              table.numbers.at(row, count_column));
+  }
+  return layers;
+}
+
+bool names_a_slot(const std::string& name) {
+  return name.starts_with("id") || name.starts_with("top") || name.starts_with("slot");
+}
+
+Routing routing_from_csv(const HeadedTable& table, std::string_view layer) {
+  const NumberTable& numbers = table.numbers;
+  if (const auto count = find_column(table, {"count", "counts", "logical_count", "load"})) {
+    return routing_from_counts(layers_from_columns(table, *count), layer);
+  }
+  const bool numbered = find_column(table, {"token", "token_id", "token id", ""}) == 0;
+  const auto slots = table.header.begin() + (numbered ? 1 : 0);
+  if (slots != table.header.end() && std::all_of(slots, table.header.end(), names_a_slot)) {
+    return routing_from_ids(numbered ? without_first_column(numbers) : numbers, layer);
+  }
+  if (numbers.columns > 1 && numbers.rows() > 1) {
+    throw InputError(
+        "say what the numbers are in a header: 'expert,count', or 'id0,id1,...' for ids by token");
+  }
+  Layers layers;
+  add_layers(layers, {numbers.values.size(), numbers.values, {}});
+  return routing_from_counts(layers, layer);
+}
+
+Traffic traffic_from_table(NumberTable matrix, bool headed) {
+  if (headed && matrix.columns == matrix.rows() + 1) {
+    bool numbered = true;
+    for (size_t row = 0; row < matrix.rows(); ++row)
+      numbered &= matrix.at(row, 0) == static_cast<int64_t>(row);
+    if (numbered) matrix = without_first_column(matrix);
+  }
+  refuse_negatives(matrix);
+  if (matrix.rows() != matrix.columns) {
+    throw InputError(fmt::format("a traffic matrix is square, but this has {} rows of {} values",
+                                 matrix.rows(), matrix.columns));
+  }
+  return {.matrix = sealed(std::move(matrix))};
+}
+
+}  // namespace
+
+Traffic traffic_from_file(std::string_view text, std::string_view path) {
+  if (is_json_path(path)) {
+    const Json json = parse_json(text, path);
+    return naming(path, [&] { return traffic_from_table(table_from_json(json), false); });
+  }
+  const HeadedTable table = table_from_csv(text, path);
+  return naming(path, [&] { return traffic_from_table(table.numbers, !table.header.empty()); });
+}
+
+Routing routing_from_file(std::string_view text, std::string_view path, std::string_view layer) {
+  if (is_json_path(path)) {
+    const Json json = parse_json(text, path);
+    return naming(path, [&] { return routing_from_json(json, layer); });
+  }
+  const HeadedTable table = table_from_csv(text, path);
+  return naming(path, [&] { return routing_from_csv(table, layer); });
+}
+
+}  // namespace ringside

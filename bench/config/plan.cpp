@@ -1,0 +1,195 @@
+#include "bench/config/plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include "bench/config/case_rules.hpp"
+#include "bench/model/errors.hpp"
+
+namespace ringside {
+namespace {
+
+constexpr std::string_view kDefaultSizes = "1KiB:256MiB:x4";
+
+size_t position_of(const Axis* axis) { return static_cast<size_t>(axis - axes().data()); }
+
+// The values in force for each axis of one sweep, by position in `axes()`; null leaves the default.
+class Choices {
+ public:
+  const AxisValues*& operator[](std::string_view name) { return values_[position_of(&find_axis(name))]; }
+  [[nodiscard]] const AxisValues* at(size_t position) const { return values_[position]; }
+
+  // `size` and `count` replace each other, and a model replaces a shape that was given further out.
+  void overlay(const Settings& settings) {
+    const auto find = [&](std::string_view name) {
+      return std::find_if(settings.begin(), settings.end(),
+                          [&](const auto& v) { return v.axis->name == name; });
+    };
+    const auto has = [&](std::string_view name) { return find(name) != settings.end(); };
+    if (has("size") && has("count")) {
+      throw InputError(fmt::format("{}: give size or count, not both", find("count")->place));
+    }
+    if (has("size") || has("count")) (*this)["size"] = (*this)["count"] = nullptr;
+    if (has("model")) (*this)["hidden"] = (*this)["experts"] = (*this)["top_k"] = nullptr;
+    for (const AxisValues& values : settings) values_[position_of(values.axis)] = &values;
+  }
+
+ private:
+  std::vector<const AxisValues*> values_ = std::vector<const AxisValues*>(axes().size());
+};
+
+class Planner {
+ public:
+  Planner(const Platform& platform, Settings filters) : platform_(platform), filters_(std::move(filters)) {}
+
+  void add_sweep(const Choices& choices, const std::string& place) {
+    choices_ = &choices;
+    place_ = place.empty() ? place : place + ": ";
+    Case start;
+    start.ranks = platform_.ranks;
+    expand(start, 0);
+  }
+
+  [[nodiscard]] bool used(const AxisValues& values) const { return used_.contains(&values); }
+
+  // Only now are ids made, so that a sweep past the limit is refused quickly.
+  std::vector<PlannedCase> finish() {
+    std::vector<PlannedCase> planned;
+    std::unordered_map<std::string, size_t> by_id;
+    for (Case& c : cases_) {
+      std::string id = case_id(c);
+      const auto [known, fresh] = by_id.emplace(id, planned.size());
+      if (fresh) {
+        planned.push_back({std::move(id), std::move(c)});
+      } else if (effort(planned[known->second].spec) != effort(c)) {
+        throw InputError(
+            fmt::format("{} is asked for twice with different warmup, iterations, batch or precision, which "
+                        "a case id does "
+                        "not tell apart; run the two separately",
+                        id));
+      }
+    }
+    return planned;
+  }
+
+ private:
+  static std::tuple<int, int, int, double, double> effort(const Case& c) {
+    return {c.warmup, c.iterations, c.batch, c.precision, c.max_seconds};
+  }
+
+  void expand(const Case& c, size_t position) {
+    if (position == axes().size()) return accept(c);
+    const Axis& axis = axes()[position];
+    const AxisValues* values = choices_->at(position);
+    if (values == nullptr && axis.name == "memory") {
+      Case next = c;
+      next.memory = c.backend == BackendKind::Mpi ? platform_.memory : Memory::Device;
+      return expand(next, position + 1);
+    }
+    if (values == nullptr || !axis.applies(c)) return expand(c, position + 1);
+    used_.insert(values);
+    for (const Setter& set : values->setters) {
+      Case next = c;
+      set(next);
+      expand(next, position + 1);
+    }
+  }
+
+  void accept(Case c) {
+    if (++visited_ > kMostCases)
+      throw InputError(fmt::format("{}there are over {} cases", place_, kMostCases));
+    const bool backend_named = !choices_->at(backend_position_)->place.empty();
+    if (!backend_named && c.memory == Memory::Host && c.backend != BackendKind::Mpi) return;
+    if (!std::all_of(filters_.begin(), filters_.end(), [&](const auto& only) { return passes(c, only); }))
+      return;
+    try {
+      settle_case(c);
+    } catch (const InputError& error) {
+      throw InputError(place_ + error.what());
+    }
+    cases_.push_back(std::move(c));
+  }
+
+  // A case passes where setting the axis to one of the values would leave it the same case.
+  static bool passes(const Case& c, const AxisValues& only) {
+    const Axis& axis = *only.axis;
+    return axis.applies(c) && std::any_of(only.setters.begin(), only.setters.end(), [&](const Setter& set) {
+             Case changed = c;
+             if (axis.name == "size") changed.count.reset();
+             set(changed);
+             return axis.get ? axis.get(changed) == axis.get(c) : case_id(changed) == case_id(c);
+           });
+  }
+
+  const Platform& platform_;
+  Settings filters_;
+  const size_t backend_position_ = position_of(&find_axis("backend"));
+  const Choices* choices_ = nullptr;
+  std::string place_;
+  size_t visited_ = 0;
+  std::set<const AxisValues*> used_;
+  std::vector<Case> cases_;
+};
+
+Settings filters_of(const SweepRequest& request, AxisFiles& files) {
+  Settings filters;
+  for (const std::string& text : request.only) {
+    const size_t equals = text.find('=');
+    if (equals == std::string::npos) throw InputError(fmt::format("--only {}: expected AXIS=VALUE", text));
+    const Axis& axis = find_axis(text.substr(0, equals));
+    filters.push_back(
+        values_from_flag(axis, text.substr(equals + 1), fmt::format("--only {}", axis.name), files));
+  }
+  return filters;
+}
+
+// Axes that tune one backend mean nothing to the others, and which backends there are differs by machine.
+bool tunes_a_backend(const Axis& axis) {
+  return axis.name == "blocks" || axis.name == "algorithm" || axis.name == "registered";
+}
+
+void refuse_unused(const Settings& settings, const Planner& planner, std::string_view scope) {
+  for (const AxisValues& values : settings) {
+    if (!planner.used(values) && !tunes_a_backend(*values.axis)) {
+      throw InputError(fmt::format("{}: '{}' applies to no case of {} ({})", values.place, values.axis->name,
+                                   scope, "docs/config.md says where each axis applies"));
+    }
+  }
+}
+
+}  // namespace
+
+Plan make_plan(const SweepRequest& request, const Platform& platform, const ReadFile& read) {
+  const Config config =
+      request.config_path.empty() ? Config{"run", {}, {Sweep{}}, {}} : read_config(request.config_path, read);
+  FilesUnder files({}, read);
+  Settings flags;
+  for (const auto& [name, list] : request.flags) {
+    flags.push_back(values_from_flag(find_axis(name), list, "--" + name, files));
+  }
+  Settings built_in{values_from_flag(find_axis("size"), kDefaultSizes, "", files),
+                    {&find_axis("backend"), "", {}}};
+  for (const BackendKind backend : platform.backends) built_in.back().add(name_of(backend), files);
+
+  Planner planner(platform, filters_of(request, files));
+  for (const Sweep& sweep : config.sweeps) {
+    Choices choices;
+    for (const Settings* layer :
+         std::array<const Settings*, 4>{&built_in, &config.defaults, &sweep.settings, &flags}) {
+      choices.overlay(*layer);
+    }
+    planner.add_sweep(choices, sweep.place);
+    if (flags.empty()) refuse_unused(sweep.settings, planner, "this sweep");
+  }
+  refuse_unused(flags, planner, "this run");
+  Plan plan{config.name, config.json, planner.finish()};
+  if (plan.cases.empty()) {
+    throw InputError(fmt::format("no case is left after --only {}", fmt::join(request.only, " --only ")));
+  }
+  return plan;
+}
+
+}  // namespace ringside

@@ -1,0 +1,47 @@
+// The values given to an axis: lists and ranges spelt out, and each parsed once.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "bench/model/axes.hpp"
+
+namespace ringside {
+
+// Gives a file's text, or throws InputError. Under MPI, rank 0 reads and the others receive.
+using ReadFile = std::function<std::string(const std::filesystem::path&)>;
+
+// Reads the files that axes name. Relative paths start from `base`.
+class FilesUnder : public AxisFiles {
+ public:
+  FilesUnder(std::filesystem::path base, ReadFile read) : base_(std::move(base)), read_(std::move(read)) {}
+
+  ModelShape model(const std::string& path) override;
+  Traffic traffic(const std::string& path) override;
+  Routing routing(const std::string& path) override;
+
+ private:
+  std::filesystem::path base_;
+  ReadFile read_;
+};
+
+struct AxisValues {
+  const Axis* axis = nullptr;
+  std::string place;  // where they were given, for messages
+  std::vector<Setter> setters;
+
+  // Adds one value, or for a whole-number axis a range: "FROM:TO:xFACTOR" or "FROM:TO:+STEP".
+  // Throws InputError.
+  void add(std::string_view text, AxisFiles& files);
+};
+
+// From a flag's comma-separated list. Throws InputError that names `place`.
+AxisValues values_from_flag(const Axis& axis, std::string_view list, const std::string& place,
+                            AxisFiles& files);
+
+// At most one entry for each axis.
+using Settings = std::vector<AxisValues>;
+
+}  // namespace ringside

@@ -1,0 +1,67 @@
+#include "bench/formats/files.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <system_error>
+
+#include "bench/model/errors.hpp"
+#include "bench/model/text.hpp"
+
+namespace ringside {
+namespace {
+
+// Returns errno, or 0.
+int put(const std::filesystem::path& path, std::string_view text, std::ios::openmode mode) {
+  std::ofstream file(path, std::ios::binary | mode);
+  file << text;
+  file.close();
+  return file ? 0 : errno;
+}
+
+[[noreturn]] void cannot_write(int error, const std::filesystem::path& path) {
+  throw std::system_error(error, std::generic_category(), "cannot write " + path.string());
+}
+
+}  // namespace
+
+std::string read_file(const std::filesystem::path& path, size_t limit_bytes) {
+  std::ifstream file(path, std::ios::binary);
+  std::string text;
+  std::array<char, 1 << 16> piece{};
+  while (file) {
+    file.read(piece.data(), piece.size());
+    text.append(piece.data(), static_cast<size_t>(file.gcount()));
+    if (text.size() > limit_bytes) {
+      throw InputError(fmt::format("{} is larger than the limit of {}", path.string(),
+                                   format_size(static_cast<int64_t>(limit_bytes))));
+    }
+  }
+  if (!file.eof()) throw InputError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
+  return text;
+}
+
+void write_file(const std::filesystem::path& path, std::string_view text) {
+  // A device or a link, such as /dev/stdout, is written through rather than replaced.
+  const auto status = std::filesystem::symlink_status(path);
+  if (std::filesystem::exists(status) && !std::filesystem::is_regular_file(status)) {
+    if (const int error = put(path, text, std::ios::trunc)) cannot_write(error, path);
+    return;
+  }
+  const std::filesystem::path partial = path.string() + ".partial";
+  if (const int error = put(partial, text, std::ios::trunc)) {
+    std::error_code ignored;
+    std::filesystem::remove(partial, ignored);
+    cannot_write(error, path);
+  }
+  std::filesystem::rename(partial, path);
+}
+
+void append_to_file(const std::filesystem::path& path, std::string_view text) {
+  if (const int error = put(path, text, std::ios::app)) cannot_write(error, path);
+}
+
+}  // namespace ringside

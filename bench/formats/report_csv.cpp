@@ -1,0 +1,167 @@
+#include "bench/formats/report_csv.hpp"
+
+#include <fmt/format.h>
+
+#include <functional>
+
+#include "bench/model/axes.hpp"
+
+namespace ringside {
+namespace {
+
+template <class Row>
+struct Column {
+  std::string name;
+  std::function<std::string(const Row&)> cell;
+};
+
+std::string cell(const std::string& text) { return csv_text(text); }
+std::string cell(int64_t value) { return fmt::format("{}", value); }
+std::string cell(double value) { return fmt::format("{:.7g}", value); }
+std::string cell(CaseStatus status) { return std::string(name_of(status)); }
+std::string cell(TimerKind timer) { return std::string(name_of(timer)); }
+std::string cell(const std::array<int, 3>& dimensions) {
+  return dimensions[0] == 0 ? "" : fmt::format("{}", fmt::join(dimensions, "x"));
+}
+template <class T>
+std::string cell(const std::optional<T>& value) {
+  return value ? cell(*value) : "";
+}
+
+template <class Row, class T>
+Column<Row> column(std::string name, T Row::*member) {
+  return {std::move(name), [member](const Row& row) { return cell(row.*member); }};
+}
+
+Column<CaseResult> field_column(std::string name, Fields CaseResult::*fields, std::string_view key) {
+  return {std::move(name), [fields, key](const CaseResult& c) { return cell(field_text(c.*fields, key)); }};
+}
+
+// `summary` gives a row's Summary, or null.
+template <class Row, class Get>
+void add_summary(std::vector<Column<Row>>& columns, const std::string& prefix, Get summary) {
+  constexpr std::array<std::pair<const char*, double Summary::*>, 8> kParts{{{"p50", &Summary::p50},
+                                                                             {"mean", &Summary::mean},
+                                                                             {"min", &Summary::min},
+                                                                             {"max", &Summary::max},
+                                                                             {"p99", &Summary::p99},
+                                                                             {"p25", &Summary::p25},
+                                                                             {"p75", &Summary::p75},
+                                                                             {"stddev", &Summary::stddev}}};
+  for (const auto& part : kParts) {
+    columns.push_back({prefix + "_" + part.first, [summary, member = part.second](const Row& row) {
+                         const Summary* found = summary(row);
+                         return found == nullptr ? "" : cell(found->*member);
+                       }});
+  }
+}
+
+void add_phase(std::vector<Column<CaseResult>>& columns, const std::string& name) {
+  const auto find = [name](const CaseResult& c) -> const PhaseResult* {
+    for (const PhaseResult& phase : c.phases) {
+      if (phase.name == name) return &phase;
+    }
+    return nullptr;
+  };
+  add_summary(columns, name + "_time_us",
+              [find](const CaseResult& c) { return find(c) == nullptr ? nullptr : &find(c)->time_us; });
+  columns.push_back({name + "_rank_mean_us", [find](const CaseResult& c) {
+                       return find(c) == nullptr ? "" : cell(find(c)->rank_mean_us);
+                     }});
+  for (const char* kind : {"selected", "deduplicated", "own_rank", "same_host", "other_hosts"}) {
+    columns.push_back({fmt::format("{}_bytes_{}", name, kind), [find, kind](const CaseResult& c) {
+                         return find(c) == nullptr ? "" : cell(field_text(find(c)->bytes, kind));
+                       }});
+  }
+}
+
+// Columns keep their places from release to release, so a new one goes at the end. An axis that is not named
+// here gets a column there.
+std::vector<Column<CaseResult>> case_columns() {
+  constexpr auto kLeadingParams = name_list("op", "backend", "memory", "ranks", "size_bytes", "dtype");
+  std::vector<Column<CaseResult>> columns{column("id", &CaseResult::id)};
+  const auto add_param = [&](std::string_view name) {
+    columns.push_back(field_column(std::string(name), &CaseResult::params, name));
+  };
+  for (const std::string_view name : kLeadingParams) add_param(name);
+  columns.insert(columns.end(), {column("status", &CaseResult::status), column("reason", &CaseResult::reason),
+                                 column("timer", &CaseResult::timer)});
+  add_summary(columns, "time_us", [](const CaseResult& c) { return c.time_us ? &*c.time_us : nullptr; });
+  columns.insert(
+      columns.end(),
+      {column("algbw_gb_s", &CaseResult::algbw_gb_s), column("busbw_gb_s", &CaseResult::busbw_gb_s),
+       column("wrong", &CaseResult::wrong), column("skew_us", &CaseResult::skew_us),
+       column("samples", &CaseResult::samples), column("spoiled_samples", &CaseResult::spoiled_samples),
+       column("rank_mean_us", &CaseResult::rank_mean_us), column("link_bytes", &CaseResult::link_bytes),
+       column("floor_us", &CaseResult::floor_us), column("floor_share", &CaseResult::floor_share),
+       column("imbalance", &CaseResult::imbalance),
+       field_column("resolved_algorithm", &CaseResult::resolved, "algorithm"),
+       field_column("resolved_blocks", &CaseResult::resolved, "blocks")});
+  add_phase(columns, "dispatch");
+  add_phase(columns, "combine");
+  for (const std::string_view name :
+       name_list("count", "reduce_op", "root", "in_place", "traffic", "tokens", "hidden", "experts", "top_k",
+                 "layout", "dispatch_dtype", "scales", "combine", "routing", "masked", "token_spread", "seed",
+                 "group", "mode", "cache", "graph", "registered", "algorithm", "blocks", "warmup",
+                 "iterations", "batch", "precision", "max_seconds")) {
+    add_param(name);
+  }
+  for (const Axis& axis : axes()) {
+    const auto same = [&](const auto& present) { return present.name == axis.param(); };
+    if (axis.get && std::none_of(columns.begin(), columns.end(), same)) add_param(axis.param());
+  }
+  return columns;
+}
+
+template <class Row>
+std::string header(const std::vector<Column<Row>>& columns) {
+  std::string line;
+  for (const auto& each : columns) line += each.name + ",";
+  line.back() = '\n';
+  return line;
+}
+
+template <class Row>
+std::string line_of(const std::vector<Column<Row>>& columns, const Row& row) {
+  std::string line;
+  for (const auto& each : columns) line += each.cell(row) + ",";
+  line.back() = '\n';
+  return line;
+}
+
+}  // namespace
+
+std::string csv_text(std::string_view text) {
+  std::string safe(text);
+  if (!text.empty() && std::string_view("=+-@\t\r").find(text[0]) != std::string_view::npos)
+    safe.insert(0, "'");
+  if (safe.find_first_of(",;\t\"\r\n") == std::string::npos) return safe;
+  std::string quoted = "\"";
+  for (const char c : safe) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
+std::string cases_to_csv(std::span<const CaseResult> cases) {
+  const auto columns = case_columns();
+  std::string text = header(columns);
+  for (const CaseResult& result : cases) text += line_of(columns, result);
+  return text;
+}
+
+std::string kernels_to_csv(std::span<const CaseResult> cases) {
+  std::vector<Column<KernelResult>> columns{column("phase", &KernelResult::phase),
+                                            column("name", &KernelResult::name),
+                                            column("launches", &KernelResult::launches),
+                                            column("launches_per_call", &KernelResult::launches_per_call),
+                                            column("grid", &KernelResult::grid),
+                                            column("block", &KernelResult::block)};
+  add_summary(columns, "time_us", [](const KernelResult& kernel) { return &kernel.time_us; });
+  std::string text = "id," + header(columns);
+  for (const CaseResult& result : cases) {
+    for (const KernelResult& kernel : result.kernels)
+      text += cell(result.id) + "," + line_of(columns, kernel);
+  }
+  return text;
+}
+
+}  // namespace ringside

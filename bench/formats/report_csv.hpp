@@ -1,0 +1,18 @@
+// cases.csv and kernels.csv.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "bench/model/result.hpp"
+
+namespace ringside {
+
+std::string cases_to_csv(std::span<const CaseResult> cases);
+std::string kernels_to_csv(std::span<const CaseResult> cases);
+
+// Quoted where it must be, and behind an apostrophe where a spreadsheet would take it for a formula.
+std::string csv_text(std::string_view text);
+
+}  // namespace ringside

@@ -1,0 +1,118 @@
+// The fields of each record in a report, listed once for both writing and reading.
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+#include "bench/model/result.hpp"
+
+namespace ringside {
+
+template <class T, class Record>
+concept RecordOf = std::same_as<std::remove_const_t<T>, Record>;
+
+// `visit.required(name, member)` is a field without which the record means nothing. `visit(name, member)` may
+// be absent from a file, so every field added after the first release is of that kind.
+void visit_fields(RecordOf<Summary> auto& s, auto& visit) {
+  visit.required("p50", s.p50);
+  visit("mean", s.mean);
+  visit("min", s.min);
+  visit("max", s.max);
+  visit("p99", s.p99);
+  visit("p25", s.p25);
+  visit("p75", s.p75);
+  visit("stddev", s.stddev);
+}
+
+void visit_fields(RecordOf<RankResult> auto& r, auto& visit) {
+  visit.required("rank", r.rank);
+  visit.required("time_us", r.time_us);
+  visit("late_us", r.late_us);
+}
+
+void visit_fields(RecordOf<KernelResult> auto& k, auto& visit) {
+  visit.required("name", k.name);
+  visit("phase", k.phase);
+  visit("launches", k.launches);
+  visit("launches_per_call", k.launches_per_call);
+  visit("grid", k.grid);
+  visit("block", k.block);
+  visit.required("time_us", k.time_us);
+}
+
+// A phase's name is its key in the `phases` object.
+void visit_fields(RecordOf<PhaseResult> auto& p, auto& visit) {
+  visit.required("time_us", p.time_us);
+  visit("rank_mean_us", p.rank_mean_us);
+  visit("skew_us", p.skew_us);
+  visit("bytes", p.bytes);
+  visit("ranks", p.ranks);
+}
+
+void visit_fields(RecordOf<GroupResult> auto& g, auto& visit) {
+  visit.required("ranks", g.ranks);
+  visit("size_bytes", g.size_bytes);
+  visit.required("time_us", g.time_us);
+  visit("algbw_gb_s", g.algbw_gb_s);
+  visit("busbw_gb_s", g.busbw_gb_s);
+}
+
+void visit_fields(RecordOf<CaseResult> auto& c, auto& visit) {
+  visit.required("id", c.id);
+  visit("params", c.params);
+  visit("resolved", c.resolved);
+  visit.required("status", c.status);
+  visit.unless_empty("reason", c.reason);
+  visit("timer", c.timer);
+  visit("time_us", c.time_us);
+  visit("algbw_gb_s", c.algbw_gb_s);
+  visit("busbw_gb_s", c.busbw_gb_s);
+  visit("wrong", c.wrong);
+  visit("skew_us", c.skew_us);
+  visit("samples", c.samples);
+  visit("spoiled_samples", c.spoiled_samples);
+  visit("rank_mean_us", c.rank_mean_us);
+  visit("link_bytes", c.link_bytes);
+  visit("floor_us", c.floor_us);
+  visit("floor_share", c.floor_share);
+  visit("imbalance", c.imbalance);
+  visit.unless_empty("phases", c.phases);
+  visit("kernels", c.kernels);
+  visit("ranks", c.ranks);
+  visit.unless_empty("groups", c.groups);
+}
+
+void visit_fields(RecordOf<GpuInfo> auto& g, auto& visit) {
+  visit("uuid", g.uuid);
+  visit("name", g.name);
+  visit("host", g.host);
+  visit("pci_bus_id", g.pci_bus_id);
+  visit("compute_capability", g.compute_capability);
+  visit("sms", g.sms);
+  visit("memory_bytes", g.memory_bytes);
+  visit("mps", g.mps);
+  visit("ranks", g.ranks);
+}
+
+void visit_fields(RecordOf<HostInfo> auto& h, auto& visit) {
+  visit("name", h.name);
+  visit("ranks", h.ranks);
+}
+
+void visit_fields(RecordOf<RunInfo> auto& r, auto& visit) {
+  visit.required("ranks", r.ranks);
+  visit("shared_gpu", r.shared_gpu);
+  visit("name", r.name);
+  visit("started", r.started);
+  visit("wall_s", r.wall_s);
+  visit("planned_cases", r.planned_cases);
+  visit("versions", r.versions);
+  visit("hosts", r.hosts);
+  visit("gpus", r.gpus);
+  visit("copy_gb_s", r.copy_gb_s);
+  visit("environment", r.environment);
+  visit("command", r.command);
+  visit.embedded_json("config", r.config_json);
+}
+
+}  // namespace ringside

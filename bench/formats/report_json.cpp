@@ -1,0 +1,221 @@
+#include "bench/formats/report_json.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "bench/formats/json.hpp"
+#include "bench/formats/report_fields.hpp"
+#include "bench/model/errors.hpp"
+
+namespace ringside {
+namespace {
+
+// Digits past these are noise, and would double the size of a report.
+double rounded(double value) {
+  return std::isfinite(value) ? std::stod(fmt::format("{:.7g}", value)) : value;
+}
+
+class Writer {
+ public:
+  template <class T>
+  static Json write(const T& value) {
+    if constexpr (std::is_enum_v<T>) {
+      return name_of(value);
+    } else if constexpr (std::is_floating_point_v<T>) {
+      return rounded(value);
+    } else if constexpr (requires(Writer & writer) { visit_fields(value, writer); }) {
+      Writer writer;
+      visit_fields(value, writer);
+      return std::move(writer.object_);
+    } else {
+      return value;
+    }
+  }
+
+  template <class T>
+  static Json write(const std::vector<T>& values) {
+    Json list = Json::array();
+    for (const T& value : values) list.push_back(write(value));
+    return list;
+  }
+
+  static Json write(const Fields& fields) {
+    Json object = Json::object();
+    for (const auto& [name, value] : fields)
+      object[name] = std::visit([](const auto& v) { return Json(v); }, value);
+    return object;
+  }
+
+  static Json write(const std::vector<PhaseResult>& phases) {
+    Json object = Json::object();
+    for (const PhaseResult& phase : phases) object[phase.name] = write(phase);
+    return object;
+  }
+
+  template <class T>
+  void required(const char* name, const T& value) {
+    object_[name] = write(value);
+  }
+
+  template <class T>
+  void operator()(const char* name, const T& value) {
+    required(name, value);
+  }
+
+  template <class T>
+  void operator()(const char* name, const std::optional<T>& value) {
+    object_[name] = value ? write(*value) : Json();
+  }
+
+  template <class T>
+  void unless_empty(const char* name, const T& value) {
+    if (!value.empty()) required(name, value);
+  }
+
+  void embedded_json(const char* name, const std::string& text) {
+    object_[name] = text.empty() ? Json() : parse_json(text, name);
+  }
+
+ private:
+  Json object_ = Json::object();
+};
+
+class Reader {
+ public:
+  explicit Reader(const Json& object) : object_(object) { expect(object.is_object(), "an object"); }
+
+  template <class T>
+  static void read(const Json& json, T& value) {
+    if constexpr (std::is_enum_v<T>) {
+      value = parse_enum<T>("value", json.get<std::string>());
+    } else if constexpr (requires(Reader & reader) { visit_fields(value, reader); }) {
+      Reader reader(json);
+      visit_fields(value, reader);
+    } else {
+      json.get_to(value);
+    }
+  }
+
+  template <class T>
+  static void read(const Json& json, std::optional<T>& value) {
+    T present{};
+    read(json, present);
+    value = present;
+  }
+
+  template <class T>
+  static void read(const Json& json, std::vector<T>& values) {
+    expect(json.is_array(), "a list");
+    for (const Json& item : json) read(item, values.emplace_back());
+  }
+
+  static void read(const Json& json, Fields& fields) {
+    expect(json.is_object(), "an object");
+    for (const auto& [name, value] : json.items()) {
+      if (value.is_boolean()) {
+        fields.emplace_back(name, value.get<bool>());
+      } else if (value.is_number_integer()) {
+        fields.emplace_back(name, value.get<int64_t>());
+      } else if (value.is_number()) {
+        fields.emplace_back(name, value.get<double>());
+      } else {
+        fields.emplace_back(name, value.is_string() ? value.get<std::string>() : dump_json(value));
+      }
+    }
+  }
+
+  static void read(const Json& json, std::vector<PhaseResult>& phases) {
+    expect(json.is_object(), "an object");
+    for (const auto& [name, value] : json.items()) {
+      phases.emplace_back().name = name;
+      read(value, phases.back());
+    }
+  }
+
+  template <class T>
+  void operator()(const char* name, T& value) {
+    if (!has(name)) return;
+    try {
+      read(object_.at(name), value);
+    } catch (const std::exception& error) {
+      throw InputError(fmt::format("{}: {}", name, error.what()));
+    }
+  }
+
+  template <class T>
+  void required(const char* name, T& value) {
+    if (!has(name)) throw InputError(fmt::format("'{}' is missing", name));
+    (*this)(name, value);
+  }
+
+  template <class T>
+  void unless_empty(const char* name, T& value) {
+    (*this)(name, value);
+  }
+
+  void embedded_json(const char* name, std::string& text) {
+    if (has(name)) text = dump_json(object_.at(name));
+  }
+
+ private:
+  static void expect(bool holds, const char* what) {
+    if (!holds) throw InputError(fmt::format("expected {}", what));
+  }
+
+  bool has(const char* name) const {
+    const auto found = object_.find(name);
+    return found != object_.end() && !found->is_null();
+  }
+
+  const Json& object_;
+};
+
+}  // namespace
+
+std::string case_to_json(const CaseResult& result) { return dump_json(Writer::write(result)); }
+
+// A case takes one line, so that the file can be searched and compared as text.
+std::string report_to_json(const Report& report) {
+  std::string text =
+      fmt::format("{{\"schema\": {}, \"status\": \"{}\",\n", kReportSchema, name_of(report.status));
+  if (!report.reason.empty()) text += fmt::format("\"reason\": {},\n", dump_json(report.reason));
+  text += fmt::format("\"run\": {},\n\"cases\": [", dump_json(Writer::write(report.run), 1));
+  const char* separator = "\n";
+  for (const CaseResult& result : report.cases)
+    text += std::exchange(separator, ",\n") + case_to_json(result);
+  return text + "\n]}\n";
+}
+
+Report report_from_json(std::string_view text, std::string_view source) {
+  const Json json = parse_json(text, source);
+  try {
+    Reader reader(json);
+    int schema = 0;
+    reader.required("schema", schema);
+    if (schema != kReportSchema) {
+      throw InputError(fmt::format("its schema is {}, and this version reads {}", schema, kReportSchema));
+    }
+    Report report;
+    reader.required("status", report.status);
+    reader("reason", report.reason);
+    reader.required("run", report.run);
+    reader.required("cases", report.cases);
+    return report;
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{} is not a Ringside report: {}", source, error.what()));
+  }
+}
+
+CaseResult case_from_json(std::string_view text, std::string_view source) {
+  const Json json = parse_json(text, source);
+  try {
+    CaseResult result;
+    Reader::read(json, result);
+    return result;
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{} is not a Ringside case: {}", source, error.what()));
+  }
+}
+
+}  // namespace ringside

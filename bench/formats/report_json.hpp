@@ -1,0 +1,20 @@
+// report.json and the lines of cases.jsonl.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "bench/model/result.hpp"
+
+namespace ringside {
+
+inline constexpr int kReportSchema = 1;
+
+std::string report_to_json(const Report& report);
+std::string case_to_json(const CaseResult& result);  // one line, with no line end
+
+// Each passes over fields that it does not know, and throws InputError that names `source`.
+Report report_from_json(std::string_view text, std::string_view source);
+CaseResult case_from_json(std::string_view text, std::string_view source);
+
+}  // namespace ringside

@@ -1,0 +1,86 @@
+#include "bench/formats/run_folder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "bench/formats/files.hpp"
+#include "bench/formats/report_csv.hpp"
+#include "bench/formats/report_json.hpp"
+#include "bench/model/errors.hpp"
+
+namespace ringside {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kReport = "report.json";
+constexpr const char* kJournal = "cases.jsonl";
+constexpr const char* kCases = "cases.csv";
+constexpr const char* kKernels = "kernels.csv";
+constexpr std::array kFiles{kReport, kJournal, kCases, kKernels};
+constexpr size_t kLargestReportBytes = size_t{1} << 30;
+
+std::vector<CaseResult> read_journal(const fs::path& path) {
+  const std::string text = read_file(path, kLargestReportBytes);
+  const auto lines = split(text, '\n');
+  std::vector<CaseResult> cases;
+  for (size_t i = 0; i + 1 < lines.size(); ++i) {  // a whole line has its line end
+    if (trim(lines[i]).empty()) continue;
+    cases.push_back(case_from_json(lines[i], fmt::format("{}:{}", path.string(), i + 1)));
+  }
+  return cases;
+}
+
+}  // namespace
+
+RunFolder::RunFolder(fs::path path, bool overwrite) : path_(std::move(path)) {
+  if (!overwrite && holds_run(path_)) {
+    throw InputError(
+        fmt::format("{} already holds results; choose another --out, or pass --overwrite", path_.string()));
+  }
+  try {
+    fs::create_directories(path_);
+    const fs::path probe = path_ / ".writable";
+    write_file(probe, "\n");
+    fs::remove(probe);
+  } catch (const std::system_error& error) {
+    throw InputError(
+        fmt::format("cannot write to the folder {}: {}", path_.string(), error.code().message()));
+  }
+}
+
+void RunFolder::start(const RunInfo& run) const {
+  for (const char* name : kFiles) fs::remove(path_ / name);
+  write_file(path_ / kJournal, "");
+  write_file(path_ / kReport, report_to_json({RunStatus::Incomplete, "the run has not finished", run, {}}));
+}
+
+void RunFolder::append(const CaseResult& result) const {
+  append_to_file(path_ / kJournal, case_to_json(result) + "\n");
+}
+
+void RunFolder::finish(const Report& report) const {
+  write_file(path_ / kCases, cases_to_csv(report.cases));
+  write_file(path_ / kKernels, kernels_to_csv(report.cases));
+  write_file(path_ / kReport, report_to_json(report));  // last: its status vouches for the others
+}
+
+bool holds_run(const fs::path& folder) {
+  std::error_code unreadable;
+  return std::any_of(kFiles.begin(), kFiles.end(),
+                     [&](const char* name) { return fs::exists(folder / name, unreadable); });
+}
+
+Report read_run(const fs::path& path) {
+  std::error_code unreadable;
+  const fs::path file = fs::is_directory(path, unreadable) ? path / kReport : path;
+  Report report = report_from_json(read_file(file, kLargestReportBytes), file.string());
+  const fs::path journal = file.parent_path() / kJournal;
+  if (report.status == RunStatus::Incomplete && report.cases.empty() && fs::exists(journal, unreadable)) {
+    report.cases = read_journal(journal);
+  }
+  return report;
+}
+
+}  // namespace ringside

@@ -1,0 +1,11 @@
+set(build_info "${CMAKE_CURRENT_BINARY_DIR}/build.cpp")
+add_custom_target(ringside_build_info
+  COMMAND "${CMAKE_COMMAND}" "-DSOURCE_DIR=${PROJECT_SOURCE_DIR}" "-DOUTPUT=${build_info}"
+          "-DVERSION=${PROJECT_VERSION}" "-DWITH_CUDA=${RINGSIDE_WITH_CUDA}"
+          -P "${PROJECT_SOURCE_DIR}/cmake/write_build_info.cmake"
+  BYPRODUCTS "${build_info}"
+  VERBATIM)
+
+add_library(ringside_model STATIC axes.cpp case.cpp fields.cpp patterns.cpp text.cpp "${build_info}")
+add_dependencies(ringside_model ringside_build_info)
+target_link_libraries(ringside_model PUBLIC fmt::fmt)

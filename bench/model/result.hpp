@@ -1,0 +1,125 @@
+// What a run found. These values map one to one onto report.json; docs/report.md defines each.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bench/model/enums.hpp"
+#include "bench/model/fields.hpp"
+
+namespace ringside {
+
+struct Summary {
+  double p50 = 0;
+  double mean = 0;
+  double min = 0;
+  double max = 0;
+  double p99 = 0;
+  double p25 = 0;
+  double p75 = 0;
+  double stddev = 0;
+};
+
+struct RankResult {
+  int rank = 0;
+  Summary time_us;
+  std::optional<double> late_us;  // the median of its start after the first start on its host
+};
+
+struct KernelResult {
+  std::string name;
+  std::string phase;
+  int64_t launches = 0;  // over all ranks and samples
+  double launches_per_call = 0;
+  std::array<int, 3> grid{};  // zero for a copy
+  std::array<int, 3> block{};
+  Summary time_us;  // of one launch
+};
+
+struct PhaseResult {
+  std::string name;
+  Summary time_us;
+  double rank_mean_us = 0;
+  std::optional<double> skew_us;
+  Fields bytes;
+  std::vector<RankResult> ranks;
+};
+
+struct GroupResult {
+  std::vector<int> ranks;
+  int64_t size_bytes = 0;
+  Summary time_us;
+  double algbw_gb_s = 0;
+  double busbw_gb_s = 0;
+};
+
+struct CaseResult {
+  std::string id;
+  Fields params;
+  Fields resolved;
+  CaseStatus status = CaseStatus::Ok;
+  std::string reason;
+  int64_t wrong = 0;
+
+  // The rest is set only where the case was measured and its data was right.
+  std::optional<TimerKind> timer;
+  std::optional<Summary> time_us;
+  int64_t samples = 0;
+  int64_t spoiled_samples = 0;
+  std::optional<double> rank_mean_us;
+  std::optional<double> algbw_gb_s;
+  std::optional<double> busbw_gb_s;
+  std::optional<double> skew_us;
+  std::optional<int64_t> link_bytes;
+  std::optional<double> floor_us;
+  std::optional<double> floor_share;
+  std::optional<double> imbalance;
+  std::vector<PhaseResult> phases;
+  std::vector<KernelResult> kernels;
+  std::vector<RankResult> ranks;
+  std::vector<GroupResult> groups;
+};
+
+struct GpuInfo {
+  std::string uuid;
+  std::string name;
+  std::string host;
+  std::string pci_bus_id;
+  std::string compute_capability;
+  int sms = 0;
+  int64_t memory_bytes = 0;
+  bool mps = false;
+  std::vector<int> ranks;
+};
+
+struct HostInfo {
+  std::string name;
+  std::vector<int> ranks;
+};
+
+struct RunInfo {
+  std::string name;
+  std::string started;  // ISO 8601, UTC
+  int ranks = 0;
+  bool shared_gpu = false;
+  int64_t planned_cases = 0;
+  double wall_s = 0;
+  Fields versions;
+  std::vector<HostInfo> hosts;
+  std::vector<GpuInfo> gpus;
+  Fields copy_gb_s;  // by kind of memory
+  Fields environment;
+  std::vector<std::string> command;
+  std::string config_json;  // empty where flags alone gave the sweep
+};
+
+struct Report {
+  RunStatus status = RunStatus::Incomplete;
+  std::string reason;
+  RunInfo run;
+  std::vector<CaseResult> cases;
+};
+
+}  // namespace ringside

@@ -1,0 +1,134 @@
+#include "bench/model/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+
+#include "bench/model/errors.hpp"
+
+namespace ringside {
+namespace {
+
+constexpr size_t kLongestQuoted = 60;
+
+size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), size_t{0});
+  for (size_t i = 0; i < a.size(); ++i) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 0; j < b.size(); ++j) {
+      const size_t replaced = diagonal + (a[i] == b[j] ? 0 : 1);
+      diagonal = row[j + 1];
+      row[j + 1] = std::min({replaced, row[j] + 1, diagonal + 1});
+    }
+  }
+  return row.back();
+}
+
+// Reads a finite number off the front of `text` and leaves what follows it.
+long double take_number(std::string_view& text) {
+  long double value = 0;  // wide enough to hold every int64_t
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || !std::isfinite(static_cast<double>(value))) {
+    throw InputError(fmt::format("'{}' is not a number", text.substr(0, kLongestQuoted)));
+  }
+  text = trim(text.substr(static_cast<size_t>(rest - text.data())));
+  return value;
+}
+
+int unit_shift(const std::string& unit, std::string_view whole) {
+  if (unit.empty() || unit == "b") return 0;
+  const size_t prefix = std::string_view("kmgt").find(unit[0]);
+  const std::string rest = unit.substr(1);
+  if (prefix != std::string_view::npos && (rest.empty() || rest == "ib" || rest == "i")) {
+    return 10 * static_cast<int>(prefix + 1);
+  }
+  if (prefix != std::string_view::npos && rest == "b") {
+    throw InputError(fmt::format("'{}' could be decimal or binary; write {}iB, or the number of bytes", whole,
+                                 "KMGT"[prefix]));
+  }
+  throw InputError(fmt::format("'{}' is not a number with one of the units KiB, MiB, GiB, TiB", whole));
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kBlank = " \t\r\n";
+  const size_t first = text.find_first_not_of(kBlank);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kBlank) - first + 1);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (size_t at = text.find(separator); at != std::string_view::npos; at = text.find(separator)) {
+    parts.push_back(text.substr(0, at));
+    text.remove_prefix(at + 1);
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+std::string canonical_name(std::string_view text) {
+  std::string name(trim(text));
+  for (char& c : name) c = c == '-' ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return name;
+}
+
+std::string unknown_name_message(std::string_view what, std::string_view given,
+                                 std::span<const std::string_view> valid) {
+  constexpr size_t kLongestList = 16;
+  given = given.substr(0, kLongestQuoted);
+  std::string message = fmt::format("unknown {} '{}'", what, given);
+  if (valid.empty()) return message;
+  const std::string wanted = canonical_name(given);
+  const auto distance = [&](std::string_view name) { return edit_distance(wanted, canonical_name(name)); };
+  const auto nearest =
+      std::min_element(valid.begin(), valid.end(), [&](auto a, auto b) { return distance(a) < distance(b); });
+  message += fmt::format("; did you mean '{}'?", *nearest);
+  if (valid.size() <= kLongestList) message += fmt::format(" (valid: {})", fmt::join(valid, ", "));
+  return message;
+}
+
+size_t index_of_name(std::string_view what, std::string_view given, std::span<const std::string_view> valid) {
+  const std::string wanted = canonical_name(given);
+  for (size_t i = 0; i < valid.size(); ++i) {
+    if (canonical_name(valid[i]) == wanted) return i;
+  }
+  throw InputError(unknown_name_message(what, given, valid));
+}
+
+int64_t parse_quantity(std::string_view text) {
+  constexpr long double kLargest = 0x1p62L;
+  std::string_view rest = trim(text);
+  const std::string_view whole = rest.substr(0, kLongestQuoted);
+  const long double number = take_number(rest);
+  const long double value = std::ldexp(number, unit_shift(canonical_name(rest), whole));
+  if (value < 0) throw InputError(fmt::format("'{}' is negative", whole));
+  if (value > kLargest) throw InputError(fmt::format("'{}' is too large", whole));
+  if (value != std::floor(value)) throw InputError(fmt::format("'{}' is not a whole number", whole));
+  return static_cast<int64_t>(value);
+}
+
+double parse_number(std::string_view text) {
+  std::string_view rest = trim(text);
+  const long double value = take_number(rest);
+  if (rest == "%") return static_cast<double>(value / 100);
+  if (!rest.empty())
+    throw InputError(fmt::format("'{}' is not a number", trim(text).substr(0, kLongestQuoted)));
+  return static_cast<double>(value);
+}
+
+std::string format_size(int64_t bytes) {
+  constexpr std::array kUnits{"B", "KiB", "MiB", "GiB", "TiB"};
+  size_t unit = 0;
+  for (; bytes != 0 && bytes % 1024 == 0 && unit + 1 < kUnits.size(); ++unit) bytes /= 1024;
+  return fmt::format("{} {}", bytes, kUnits[unit]);
+}
+
+}  // namespace ringside

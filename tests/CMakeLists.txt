@@ -1,0 +1,24 @@
+find_package(GTest REQUIRED)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+# Tests are quick to run and slow to optimise.
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-O0>")
+
+# A GoogleTest program from unit/NAME_test.cpp, linked with the libraries that follow.
+function(ringside_unit_test name)
+  add_executable(${name}_test unit/${name}_test.cpp)
+  target_link_libraries(${name}_test PRIVATE ${ARGN} GTest::gtest_main)
+  target_compile_definitions(${name}_test PRIVATE "RINGSIDE_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
+  add_test(NAME unit.${name} COMMAND ${name}_test)
+  set_tests_properties(unit.${name} PROPERTIES LABELS unit TIMEOUT 300)
+endfunction()
+
+# A pytest file, FOLDER/test_NAME.py, that runs the built programs as a user would. The folder is its label.
+function(ringside_script_test folder name)
+  add_test(NAME ${folder}.${name}
+           COMMAND "${Python3_EXECUTABLE}" -B -m pytest -q -rs -p no:cacheprovider
+                   "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/test_${name}.py")
+  set_tests_properties(${folder}.${name} PROPERTIES
+    LABELS ${folder} TIMEOUT 900 SKIP_RETURN_CODE 77
+    ENVIRONMENT "RINGSIDE_BUILD=${PROJECT_BINARY_DIR};RINGSIDE_MPIEXEC=${MPIEXEC_EXECUTABLE}")
+endfunction()
