@@ -22,3 +22,10 @@ function(ringside_script_test folder name)
     LABELS ${folder} TIMEOUT 900 SKIP_RETURN_CODE 77
     ENVIRONMENT "RINGSIDE_BUILD=${PROJECT_BINARY_DIR};RINGSIDE_MPIEXEC=${MPIEXEC_EXECUTABLE}")
 endfunction()
+
+# The commands that read results.
+ringside_unit_test(gate ringside_analysis)
+foreach(name compare import launch report)
+  ringside_script_test(system ${name})
+endforeach()
+ringside_script_test(full page)

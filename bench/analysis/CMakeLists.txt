@@ -1,3 +1,12 @@
 add_library(ringside_analysis STATIC
+  case_history.cpp
+  cliffs.cpp
+  compare.cpp
+  explain.cpp
+  judge.cpp
+  matching.cpp
+  merge_tables.cpp
+  pool.cpp
+  rank_test.cpp
   statistics.cpp)
 target_link_libraries(ringside_analysis PUBLIC ringside_model)

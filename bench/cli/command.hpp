@@ -12,7 +12,8 @@
 namespace ringside {
 
 struct Option {
-  std::string names;  // "--out", "--top_k,--top-k", or "CONFIG" for a positional argument
+  // "--out", "--top_k,--top-k", or "CONFIG" for a positional argument. "COMMAND" takes all that follows "--".
+  std::string names;
   std::string value_name;
   std::string help;
   // A flag, an option given at most once, or one that repeats (positional: that takes all the rest).

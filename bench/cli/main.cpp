@@ -15,6 +15,10 @@ using Commands = std::vector<std::unique_ptr<Command>>;
 Commands all_commands() {
   Commands commands;
   commands.push_back(make_plan_command());
+  commands.push_back(make_launch_command());
+  commands.push_back(make_compare_command());
+  commands.push_back(make_report_command());
+  commands.push_back(make_import_command());
   commands.push_back(make_schema_command());
   return commands;
 }
@@ -33,7 +37,7 @@ CLI::Option* declare(CLI::App& app, const Option& option) {
     return true;
   };
   CLI::Option* declared = app.add_option(option.names, store, option.help)->take_all();
-  return option.names.starts_with('-') ? declared : declared->expected(1, -1);
+  return option.names.starts_with('-') ? declared : declared->expected(1, -1)->allow_extra_args();
 }
 
 // The parser's own message for an unknown flag would not name the nearest valid one.
@@ -56,11 +60,18 @@ ExitCode run_command(Command& command, const std::vector<std::string>& command_l
   command.prepare(command_line);
   CLI::App app(command.summary(), "ringside " + command.name());
   app.get_formatter()->column_width(34);
+  std::vector<std::string> arguments(command_line.begin() + 2, command_line.end());
   for (const Option& option : command.options()) {
+    // Another program's command line goes round the parser, which would change some of its words.
+    const auto mark = std::find(arguments.begin(), arguments.end(), "--");
+    if (option.names == "COMMAND" && mark != arguments.end()) {
+      std::get<std::vector<std::string>*>(option.target)->assign(mark + 1, arguments.end());
+      arguments.erase(mark, arguments.end());
+      continue;
+    }
     CLI::Option* declared = declare(app, option)->required(option.required)->type_name(option.value_name);
     if (option.names.starts_with('-')) declared->group(option.group);
   }
-  std::vector<std::string> arguments(command_line.begin() + 2, command_line.end());
   refuse_unknown_flags(app, arguments);
   std::reverse(arguments.begin(), arguments.end());  // the parser takes them from the back
   try {

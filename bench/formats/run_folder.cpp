@@ -72,6 +72,10 @@ bool holds_run(const fs::path& folder) {
                      [&](const char* name) { return fs::exists(folder / name, unreadable); });
 }
 
+bool is_run_file(const fs::path& file) {
+  return std::find(kFiles.begin(), kFiles.end(), file.filename()) != kFiles.end();
+}
+
 Report read_run(const fs::path& path) {
   std::error_code unreadable;
   const fs::path file = fs::is_directory(path, unreadable) ? path / kReport : path;

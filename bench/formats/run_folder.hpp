@@ -25,6 +25,7 @@ class RunFolder {
 };
 
 bool holds_run(const std::filesystem::path& folder);
+bool is_run_file(const std::filesystem::path& file);  // by its name
 
 // Reads a run's folder or its report.json. The cases of a run that did not finish come from cases.jsonl, less
 // a torn last line. Throws InputError.

@@ -1,0 +1,149 @@
+#include "bench/analysis/compare.hpp"
+
+#include <fmt/core.h>
+
+#include "bench/analysis/explain.hpp"
+#include "bench/analysis/judge.hpp"
+#include "bench/analysis/matching.hpp"
+#include "bench/analysis/statistics.hpp"
+
+namespace ringside {
+namespace {
+
+using Finding = std::pair<Verdict, std::string>;
+
+CaseSide side_of(const CaseHistory* history) {
+  if (history == nullptr) return {};
+  CaseSide side{history->id(), history->timed.size()};
+  if (side.launches > 0) side.time_us = median(history->times_us());
+  return side;
+}
+
+bool is_timed(const CaseHistory* history) { return history != nullptr && !history->timed.empty(); }
+
+std::optional<Finding> failure_of(const Match& match) {
+  for (const CaseHistory* history : {match.candidate, match.baseline}) {
+    const CaseResult* failed = history == nullptr ? nullptr : history->failure();
+    if (failed == nullptr) continue;
+    return Finding{
+        parse_enum<Verdict>("status", name_of(failed->status)),
+        fmt::format("in the {}: {}", history == match.candidate ? "candidate" : "baseline", failed->reason)};
+  }
+  return std::nullopt;
+}
+
+// The verdict where it does not rest on the times.
+std::optional<Finding> finding_without_times(const Match& match) {
+  if (auto failure = failure_of(match)) return failure;
+  const auto [baseline, candidate] = match;
+  const CaseResult* skip = candidate == nullptr ? nullptr : candidate->with_status(CaseStatus::Skipped);
+  if (!is_timed(baseline)) {
+    if (is_timed(candidate)) return Finding{Verdict::New, "the baseline has no time for it"};
+    return Finding{Verdict::Skipped, skip == nullptr ? "neither side has a time for it" : skip->reason};
+  }
+  if (candidate == nullptr) return Finding{Verdict::Missing, "the candidate does not have it"};
+  if (skip != nullptr && (!is_timed(candidate) || baseline->with_status(CaseStatus::Skipped) == nullptr)) {
+    return Finding{Verdict::NewlySkipped, skip->reason};
+  }
+  if (!is_timed(candidate)) return Finding{Verdict::Missing, "the candidate has no time for it"};
+  if (candidate->absences > 0 && baseline->absences == 0) {
+    return Finding{Verdict::Missing,
+                   fmt::format("absent from {} of the candidate's launches", candidate->absences)};
+  }
+  return std::nullopt;
+}
+
+ExitCode exit_code_for(Verdict verdict, bool gating) {
+  if (verdict == Verdict::WrongData) return ExitCode::WrongData;
+  if (verdict == Verdict::Timeout) return ExitCode::Timeout;
+  if (verdict == Verdict::Error) return ExitCode::Failure;
+  if (!gating || verdict > Verdict::Inconclusive) return ExitCode::Ok;
+  return verdict == Verdict::Inconclusive ? ExitCode::Inconclusive : ExitCode::Finding;
+}
+
+// Returns whether the launches were too few.
+bool judge_times(const Match& match, Judge& judge, CaseComparison& result) {
+  const Judgement judgement = judge(match.baseline->times_us(), match.candidate->times_us());
+  result.ratio = judgement.ratio;
+  result.verdict = judgement.verdict;
+  if (result.verdict == Verdict::Slower) find_growth(*match.baseline, *match.candidate, result);
+  if (result.verdict == Verdict::Slower || result.verdict == Verdict::Faster) {
+    result.detail = resolved_changes(*match.baseline, *match.candidate);
+  } else if (result.verdict == Verdict::Inconclusive) {
+    result.detail = judgement.too_few_launches ? "too few launches" : "the launches vary too much to tell";
+  }
+  return judgement.too_few_launches;
+}
+
+}  // namespace
+
+std::vector<Problem> launch_problems(const LaunchSet& set) {
+  std::vector<Problem> problems;
+  for (const auto& [path, report] : set.launches) {
+    const auto cases = static_cast<int64_t>(report.cases.size());
+    if (report.status != RunStatus::Ok) {
+      problems.push_back(
+          {path,
+           fmt::format("{}{}{}", name_of(report.status), report.reason.empty() ? "" : ": ", report.reason),
+           report.status == RunStatus::Incomplete ? ExitCode::Finding : exit_code_for(report.status)});
+    } else if (cases < report.run.planned_cases) {
+      problems.push_back(
+          {path, fmt::format("cut short after {} of {} cases", cases, report.run.planned_cases)});
+    } else if (cases == 0) {
+      problems.push_back({path, "it has no cases"});
+    }
+  }
+  return problems;
+}
+
+Comparison compare(const LaunchSet& baseline, const LaunchSet& candidate, const CompareOptions& options) {
+  const bool gating = !options.side_by_side;
+  const std::vector<CaseHistory> before = case_histories(baseline);
+  const std::vector<CaseHistory> after = case_histories(candidate);
+  const std::vector<Match> matches = match_cases(before, after, options);
+  if (gating) require_like_for_like(baseline, candidate, matches);
+
+  const auto timed =
+      static_cast<size_t>(std::count_if(matches.begin(), matches.end(), [](const Match& match) {
+        return is_timed(match.baseline) && is_timed(match.candidate);
+      }));
+  Judge judge(options, timed);
+  Comparison result{options,
+                    {baseline.path, baseline.launches.size()},
+                    {candidate.path, candidate.launches.size()},
+                    judge.launches_needed(),
+                    launch_problems(baseline),
+                    find_differences(baseline, candidate)};
+  for (Problem& problem : launch_problems(candidate)) result.problems.push_back(std::move(problem));
+
+  bool too_few_launches = false;
+  for (const Match& match : matches) {
+    CaseComparison each{side_of(match.baseline), side_of(match.candidate)};
+    if (const auto finding = finding_without_times(match)) {
+      std::tie(each.verdict, each.detail) = *finding;
+    } else {
+      too_few_launches |= judge_times(match, judge, each);
+    }
+    each.exit_code = exit_code_for(each.verdict, gating);
+    result.exit_code = graver(result.exit_code, each.exit_code);
+    result.cases.push_back(std::move(each));
+  }
+  std::stable_sort(result.cases.begin(), result.cases.end(),
+                   [](const auto& a, const auto& b) { return a.verdict < b.verdict; });
+
+  if (timed == 0)
+    result.problems.push_back({"no times", "no case has a time on both sides", ExitCode::Inconclusive});
+  if (too_few_launches) {
+    result.problems.push_back(
+        {"too few launches",
+         fmt::format(
+             "judging {} case{} needs {} launches a side; --allow-single-runs judges by the ratio alone",
+             timed, timed == 1 ? "" : "s", result.launches_needed),
+         gating ? ExitCode::Inconclusive : ExitCode::Ok});
+  }
+  for (const Problem& problem : result.problems)
+    result.exit_code = graver(result.exit_code, problem.exit_code);
+  return result;
+}
+
+}  // namespace ringside

@@ -1,0 +1,123 @@
+#include "bench/analysis/explain.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <set>
+
+#include "bench/analysis/statistics.hpp"
+
+namespace ringside {
+namespace {
+
+using Times = std::map<std::string, double>;
+using Facts = std::map<std::string, std::set<std::string>>;  // every value that a name takes on one side
+
+// The median over launches of each part's time. A launch that lacks a part spent nothing in it.
+template <class Parts>
+Times median_parts(const CaseHistory& history, Parts parts) {
+  std::map<std::string, std::vector<double>> samples;
+  for (const CaseResult* result : history.timed) {
+    for (const auto& [name, time_us] : parts(*result)) samples[name].push_back(time_us);
+  }
+  Times medians;
+  for (auto& [name, times] : samples) {
+    times.resize(history.timed.size());
+    medians[name] = median(times);
+  }
+  return medians;
+}
+
+template <class Parts>
+std::optional<Growth> greatest_growth(const CaseHistory& baseline, const CaseHistory& candidate,
+                                      Parts parts) {
+  Times before = median_parts(baseline, parts);
+  std::optional<Growth> greatest;
+  double most_us = 0;
+  for (const auto& [name, after_us] : median_parts(candidate, parts)) {
+    if (after_us - before[name] <= most_us) continue;
+    most_us = after_us - before[name];
+    greatest = {name, before[name], after_us};
+  }
+  return greatest;
+}
+
+void add_fields(Facts& facts, const std::string& prefix, const Fields& fields) {
+  for (const auto& [name, value] : fields) facts[prefix + name].insert(to_text(value));
+}
+
+Facts facts_of(const LaunchSet& set) {
+  Facts facts;
+  for (const Launch& launch : set.launches) {
+    const RunInfo& run = launch.report.run;
+    if (run.ranks == 0) continue;
+    facts["ranks"].insert(std::to_string(run.ranks));
+    facts["shared_gpu"].insert(to_text(run.shared_gpu));
+    facts["gpu.count"].insert(std::to_string(run.gpus.size()));
+    for (const GpuInfo& gpu : run.gpus) {
+      facts["gpu.name"].insert(gpu.name);
+      facts["gpu.mps"].insert(to_text(gpu.mps));
+    }
+    for (const HostInfo& host : run.hosts) facts["hosts"].insert(host.name);
+    add_fields(facts, "versions.", run.versions);
+    add_fields(facts, "environment.", run.environment);
+    for (const CaseResult& result : launch.report.cases) {
+      if (result.timer) facts["timer"].emplace(name_of(*result.timer));
+      for (const char* name : {"warmup", "iterations", "batch", "precision"}) {
+        if (const Value* value = find_field(result.params, name)) facts[name].insert(to_text(*value));
+      }
+    }
+  }
+  return facts;
+}
+
+std::vector<Difference> differences_of(Facts baseline, Facts candidate) {
+  const auto text = [](const std::set<std::string>& values) {
+    return fmt::format("{}", fmt::join(values, ", "));
+  };
+  for (const auto& fact : candidate) baseline.try_emplace(fact.first);
+  std::vector<Difference> differences;
+  for (const auto& [name, values] : baseline) {
+    if (values != candidate[name]) differences.push_back({name, text(values), text(candidate[name])});
+  }
+  return differences;
+}
+
+}  // namespace
+
+void find_growth(const CaseHistory& baseline, const CaseHistory& candidate, CaseComparison& comparison) {
+  comparison.phase = greatest_growth(baseline, candidate, [](const CaseResult& result) {
+    Times times;
+    for (const PhaseResult& phase : result.phases) times[phase.name] = phase.time_us.p50;
+    return times;
+  });
+  comparison.kernel = greatest_growth(baseline, candidate, [&](const CaseResult& result) {
+    Times times;
+    for (const KernelResult& kernel : result.kernels) {
+      if (comparison.phase && kernel.phase != comparison.phase->name) continue;
+      times[kernel.name] +=
+          kernel.time_us.p50 * (kernel.launches_per_call > 0 ? kernel.launches_per_call : 1);
+    }
+    return times;
+  });
+}
+
+std::string resolved_changes(const CaseHistory& baseline, const CaseHistory& candidate) {
+  const auto resolved = [](const CaseHistory& history) {
+    Facts facts;
+    for (const CaseResult* result : history.timed) add_fields(facts, "", result->resolved);
+    return facts;
+  };
+  std::vector<std::string> changes;
+  for (const auto& [name, before, after] : differences_of(resolved(baseline), resolved(candidate))) {
+    if (!before.empty() && !after.empty())
+      changes.push_back(fmt::format("{}: {} -> {}", name, before, after));
+  }
+  return fmt::format("{}", fmt::join(changes, "; "));
+}
+
+std::vector<Difference> find_differences(const LaunchSet& baseline, const LaunchSet& candidate) {
+  return differences_of(facts_of(baseline), facts_of(candidate));
+}
+
+}  // namespace ringside

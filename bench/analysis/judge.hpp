@@ -1,0 +1,34 @@
+// The gate's decision on one case, from the median of each launch. docs/gate.md gives the reasoning.
+#pragma once
+
+#include <span>
+
+#include "bench/analysis/rank_test.hpp"
+#include "bench/model/comparison.hpp"
+
+namespace ringside {
+
+struct Judgement {
+  Ratio ratio;
+  Verdict verdict = Verdict::Inconclusive;
+  bool too_few_launches = false;
+};
+
+class Judge {
+ public:
+  // `cases` is how many will be judged: the more there are, the stronger the evidence against each must be.
+  Judge(const CompareOptions& options, size_t cases);
+
+  // Each side has at least one time, and every time is above 0.
+  Judgement operator()(std::span<const double> baseline_us, std::span<const double> candidate_us);
+
+  [[nodiscard]] size_t launches_needed() const;
+
+ private:
+  double threshold_;
+  bool allow_single_runs_;
+  double case_risk_;
+  RankTest test_;
+};
+
+}  // namespace ringside

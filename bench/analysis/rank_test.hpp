@@ -1,0 +1,27 @@
+// The Wilcoxon-Mann-Whitney test, in the form of bounds on the ratio of two groups of times.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace ringside {
+
+// Every candidate time over every baseline time, sorted. Their median is the Hodges-Lehmann estimate.
+std::vector<double> pairwise_ratios(std::span<const double> baseline, std::span<const double> candidate);
+
+class RankTest {
+ public:
+  // How many pairwise ratios to pass over at one end, so that the true ratio lies beyond the next with a
+  // chance of at most `risk`. Absent where the groups are too small for that risk.
+  std::optional<size_t> depth(size_t baseline_size, size_t candidate_size, double risk);
+
+ private:
+  std::map<std::pair<size_t, size_t>, std::vector<double>> tails_;
+};
+
+// The least size of two equal groups that gives a bound at this risk.
+size_t group_size_needed(double risk);
+
+}  // namespace ringside

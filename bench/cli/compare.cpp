@@ -1,0 +1,129 @@
+#include "bench/analysis/compare.hpp"
+
+#include <fmt/core.h>
+
+#include <future>
+
+#include "bench/cli/commands.hpp"
+#include "bench/cli/output_file.hpp"
+#include "bench/formats/comparison_output.hpp"
+#include "bench/formats/files.hpp"
+#include "bench/formats/launch_folder.hpp"
+#include "bench/model/axes.hpp"
+
+namespace ringside {
+namespace {
+
+double parse_threshold(const std::string& text) {
+  const double threshold = parse_number(text);
+  if (threshold <= 0) throw InputError("it must be above 0");
+  if (threshold >= 1 && !trim(text).ends_with('%'))
+    throw InputError(fmt::format("write {}% if that is a percentage", text));
+  return threshold;
+}
+
+std::vector<std::string> parse_ignored(const std::string& list) {
+  constexpr auto kEssential = name_list("op", "size", "count", "tokens", "mode");
+  std::vector<std::string> names;
+  for (const std::string_view given : split(list, ',')) {
+    const std::string_view name = canonical_name(given) == "ranks" ? "ranks" : find_axis(given).name;
+    if (std::find(kEssential.begin(), kEssential.end(), name) != kEssential.end()) {
+      throw InputError(fmt::format("cases that differ in {} are never compared", name));
+    }
+    names.emplace_back(name);
+  }
+  return names;
+}
+
+// Keeps the cases that have one of the values in "AXIS=VALUES".
+void keep_only(LaunchSet& set, const std::string& filter) {
+  const size_t equals = filter.find('=');
+  if (equals == std::string::npos) throw InputError("expected AXIS=VALUES");
+  const std::string axis = canonical_name(filter.substr(0, equals));
+  const std::string_view param = axis == "ranks" ? "ranks" : find_axis(axis).param();
+  const auto wanted = split(std::string_view(filter).substr(equals + 1), ',');
+  const auto unwanted = [&](const CaseResult& result) {
+    const Value* value = find_field(result.params, param);
+    return value == nullptr || std::none_of(wanted.begin(), wanted.end(), [&](std::string_view text) {
+             const auto* whole = std::get_if<int64_t>(value);
+             return whole != nullptr ? *whole == parse_quantity(text)
+                                     : canonical_name(to_text(*value)) == canonical_name(text);
+           });
+  };
+  size_t left = 0;
+  for (Launch& launch : set.launches) {
+    launch.report.run.planned_cases -= static_cast<int64_t>(std::erase_if(launch.report.cases, unwanted));
+    left += launch.report.cases.size();
+  }
+  if (left == 0) throw InputError(fmt::format("no case of {} has {}", set.path, filter));
+}
+
+class CompareCommand : public Command {
+ public:
+  [[nodiscard]] std::string name() const override { return "compare"; }
+  [[nodiscard]] std::string summary() const override {
+    return "Decide whether a candidate is slower than a baseline";
+  }
+
+  std::vector<Option> options() override {
+    return {
+        {"BASELINE", "", "a report, a run's folder or a folder of launches", &baseline_, true},
+        {"CANDIDATE", "", "likewise", &candidate_, true},
+        {"--threshold", "PERCENT", "the least slowdown that matters [5%]", &threshold_},
+        {"--allow-single-runs", "", "where launches are too few for a test, judge by the ratio alone",
+         &options_.allow_single_runs},
+        {"--side-by-side", "", "compare clusters, topologies, backends or tools, and do not gate",
+         &options_.side_by_side},
+        {"--ignore", "AXES", "side by side, leave these out of the match: backend,ranks,memory", &ignore_},
+        {"--baseline-only", "AXIS=VALUES", "keep only these cases of the baseline; may repeat",
+         &baseline_only_},
+        {"--candidate-only", "AXIS=VALUES", "keep only these cases of the candidate; may repeat",
+         &candidate_only_},
+        {"--json", "FILE", "also write the comparison as JSON", &json_},
+        {"--junit", "FILE", "also write it as JUnit XML", &junit_},
+        {"--markdown", "FILE", "also write it as Markdown", &markdown_}};
+  }
+
+  ExitCode run() override {
+    if (threshold_) options_.threshold = parse_option("--threshold", *threshold_, parse_threshold);
+    for (const std::string& list : ignore_) {
+      if (!options_.side_by_side)
+        throw InputError("--ignore needs --side-by-side: the gate matches whole ids");
+      for (std::string& axis : parse_option("--ignore", list, parse_ignored))
+        options_.ignored_axes.push_back(std::move(axis));
+    }
+    const std::array inputs{baseline_.value_or(""), candidate_.value_or("")};
+    check_output("--json", json_, inputs);
+    check_output("--junit", junit_, inputs);
+    check_output("--markdown", markdown_, inputs);
+
+    auto candidate = std::async(std::launch::async,
+                                [&] { return read_side(inputs[1], "--candidate-only", candidate_only_); });
+    const LaunchSet baseline = read_side(inputs[0], "--baseline-only", baseline_only_);
+    const Comparison comparison = compare(baseline, candidate.get(), options_);
+    fmt::print("{}", comparison_to_table(comparison));
+    if (json_) write_file(*json_, comparison_to_json(comparison));
+    if (junit_) write_file(*junit_, comparison_to_junit(comparison));
+    if (markdown_) write_file(*markdown_, comparison_to_markdown(comparison));
+    return comparison.exit_code;
+  }
+
+ private:
+  static LaunchSet read_side(const std::string& path, const std::string& flag,
+                             const std::vector<std::string>& filters) {
+    LaunchSet set = read_launches(path);
+    for (const std::string& filter : filters)
+      parse_option(flag, filter, [&](const std::string& text) { keep_only(set, text); });
+    return set;
+  }
+
+  CompareOptions options_;
+  std::optional<std::string> baseline_, candidate_, threshold_, json_, junit_, markdown_;
+  std::vector<std::string> ignore_, baseline_only_, candidate_only_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_compare_command() { return std::make_unique<CompareCommand>(); }
+
+}  // namespace ringside

@@ -1,0 +1,177 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "bench/formats/comparison_output.hpp"
+#include "bench/formats/escape.hpp"
+
+namespace ringside {
+namespace {
+
+using Row = std::vector<std::string>;
+
+const Row& case_heading() {
+  static const Row heading{"verdict", "baseline us", "candidate us", "ratio", "95% interval", "case", "note"};
+  return heading;
+}
+
+std::string case_name(const CaseComparison& c) {
+  if (c.candidate.id.empty() || c.candidate.id == c.id()) return c.id();
+  // Side by side: the baseline's id, then the parts of the candidate's that it does not have.
+  const auto known = split(c.id(), '/');
+  auto parts = split(c.candidate.id, '/');
+  std::erase_if(parts, [&](auto part) { return std::find(known.begin(), known.end(), part) != known.end(); });
+  return parts.empty() ? c.id() + " vs " + c.candidate.id
+                       : fmt::format("{} vs {}", c.id(), fmt::join(parts, "/"));
+}
+
+std::string note_of(const CaseComparison& c) {
+  std::vector<std::string> notes;
+  const auto add = [&](const char* kind, const std::optional<Growth>& part) {
+    if (part)
+      notes.push_back(fmt::format("{} {} grew from {:.2f} to {:.2f} us", kind, part->name, part->baseline_us,
+                                  part->candidate_us));
+  };
+  add("phase", c.phase);
+  add("kernel", c.kernel);
+  if (!c.detail.empty()) notes.push_back(c.detail);
+  return fmt::format("{}", fmt::join(notes, "; "));
+}
+
+Row row_of(const CaseComparison& c) {
+  const auto time = [](const CaseSide& side) {
+    return side.time_us ? fmt::format("{:.2f}", *side.time_us) : "-";
+  };
+  const Ratio ratio = c.ratio.value_or(Ratio{});
+  const auto& interval = ratio.interval;
+  return {std::string(name_of(c.verdict)),
+          time(c.baseline),
+          time(c.candidate),
+          c.ratio ? fmt::format("{:.3f}", ratio.estimate) : "-",
+          interval ? fmt::format("{:.3f} to {:.3f}", interval->low, interval->high) : "-",
+          case_name(c),
+          note_of(c)};
+}
+
+Row row_of(const Difference& difference) {
+  const auto shown = [](const std::string& value) { return value.empty() ? "(none)" : value; };
+  return {difference.name, shown(difference.baseline), shown(difference.candidate)};
+}
+
+std::string headline(const Comparison& comparison) {
+  std::map<Verdict, size_t> counts;
+  for (const CaseComparison& c : comparison.cases) ++counts[c.verdict];
+  std::string text = fmt::format("{}: ", comparison.outcome());
+  for (const auto& [verdict, count] : counts) text += fmt::format("{} {}, ", count, name_of(verdict));
+  return text + fmt::format("threshold {:g}%", 100 * comparison.options.threshold);
+}
+
+std::string sides(const Comparison& comparison) {
+  const auto side = [](const Comparison::Side& s) {
+    return fmt::format("{} ({} launch{})", s.path, s.launches, s.launches == 1 ? "" : "es");
+  };
+  return fmt::format("Baseline {}, candidate {}. A ratio above 1 is slower.", side(comparison.baseline),
+                     side(comparison.candidate));
+}
+
+std::string markdown_table(const Row& heading, std::string_view alignment, const std::vector<Row>& rows) {
+  if (rows.empty()) return {};
+  std::string text = fmt::format("\n| {} |\n{}\n", fmt::join(heading, " | "), alignment);
+  for (const Row& row : rows) {
+    for (const std::string& cell : row) text += fmt::format("| {} ", markdown_text(cell));
+    text += "|\n";
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string comparison_to_table(const Comparison& comparison) {
+  const auto line = [](const Row& row) {
+    return fmt::format("{:13} {:>12} {:>12} {:>7}  {:16} {}\n", row[0], row[1], row[2], row[3], row[4],
+                       plain_text(row[5]));
+  };
+  std::string text = plain_text(sides(comparison)) + "\n\n" + line(case_heading());
+  for (const CaseComparison& c : comparison.cases) {
+    const Row row = row_of(c);
+    text += line(row);
+    // The problems below say why a case is inconclusive for want of launches; once is enough.
+    const bool explained = c.verdict == Verdict::Inconclusive &&
+                           std::min(c.baseline.launches, c.candidate.launches) < comparison.launches_needed;
+    if (!row[6].empty() && !explained) text += fmt::format("{:14}{}\n", "", plain_text(row[6]));
+  }
+  if (!comparison.differences.empty()) text += "\nThe two sides differ in:\n";
+  for (const Difference& difference : comparison.differences) {
+    const Row row = row_of(difference);
+    text += plain_text(fmt::format("  {}: {} -> {}", row[0], row[1], row[2])) + "\n";
+  }
+  text += "\n";
+  for (const Problem& problem : comparison.problems)
+    text += plain_text(problem.subject + ": " + problem.message) + "\n";
+  return text + headline(comparison) + "\n";
+}
+
+std::string comparison_to_markdown(const Comparison& comparison) {
+  constexpr std::string_view kAlignment = "|---|--:|--:|--:|---|---|---|";
+  std::vector<Row> problems;
+  std::vector<Row> differences;
+  std::vector<Row> notable;
+  std::vector<Row> quiet;
+  for (const Problem& problem : comparison.problems) problems.push_back({problem.subject, problem.message});
+  for (const Difference& difference : comparison.differences) differences.push_back(row_of(difference));
+  for (const CaseComparison& c : comparison.cases) {
+    (c.verdict < Verdict::Same || comparison.options.side_by_side ? notable : quiet).push_back(row_of(c));
+  }
+  std::string text =
+      fmt::format("### Ringside {}\n\n{}\n", headline(comparison), markdown_text(sides(comparison))) +
+      markdown_table({"problem", "detail"}, "|---|---|", problems) +
+      markdown_table(case_heading(), kAlignment, notable) +
+      markdown_table({"differs", "baseline", "candidate"}, "|---|---|---|", differences);
+  if (quiet.empty()) return text;
+  return text + fmt::format("\n<details><summary>Other cases: {}</summary>\n{}\n</details>\n", quiet.size(),
+                            markdown_table(case_heading(), kAlignment, quiet));
+}
+
+// Whatever makes the exit code other than 0 is a failure here, so that a CI page agrees with the job.
+std::string comparison_to_junit(const Comparison& comparison) {
+  std::string body;
+  size_t tests = 0;
+  size_t failures = 0;
+  size_t skips = 0;
+  const auto add = [&](std::string_view group, std::string_view name, const std::string& inside) {
+    ++tests;
+    body += fmt::format("<testcase classname=\"ringside.{}\" name=\"{}\">{}</testcase>\n", xml_text(group),
+                        xml_text(name), inside);
+  };
+  const auto failure = [&](std::string_view type, std::string_view message) {
+    ++failures;
+    return fmt::format(R"(<failure type="{}" message="{}"/>)", type, xml_text(message));
+  };
+  for (const Problem& problem : comparison.problems) {
+    if (problem.exit_code != ExitCode::Ok)
+      add("launches", problem.subject, failure("problem", problem.message));
+  }
+  for (const CaseComparison& c : comparison.cases) {
+    const Row row = row_of(c);
+    std::string message = row[0];
+    if (c.ratio) message += fmt::format(": {} us to {} us, ratio {} ({})", row[1], row[2], row[3], row[4]);
+    if (!row[6].empty()) message += "; " + row[6];
+    std::string inside = fmt::format("<system-out>{}</system-out>", xml_text(message));
+    if (c.exit_code != ExitCode::Ok) {
+      inside = failure(row[0], message);
+    } else if (!c.ratio) {
+      ++skips;
+      inside = fmt::format(R"(<skipped message="{}"/>)", xml_text(message));
+    }
+    add(split(c.id(), '/').front(), row[5], inside);
+  }
+  return fmt::format(
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
+      "<testsuite name=\"ringside compare\" tests=\"{}\" failures=\"{}\" errors=\"0\" skipped=\"{}\">\n{}"
+      "</testsuite>\n</testsuites>\n",
+      tests, failures, skips, body);
+}
+
+}  // namespace ringside

@@ -1,0 +1,16 @@
+// Text from users and logs, made safe to place in each kind of output.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace ringside {
+
+// Valid UTF-8 on one line, with a space for each control character.
+std::string plain_text(std::string_view text);
+
+std::string xml_text(std::string_view text);       // for an element or a quoted attribute
+std::string markdown_text(std::string_view text);  // for a paragraph or a table cell
+std::string json_string(std::string_view text);    // with its quotes
+
+}  // namespace ringside

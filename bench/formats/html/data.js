@@ -1,0 +1,39 @@
+// The runs, oldest first where each says when it started. Each case is an entry: its result, its run and its cliff.
+
+const RUNS_SHOWN_AT_FIRST = 4;
+const runs = JSON.parse(document.getElementById("data").textContent);
+if (runs.every((run) => run.report.run.started)) runs.sort((a, b) => naturally(a.report.run.started, b.report.run.started));
+
+runs.forEach((run, position) => {
+  const cliffs = new Map(run.cliffs.map((cliff) => [cliff.id, cliff]));
+  run.position = position;
+  run.shown = position >= runs.length - RUNS_SHOWN_AT_FIRST;
+  run.entries = run.report.cases.map((result) => ({ ...result, run, cliff: cliffs.get(result.id) }));
+});
+
+const allEntries = runs.flatMap((run) => run.entries);
+const shownEntries = () => allEntries.filter((entry) => entry.run.shown);
+const isTimed = (entry) => entry.status === "ok" && entry.time_us?.p50 > 0;
+const operationOf = (entry) => entry.params.op ?? entry.id.split("/")[0];
+const amountName = (entry) => ["tokens", "size_bytes", "count"].find((name) => name in entry.params);
+const amountOf = (entry) => entry.params[amountName(entry)];
+const curveOf = (entry) => entry.id.split("/").filter((part) => !/^(size|count|tokens)=/.test(part));
+
+// The middle half of the samples, or of the launches where several are pooled.
+const quartiles = ({ p25, p50, p75 }) => ({ y: p50, low: p25 || p50, high: p75 || p50 });
+
+const spreadText = (time) => `${figure(time.p50)} µs (quartiles ${figure(time.p25)} to ${figure(time.p75)}, range ${figure(time.min)} to ${figure(time.max)})`;
+const cliffText = (cliff) => `${Math.round(100 * cliff.drop)}% below the rate of the next smaller case`;
+
+function entryText(entry) {
+  return [
+    `${entry.run.label}: ${entry.id}`,
+    spreadText(entry.time_us),
+    entry.busbw_gb_s > 0 && `bus bandwidth ${figure(entry.busbw_gb_s)} GB/s`,
+    entry.cliff && `cliff: ${cliffText(entry.cliff)}`,
+  ].filter(Boolean).join("\n");
+}
+
+const runColumn = textColumn("run", (entry) => entry.run.label);
+const caseColumn = textColumn("case", (entry) => entry.id, (entry) =>
+  isTimed(entry) ? html("button", { click: () => openDetail(entry) }, entry.id) : entry.id);

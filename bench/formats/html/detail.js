@@ -1,0 +1,71 @@
+// One case: where its time goes, and how its ranks differ.
+
+function kernelTable(kernels) {
+  if (kernels.length === 0) return html("p", {}, "No kernels or copies were recorded for this case.");
+  const inCall = (kernel) => kernel.time_us.p50 * (kernel.launches_per_call || 1);
+  const total = kernels.reduce((sum, kernel) => sum + inCall(kernel), 0) || 1;
+  const bar = (kernel) => {
+    const node = html("div", { class: "bar", ...hover(`${kernel.name}\n${spreadText(kernel.time_us)}`) });
+    node.style.width = `${(100 * inCall(kernel)) / total}%`;
+    return node;
+  };
+  const columns = [
+    textColumn("phase", (kernel) => kernel.phase),
+    textColumn("kernel or copy", (kernel) => kernel.name),
+    numberColumn("launches in a call", (kernel) => kernel.launches_per_call),
+    numberColumn("one launch (µs)", (kernel) => kernel.time_us.p50),
+    numberColumn("in a call (µs)", inCall),
+    numberColumn("share (%)", (kernel) => (100 * inCall(kernel)) / total, (share) => share.toFixed(1)),
+    { title: "share", value: inCall, numeric: true, cell: bar },
+  ];
+  return table(columns, kernels);
+}
+
+function rankCharts(entry) {
+  const parts = [["whole call", entry], ...Object.entries(entry.phases ?? {})].filter(([, part]) => part.ranks.length > 0);
+  if (parts.length === 0) return html("p", {}, "No times of single ranks were recorded for this case.");
+  const hosts = new Map(entry.run.report.run.hosts.flatMap((host) => host.ranks.map((rank) => [rank, ` on ${host.name}`])));
+  const seriesBy = (point) =>
+    parts.map(([label, part]) => ({
+      label,
+      joined: false,
+      points: part.ranks.map((rank) => ({ x: rank.rank, ...point(rank, `${label}, rank ${rank.rank}${hosts.get(rank.rank) ?? ""}`) })),
+    }));
+  const times = seriesBy((rank, name) => ({ ...quartiles(rank.time_us), text: `${name}\n${spreadText(rank.time_us)}` }));
+  const delays = seriesBy((rank, name) => ({ y: rank.late_us ?? NaN, text: `${name}\nstarts ${figure(rank.late_us)} µs late` }));
+  const xAxis = { title: "rank", scale: "index" };
+  return [
+    html("p", {}, "A rank's time includes waiting for the others, so the rank that starts last often shows the shortest."),
+    parts.length > 1 && legend(times),
+    html(
+      "div",
+      { class: "charts" },
+      chart(xAxis, { title: "time (µs)", scale: "linear" }, times),
+      chart(xAxis, { title: "start after the host's first (µs)", scale: "linear" }, delays),
+    ),
+  ];
+}
+
+function drawDetail(entry) {
+  const facts = [
+    spreadText(entry.time_us),
+    ...Object.entries(entry.phases ?? {}).map(([name, phase]) => `${name} ${figure(phase.time_us.p50)} µs`),
+    entry.skew_us !== null && `start skew ${figure(entry.skew_us)} µs`,
+    entry.timer && `timer ${entry.timer}`,
+    ...Object.entries(entry.resolved).map(([name, value]) => `${name} ${value}`),
+  ];
+  show(
+    "detail",
+    html("h2", {}, "Kernels and ranks"),
+    html("h3", {}, `${entry.run.label}: ${entry.id}`),
+    html("p", {}, facts.filter(Boolean).join("; ")),
+    kernelTable(entry.kernels),
+    rankCharts(entry),
+  );
+}
+
+function openDetail(entry) {
+  drawDetail(entry);
+  document.getElementById("tooltip").hidden = true;
+  document.getElementById("detail").scrollIntoView();
+}

@@ -1,0 +1,84 @@
+// Elements, numbers and sortable tables. Text reaches the page only as text nodes and attribute values.
+
+function fill(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") node.addEventListener(name, value);
+    else node.setAttribute(name, value);
+  }
+  for (const child of children.flat(Infinity)) {
+    if (child !== null && child !== undefined && child !== false) node.append(child);
+  }
+  return node;
+}
+
+const SVG = document.getElementById("namespace").namespaceURI;
+const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+const svg = (tag, attributes = {}, ...children) => fill(document.createElementNS(SVG, tag), attributes, children);
+
+function show(id, ...children) {
+  const section = document.getElementById(id);
+  section.replaceChildren();
+  fill(section, {}, children);
+}
+
+function figure(value) {
+  if (!Number.isFinite(value)) return "";
+  return String(Math.abs(value) >= 1000 ? Math.round(value) : Number(value.toPrecision(4)));
+}
+
+function sizeText(bytes) {
+  const unit = Math.max(0, Math.min(4, Math.floor(Math.log2(bytes) / 10)));
+  return `${figure(bytes / 1024 ** unit)} ${["B", "KiB", "MiB", "GiB", "TiB"][unit]}`;
+}
+
+const naturally = new Intl.Collator("en", { numeric: true }).compare;
+
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return groups;
+}
+
+// A column has a `title` and a `value` to sort by, and may have a `cell` to show in the value's place.
+const textColumn = (title, value, cell) => ({ title, value, cell });
+const numberColumn = (title, value, format = figure) => ({
+  title,
+  value,
+  numeric: true,
+  cell: (row) => (Number.isFinite(value(row)) ? format(value(row)) : ""),
+});
+
+function sortRows(rows, column, sign) {
+  const empty = (row) => (column.numeric ? !Number.isFinite(column.value(row)) : !column.value(row));
+  const order = column.numeric ? (a, b) => a - b : naturally;
+  const filled = rows.filter((row) => !empty(row));
+  return filled.sort((a, b) => sign * order(column.value(a), column.value(b))).concat(rows.filter(empty));
+}
+
+function table(columns, rows) {
+  const MOST_ROWS = 2000;
+  const style = (column) => (column.numeric ? { class: "number" } : {});
+  const body = html("tbody");
+  const draw = (sorted) => {
+    const line = (row) => html("tr", {}, columns.map((c) => html("td", style(c), (c.cell ?? c.value)(row))));
+    body.replaceChildren(...sorted.slice(0, MOST_ROWS).map(line));
+  };
+  const headings = columns.map((column, i) => {
+    const sort = () => {
+      const sign = headings[i].getAttribute("aria-sort") === "ascending" ? -1 : 1;
+      for (const heading of headings) heading.removeAttribute("aria-sort");
+      headings[i].setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+      draw(sortRows(rows, column, sign));
+    };
+    return html("th", { ...style(column), click: sort }, html("button", {}, column.title));
+  });
+  draw(rows);
+  return [
+    html("div", { class: "table" }, html("table", {}, html("thead", {}, html("tr", {}, headings)), body)),
+    rows.length > MOST_ROWS && html("p", {}, `The first ${MOST_ROWS} of ${rows.length} rows. Sorting covers all of them.`),
+  ];
+}

@@ -1,0 +1,79 @@
+// The page's tables, and the order in which it is drawn.
+
+function drawProblems() {
+  const rows = [
+    ...runs.filter((run) => run.report.status !== "ok").map((run) => ({ run, id: "(the whole run)", status: run.report.status, reason: run.report.reason })),
+    ...allEntries.filter((entry) => entry.status !== "ok" && entry.status !== "skipped"),
+    ...allEntries.filter((entry) => entry.missed).map((entry) => ({ ...entry, status: "missed", reason: entry.missed.join("; ") })),
+    ...allEntries.filter((entry) => entry.status === "skipped"),
+  ];
+  if (rows.length === 0) return show("problems", html("p", {}, "No case failed or was skipped."));
+  const columns = [textColumn("status", (row) => row.status), runColumn, caseColumn, textColumn("reason", (row) => row.reason)];
+  show("problems", html("h2", {}, `Failed and skipped (${rows.length})`), table(columns, rows));
+}
+
+function drawRuns() {
+  const info = (run) => run.report.run;
+  const checkbox = (run) => {
+    const change = ({ target }) => {
+      run.shown = target.checked;
+      drawShownRuns();
+    };
+    return html("label", {}, html("input", { type: "checkbox", change, ...(run.shown && { checked: "" }) }), " ", run.label);
+  };
+  const gpus = (run) =>
+    [...groupBy(info(run).gpus, (gpu) => gpu.name)].map(([name, same]) => `${same.length} × ${name}`).join(", ") +
+    (info(run).shared_gpu ? ", shared by ranks" : "");
+  const columns = [
+    textColumn("run", (run) => run.label, checkbox),
+    textColumn("status", (run) => run.report.status),
+    textColumn("started", (run) => info(run).started),
+    numberColumn("launches", (run) => run.launches),
+    numberColumn("ranks", (run) => info(run).ranks),
+    numberColumn("hosts", (run) => info(run).hosts.length || NaN),
+    textColumn("GPUs", gpus),
+    textColumn("versions", (run) => Object.entries(info(run).versions).map((pair) => pair.join(" ")).join("; ")),
+  ];
+  show("runs", html("h2", {}, "Runs"), table(columns, runs));
+}
+
+function drawCliffs() {
+  const rows = shownEntries().filter((entry) => entry.cliff);
+  const columns = [runColumn, caseColumn, numberColumn("rate lost from the next smaller case (%)", (entry) => 100 * entry.cliff.drop, Math.round)];
+  show("cliffs", rows.length > 0 && [html("h2", {}, `Cliffs (${rows.length})`), table(columns, rows)]);
+}
+
+function drawCases() {
+  const columns = [
+    runColumn,
+    caseColumn,
+    textColumn("status", (entry) => entry.status),
+    numberColumn("size", (entry) => entry.params.size_bytes, sizeText),
+    ...["p50", "min", "p99"].map((name) => numberColumn(`${name} (µs)`, (entry) => entry.time_us?.[name])),
+    numberColumn("algbw (GB/s)", (entry) => entry.algbw_gb_s),
+    numberColumn("busbw (GB/s)", (entry) => entry.busbw_gb_s),
+    numberColumn("skew (µs)", (entry) => entry.skew_us),
+  ];
+  const holder = html("div");
+  const draw = (words) => {
+    holder.replaceChildren();
+    fill(holder, {}, table(columns, shownEntries().filter((entry) => words.every((word) => entry.id.includes(word)))));
+  };
+  const input = ({ target }) => draw(target.value.split(/\s+/));
+  draw([]);
+  show("cases", html("h2", {}, "Cases"), html("input", { type: "search", placeholder: "Filter by parts of the id", "aria-label": "Filter", input }), holder);
+}
+
+function drawShownRuns() {
+  drawCliffs();
+  drawCurves();
+  drawCases();
+}
+
+drawProblems();
+drawRuns();
+drawShownRuns();
+drawTrend();
+const timedEntries = shownEntries().filter(isTimed).reverse();
+const firstDetail = timedEntries.find((entry) => entry.kernels.length > 0) ?? timedEntries.find((entry) => entry.ranks.length > 0);
+if (firstDetail) drawDetail(firstDetail);

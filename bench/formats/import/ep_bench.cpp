@@ -1,0 +1,95 @@
+// The summary that MSCCL++'s mscclpp_ep_bench prints.
+#include <fmt/core.h>
+
+#include "bench/formats/import/importer.hpp"
+
+namespace ringside {
+namespace {
+
+struct Run {
+  Case spec;
+  std::optional<Summary> total_us;
+  CaseResult parts;  // its phases and kernels
+  bool in_kernel_section = false;
+  bool ended = false;
+};
+
+std::string_view word_after(const LogLine& line, std::string_view label) {
+  const std::string_view rest = line.after(label);
+  return rest.substr(0, rest.find_first_of(" \t"));
+}
+
+// Absent where the line is cut off.
+std::optional<Case> read_settings(const LogLine& line, Importer& importer) {
+  if (!line.has("combine_mode=") || !line.ended) return std::nullopt;
+  const auto count = [&](std::string_view label) {
+    const int value = line.count_after(label).value_or(0);
+    if (value == 0) throw InputError(fmt::format("{} is missing or 0 at {}", label, line.quoted()));
+    return value;
+  };
+  Case c = imported_case(importer.op_for(Op::ExpertParallel), BackendKind::Peer,
+                         importer.ranks_for(count("num_ranks=")));
+  c.tokens = count("tokens/rank=");
+  c.model = {.hidden = count("hidden="), .experts = count("num_experts="), .top_k = count("top_k=")};
+  c.warmup = line.count_after("warmup=").value_or(-1);
+  c.iterations = line.count_after("iters=").value_or(-1);
+  c.dispatch_dtype = parse_enum<DispatchType>("dispatch_dtype", word_after(line, "dispatch_dtype="));
+  c.combine = parse_enum<CombineMode>("combine_mode", word_after(line, "combine_mode="));
+  return c;
+}
+
+void read_figures(const LogLine& line, Run& run) {
+  run.in_kernel_section |= line.has("Kernel-only performance");
+  run.ended |= line.has("Byte counts:") && line.has("selections=");
+  const auto mean = line.number_after("avg=");
+  const auto min = line.number_after("min=");
+  const auto max = line.number_after("max=");
+  if (!mean || !min || !max || !line.ended) return;
+  const Summary time_us = one_sample(*mean, *min, *max);
+  if (line.has("Total (D+C)")) run.total_us = time_us;
+  if (!line.has("Dispatch") && !line.has("Combine")) return;
+  const std::string phase = line.has("Dispatch") ? "dispatch" : "combine";
+  if (run.in_kernel_section) {
+    run.parts.kernels.push_back({.name = phase, .phase = phase, .launches_per_call = 1, .time_us = time_us});
+  } else {
+    run.parts.phases.push_back({.name = phase, .time_us = time_us, .rank_mean_us = *mean});
+  }
+}
+
+void add_run(const std::optional<Run>& run, Importer& importer) {
+  if (!run) return;
+  Report table{RunStatus::Ok, "", {.ranks = run->spec.ranks}};
+  const bool whole = run->total_us && run->parts.phases.size() == 2;
+  if (!run->ended || !whole)
+    worsen(table, RunStatus::Incomplete, "the log was cut off before the end of a summary");
+  if (run->total_us && whole) {
+    CaseResult result =
+        importer.make_case(run->spec, "mscclpp_ep_bench", TimerKind::Events, run->total_us->mean);
+    result.time_us = run->total_us;
+    result.phases = run->parts.phases;
+    result.kernels = run->parts.kernels;
+    result.resolved.emplace_back("validated", false);
+    table.cases.push_back(std::move(result));
+  }
+  importer.add(std::move(table));
+}
+
+}  // namespace
+
+void read_ep_bench(std::span<const LogLine> lines, Importer& importer) {
+  std::optional<Run> run;
+  for (const LogLine& line : lines) {
+    if (line.has("algorithm=") && line.has("num_ranks=")) {
+      add_run(run, importer);
+      run = Run{read_settings(line, importer).value_or(Case{.ranks = 0})};
+    } else if (line.has("=== Summary (") && (!run || run->ended || run->spec.ranks == 0)) {
+      throw InputError(
+          fmt::format("a summary needs the [cfg] line above it, which gives its shape ({})", line.quoted()));
+    } else if (run && !run->ended && run->spec.ranks > 0) {
+      read_figures(line, *run);
+    }
+  }
+  add_run(run, importer);
+}
+
+}  // namespace ringside

@@ -1,0 +1,28 @@
+// Other tools' output, read as reports. docs/import.md says how each column is taken.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bench/model/result.hpp"
+
+namespace ringside {
+
+// What the user says where the file does not.
+struct ImportHints {
+  std::vector<Op> ops;  // one for all the tables that name none, or one for each
+  std::optional<int> ranks;
+  std::optional<Mode> mode;
+};
+
+struct Imported {
+  std::vector<Report> tables;      // at least one; a table may repeat an id
+  std::vector<std::string> notes;  // what was left out or looks wrong
+};
+
+// Throws InputError that names `source`.
+Imported import_text(std::string_view text, std::string_view source, const ImportHints& hints);
+
+}  // namespace ringside

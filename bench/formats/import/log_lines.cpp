@@ -1,0 +1,139 @@
+#include "bench/formats/import/log_lines.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <set>
+
+#include "bench/model/text.hpp"
+
+namespace ringside {
+namespace {
+
+constexpr size_t kNone = std::string_view::npos;
+constexpr std::string_view kBlank = " \t";
+constexpr std::string_view kDigits = "0123456789";
+
+bool starts_with_digit(std::string_view text) { return text.find_first_of(kDigits) == 0; }
+
+// Open MPI's "[1,0]<stdout>:", which can fall inside a line as well as before it.
+std::string without_tags(std::string_view line) {
+  std::string kept;
+  for (const char c : line) {
+    kept += c;
+    if (c != ':' || (!kept.ends_with("]<stdout>:") && !kept.ends_with("]<stderr>:"))) continue;
+    kept.resize(kept.rfind('[') == kNone ? 0 : kept.rfind('['));
+  }
+  return kept;
+}
+
+// Takes off "[0]", "[pod/name]", "12:", a date or time, and "host:" in front of a table's line.
+std::string_view without_prefixes(std::string_view line) {
+  while (true) {
+    const std::string_view rest = line.substr(std::min(line.find_first_not_of(kBlank), line.size()));
+    const size_t bracket = rest.starts_with('[') ? rest.find(']') : kNone;
+    const std::string_view word = rest.substr(0, bracket != kNone ? bracket + 1 : rest.find_first_of(kBlank));
+    const std::string_view next = trim(rest.substr(word.size()));
+    const bool stamp = starts_with_digit(word) && word.find_first_not_of("0123456789:-.+TZ") == kNone &&
+                       (word.find(':') != kNone || std::count(word.begin(), word.end(), '-') == 2);
+    const bool label = word.ends_with(':') &&
+                       (word.size() == 1 || next.empty() || next.starts_with('#') || starts_with_digit(next));
+    if (bracket == kNone && !stamp && !label) return line;
+    line = rest.substr(word.size());
+  }
+}
+
+// Where the host's name ends in "host:pid:tid [device] NCCL INFO ...".
+size_t end_of_logging_host(std::string_view line) {
+  const size_t mark = std::min({line.find(" NCCL INFO"), line.find(" NCCL WARN"), line.find(" NCCL TRACE")});
+  size_t at = mark == kNone ? kNone : line.rfind(" [", mark);
+  for (int field = 0; field < 2 && at != kNone; ++field) {
+    at = at == 0 ? kNone : line.find_last_not_of(kDigits, at - 1);
+    if (at != kNone && line[at] != ':') at = kNone;
+  }
+  return at;
+}
+
+// NCCL logs in the middle of a row with nothing in between: "... sum  -1node7:81:81 [0] NCCL INFO ...". Only
+// the hosts that begin other lines can tell where a cell ends and a name such as "7f3a" begins.
+std::string_view before_logging(std::string_view text, const std::set<std::string_view>& hosts) {
+  const size_t start = text.find_last_of(kBlank) + 1;
+  const std::string_view word = text.substr(start);
+  constexpr size_t kLongestCell = 16;
+  size_t cell = 0;
+  while (cell < kLongestCell && cell < word.size() && !hosts.contains(word.substr(cell))) ++cell;
+  if (cell == kLongestCell || cell == word.size()) {
+    cell = word.starts_with("N/A") ? 3 : std::min(word.find_first_not_of("0123456789.-"), word.size());
+  }
+  text = trim(text.substr(0, start + cell));
+  return text.ends_with(']') ? text.substr(0, text.rfind('[')) : text;  // the log line's timestamp
+}
+
+}  // namespace
+
+std::string_view LogLine::after(std::string_view label) const {
+  const size_t at = text.find(label);
+  return at == kNone ? std::string_view() : trim(std::string_view(text).substr(at + label.size()));
+}
+
+std::optional<double> LogLine::number_after(std::string_view label) const {
+  const std::string_view rest = after(label);
+  return number_in(rest.substr(0, rest.find_first_of(" \t,]")));
+}
+
+std::optional<int> LogLine::count_after(std::string_view label) const {
+  const double value = number_after(label).value_or(-1);
+  return value >= 0 && value <= 1e9 ? std::optional(static_cast<int>(value)) : std::nullopt;
+}
+
+std::string LogLine::quoted() const { return fmt::format("line {}: {}", number, trim(text).substr(0, 200)); }
+
+std::vector<LogLine> log_lines(std::string_view text) {
+  std::vector<LogLine> lines;
+  for (size_t number = 1; !text.empty(); ++number) {
+    const size_t end = std::min(text.find_first_of("\r\n"), text.size());
+    lines.push_back(
+        {number, std::string(without_prefixes(without_tags(text.substr(0, end)))), end < text.size()});
+    text.remove_prefix(std::min(text.size(), end + (text.substr(end).starts_with("\r\n") ? 2 : 1)));
+  }
+  std::set<std::string_view> hosts;
+  for (const LogLine& line : lines) {
+    const size_t end = end_of_logging_host(line.text);
+    const std::string_view host = trim(std::string_view(line.text).substr(0, end));
+    if (end != kNone && host.find_first_of(kBlank) == kNone) hosts.insert(host);
+  }
+  std::vector<LogLine> kept;
+  for (const LogLine& line : lines) {
+    std::string_view rest = line.text;
+    if (const size_t end = end_of_logging_host(rest); end != kNone)
+      rest = before_logging(rest.substr(0, end), hosts);
+    if (!trim(rest).empty()) kept.push_back({line.number, std::string(rest), line.ended});
+  }
+  return kept;
+}
+
+std::vector<std::string_view> words_of(std::string_view text) {
+  std::vector<std::string_view> words;
+  for (text = trim(text); !text.empty(); text = trim(text.substr(words.back().size()))) {
+    words.push_back(text.substr(0, text.find_first_of(kBlank)));
+  }
+  return words;
+}
+
+std::optional<double> number_in(std::string_view word) {
+  double value = 0;
+  const auto [rest, error] = std::from_chars(word.data(), word.data() + word.size(), value);
+  const bool read = error == std::errc{} && rest == word.data() + word.size() && std::isfinite(value);
+  return read ? std::optional(value) : std::nullopt;
+}
+
+std::optional<int64_t> whole_in(std::string_view word) {
+  constexpr size_t kMostDigits = 14;
+  if (word.empty() || word.size() > kMostDigits || word.find_first_not_of(kDigits) != kNone)
+    return std::nullopt;
+  return std::stoll(std::string(word));
+}
+
+}  // namespace ringside

@@ -1,0 +1,36 @@
+// A job's output, less what launchers and NCCL's logging add to it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ringside {
+
+struct LogLine {
+  size_t number = 0;
+  std::string text;   // never blank
+  bool ended = true;  // false for a last line with no line end
+
+  [[nodiscard]] bool has(std::string_view part) const { return text.find(part) != std::string::npos; }
+  // The trimmed text that follows `label`; empty where the line lacks it.
+  [[nodiscard]] std::string_view after(std::string_view label) const;
+  // The number that follows `label`.
+  [[nodiscard]] std::optional<double> number_after(std::string_view label) const;
+  // Likewise for a count, from 0 to a billion.
+  [[nodiscard]] std::optional<int> count_after(std::string_view label) const;
+  [[nodiscard]] std::string quoted() const;  // "line 12: ...", for a message
+};
+
+std::vector<LogLine> log_lines(std::string_view text);
+
+std::vector<std::string_view> words_of(std::string_view text);
+
+// Absent unless the whole word is a finite number.
+std::optional<double> number_in(std::string_view word);
+
+// Absent unless the word is digits alone, and no more of them than a size has.
+std::optional<int64_t> whole_in(std::string_view word);
+
+}  // namespace ringside

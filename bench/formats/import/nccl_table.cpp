@@ -1,0 +1,150 @@
+#include "bench/formats/import/nccl_table.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <map>
+
+namespace ringside {
+namespace {
+
+// In the order of Op and of DataType.
+constexpr auto kPrograms = name_list("all_reduce", "all_gather", "reduce_scatter", "broadcast", "reduce",
+                                     "alltoall", "alltoallv", "gather", "scatter", "sendrecv");
+constexpr auto kTypes = name_list("float", "double", "half", "bfloat16", "f8e4m3", "f8e5m2", "int8", "uint8",
+                                  "int32", "uint32", "int64", "uint64");
+
+template <class Enum>
+std::optional<Enum> find_name(std::span<const std::string_view> names, std::string_view name) {
+  const auto found = std::find(names.begin(), names.end(), name);
+  return found == names.end() ? std::nullopt : std::optional(static_cast<Enum>(found - names.begin()));
+}
+
+void describe_machine(const NcclTable& table, RunInfo& run) {
+  std::map<std::string, size_t> hosts;
+  std::map<std::pair<std::string, std::string>, size_t> gpus;
+  for (const NcclDevice& device : table.devices) {
+    const auto [host, new_host] = hosts.emplace(device.host, run.hosts.size());
+    if (new_host) run.hosts.push_back({device.host});
+    run.hosts[host->second].ranks.push_back(device.rank);
+    const auto [gpu, new_gpu] = gpus.emplace(std::pair(device.host, device.bus_id), run.gpus.size());
+    // Old logs print too little of a bus id to tell two GPUs apart.
+    if (new_gpu || device.bus_id.starts_with("0x")) {
+      run.gpus.push_back(
+          {.name = device.name, .host = device.host, .pci_bus_id = device.bus_id, .ranks = {device.rank}});
+    } else {
+      run.gpus[gpu->second].ranks.push_back(device.rank);
+    }
+  }
+}
+
+// NCCL_TESTS_SPLIT runs the operation within groups. Returns the ranks in one.
+int find_grouping(const NcclTable& table, Case& c) {
+  const std::vector<NcclDevice>& devices = table.devices;
+  const auto with_first = [&](const NcclDevice& device) { return device.group == devices[0].group; };
+  const auto members = static_cast<int>(std::count_if(devices.begin(), devices.end(), with_first));
+  const auto all = static_cast<int>(devices.size());
+  if (members == all) return c.ranks;
+  const bool blocks = std::all_of(devices.begin(), devices.begin() + members, with_first);
+  c.group = blocks ? Grouping{Grouping::Kind::Block, members * table.ranks_per_device}
+                   : Grouping{Grouping::Kind::Stride, all / members};
+  return members * table.ranks_per_device;
+}
+
+// A row says enough to catch most mistakes in --op and --ranks.
+void check_hints(const NcclTiming& row, Case c, int ranks, Importer& importer) {
+  const std::string claim = fmt::format("{} among {} ranks", name_of(c.op), ranks);
+  c.count = row.count;
+  if (c.op != Op::AllToAllV && extent_of(c, ranks).size_bytes != row.size_bytes) {
+    throw InputError(fmt::format("a size of {} with a count of {} {} does not fit {}; check --op and --ranks",
+                                 row.size_bytes, row.count, row.type, claim));
+  }
+  if (row.algbw_gb_s >= 1 && std::abs(row.busbw_gb_s / row.algbw_gb_s - bus_factor(c.op, ranks)) > 0.03) {
+    importer.note(fmt::format("the bus bandwidths do not fit {}; check --op and --ranks", claim));
+  }
+}
+
+bool take_types(const NcclTiming& row, Case& c, Importer& importer) {
+  const auto dtype =
+      find_name<DataType>(kTypes, row.type.starts_with("fp8_") ? "f8" + row.type.substr(4) : row.type);
+  const auto reduce_op = reduces(c.op) ? find_name<ReduceOp>(kNames<ReduceOp>, row.redop) : ReduceOp::Sum;
+  if (dtype && !reduce_op && (row.redop.empty() || row.redop == "none")) {
+    throw InputError(
+        fmt::format("its rows have no reduction, so they are not {}; check --op", name_of(c.op)));
+  }
+  if (!dtype || !reduce_op) {
+    importer.note(
+        fmt::format("left out the rows of '{}', which Ringside does not have", dtype ? row.redop : row.type));
+    return false;
+  }
+  c.dtype = *dtype;
+  c.reduce_op = *reduce_op;
+  return true;
+}
+
+CaseResult case_of(const NcclTiming& row, Case c, int group_ranks, const Importer& importer) {
+  c.root = has_root(c.op) ? std::max(row.root, 0) : 0;
+  c.in_place = row.in_place;
+  c.size_bytes = row.size_bytes;
+  if (c.group.kind == Grouping::Kind::All) {  // by count, since older logs round sizes by another rule
+    c.count = 1;
+    c.count = row.size_bytes / extent_of(c, group_ranks).size_bytes;
+  }
+  CaseResult result =
+      importer.make_case(c, row.cpu_time ? "nccl-tests cputime" : "nccl-tests", TimerKind::Host, row.time_us);
+  result.algbw_gb_s = row.algbw_gb_s;
+  result.busbw_gb_s = row.busbw_gb_s;
+  if (row.iterations_us) {
+    result.time_us = one_sample(row.time_us, row.iterations_us->min, row.iterations_us->max);
+    result.time_us->p99 = row.iterations_us->p99;
+  }
+  result.resolved.emplace_back("validated", row.wrong.has_value());
+  result.resolved.insert(result.resolved.end(), row.resolved.begin(), row.resolved.end());
+  if (const double wrong = row.wrong.value_or(0); wrong > 0) {
+    mark_wrong(result, static_cast<int64_t>(std::min(wrong, 1e18)),
+               fmt::format("nccl-tests counted {} wrong elements", wrong));
+  }
+  return result;
+}
+
+}  // namespace
+
+std::string nccl_version_text(int code) {
+  const int major_unit = code < 10000 ? 1000 : 10000;  // the unit changed at 2.9
+  return fmt::format("{}.{}.{}", code / major_unit, code % major_unit / 100, code % 100);
+}
+
+void add_nccl_table(NcclTable table, Importer& importer) {
+  Report& report = table.report;
+  describe_machine(table, report.run);
+  report.run.ranks = static_cast<int>(table.devices.size()) * table.ranks_per_device;
+  if (table.timings.empty()) return importer.add(std::move(report));
+
+  const std::string program = table.program.substr(table.program.find_last_of("/\\") + 1);
+  const auto named = find_name<Op>(kPrograms, program.substr(0, program.find("_perf")));
+  if (program.starts_with("hypercube")) {
+    importer.note("left out hypercube_perf, which is not one of Ringside's operations");
+    if (report.status != RunStatus::Ok) importer.add(std::move(report));
+    return;
+  }
+  const bool hinted = !named || report.run.ranks == 0;
+  const Op op = importer.op_for(named);
+  if (op == Op::Barrier || op == Op::ExpertParallel)
+    throw InputError(fmt::format("nccl-tests has no {}", name_of(op)));
+  report.run.ranks = importer.ranks_for(report.run.ranks);
+  Case c = imported_case(op, BackendKind::Nccl, report.run.ranks);
+  c.mode = Mode::Throughput;
+  c.graph = table.graph;
+  c.warmup = table.warmup;
+  c.iterations = 1;
+  c.batch = table.batch;
+  const int group_ranks = find_grouping(table, c);
+  for (const NcclTiming& row : table.timings) {
+    if (!take_types(row, c, importer)) continue;
+    if (hinted) check_hints(row, c, group_ranks, importer);
+    report.cases.push_back(case_of(row, c, group_ranks, importer));
+  }
+  importer.add(std::move(report));
+}
+
+}  // namespace ringside

@@ -1,0 +1,178 @@
+// The text that the OSU Micro-Benchmarks print.
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "bench/formats/import/importer.hpp"
+
+namespace ringside {
+namespace {
+
+struct Test {
+  std::string_view title;  // between "OSU MPI" and "Test"
+  Op op;
+  std::string_view tool = "osu";
+};
+
+constexpr std::array kTests{
+    Test{"Allreduce Latency", Op::AllReduce},
+    Test{"Allgather Latency", Op::AllGather},
+    Test{"Reduce_scatter Latency", Op::ReduceScatter},
+    Test{"Reduce_scatter_block Latency", Op::ReduceScatter, "osu_reduce_scatter_block"},
+    Test{"Broadcast Latency", Op::Broadcast},
+    Test{"Reduce Latency", Op::Reduce},
+    Test{"All-to-All Personalized Exchange Latency", Op::AllToAll},
+    Test{"All-to-Allv Personalized Exchange Latency", Op::AllToAllV},
+    Test{"Gather Latency", Op::Gather},
+    Test{"Scatter Latency", Op::Scatter},
+    Test{"Barrier Latency", Op::Barrier},
+    Test{"Latency", Op::SendRecv, "osu_latency"},
+    Test{"Bandwidth", Op::SendRecv, "osu_bw"},
+    Test{"Bi-Directional Bandwidth", Op::SendRecv, "osu_bibw"}};
+
+// OSU prints no footer, so a launcher's complaint is often the only sign that a table is short.
+constexpr auto kComplaints = name_list(
+    "mpirun noticed", "mpirun detected", "prterun noticed", "prterun detected", "srun: error",
+    "slurmstepd: error", "BAD TERMINATION", "MPI_ABORT", "Process received signal", "An error occurred in");
+
+// A name may be several words, and ends with its unit where it has one.
+std::vector<std::string> column_names(std::string_view header) {
+  std::vector<std::string> names{""};
+  for (const std::string_view word : words_of(header)) {
+    names.back() += word;
+    if (word.ends_with(')') || word == "Size" || word == "Iterations" || word == "Validation")
+      names.emplace_back();
+  }
+  names.pop_back();
+  return names;
+}
+
+struct Table {
+  Report report{RunStatus::Ok};
+  const Test* test = nullptr;  // null where the title is lost
+  bool unsupported = false;
+  BackendKind backend = BackendKind::Mpi;
+  Memory memory = Memory::Host;
+  std::optional<DataType> dtype;
+  std::vector<std::string> columns;
+  std::optional<Op> op;  // settled at the first row
+  size_t row_width = 0;
+};
+
+class Reader {
+ public:
+  explicit Reader(Importer& importer) : importer_(importer) {}
+
+  void read(const LogLine& line) {
+    const auto words = words_of(line.text);
+    const bool comment = words[0].starts_with('#');
+    const bool header =
+        comment && (line.has("Latency(us)") || line.has("Latency (us)") || line.has("(MB/s)"));
+    if (comment && line.after("#").starts_with("OSU ")) return read_title(line);
+    if (header && !table_) table_ = std::make_unique<Table>();
+    if (!table_) return;
+    if (header) {
+      table_->columns = column_names(line.after("#"));
+    } else if (comment) {
+      read_comment(line, *table_);
+    } else if (number_in(words[0]) && !table_->columns.empty() && !table_->unsupported) {
+      read_row(line, words, *table_);
+    } else if (std::any_of(kComplaints.begin(), kComplaints.end(),
+                           [&](auto text) { return line.has(text); })) {
+      worsen(table_->report, RunStatus::Error, line.quoted());
+    }
+  }
+
+  void finish() {
+    if (table_ && !table_->unsupported) importer_.add(std::move(table_->report));
+    table_.reset();
+  }
+
+ private:
+  void read_title(const LogLine& line) {
+    finish();
+    table_ = std::make_unique<Table>();
+    Table& table = *table_;
+    const std::string_view rest = line.after("OSU ");
+    const std::string_view library = rest.substr(0, rest.find(' '));
+    const std::string_view title = trim(rest.substr(library.size(), rest.find(" Test") - library.size()));
+    const auto* test =
+        std::find_if(kTests.begin(), kTests.end(), [&](const Test& each) { return each.title == title; });
+    table.unsupported = test == kTests.end() || !(library.starts_with("MPI") || library.starts_with("NCCL"));
+    if (table.unsupported)
+      return importer_.note(
+          fmt::format("left out 'OSU {}', which is not one of Ringside's operations", rest));
+    table.test = test;
+    if (library.starts_with("NCCL")) table.backend = BackendKind::Nccl;
+    if (library != "MPI") table.memory = Memory::Device;
+    if (line.has("Test v")) table.report.run.versions.emplace_back("osu", std::string(line.after("Test v")));
+  }
+
+  void read_comment(const LogLine& line, Table& table) {
+    if (line.has("Datatype:")) {
+      if (!line.has("MPI_CHAR") && !line.has("MPI_INT") && !line.has("MPI_FLOAT"))
+        throw InputError("unknown datatype at " + line.quoted());
+      table.dtype = line.has("MPI_CHAR") ? DataType::I8 : line.has("MPI_INT") ? DataType::I32 : DataType::F32;
+    } else if (line.has("Send Buffer on")) {
+      table.memory = line.has("DEVICE") || line.has("MANAGED") ? Memory::Device : Memory::Host;
+    } else if (line.has("nThread") || line.has("ccl-tests")) {
+      finish();
+    }
+  }
+
+  void read_row(const LogLine& line, const std::vector<std::string_view>& words, Table& table) {
+    const auto cell = [&](std::string_view column) {
+      const auto at = static_cast<size_t>(std::find(table.columns.begin(), table.columns.end(), column) -
+                                          table.columns.begin());
+      return at < std::min(words.size(), table.columns.size()) ? words[at] : std::string_view();
+    };
+    if (!table.op) {
+      table.op = importer_.op_for(table.test == nullptr ? std::nullopt : std::optional(table.test->op));
+      if (table.op == Op::ExpertParallel) throw InputError("OSU has no expert_parallel");
+      table.report.run.ranks = table.op == Op::SendRecv ? 2 : importer_.ranks_for(0);
+    }
+    Case c = imported_case(table.op.value_or(Op::Barrier), table.backend, table.report.run.ranks);
+    const std::string_view tool = table.test == nullptr ? "osu" : table.test->tool;
+    const int64_t size = c.op == Op::Barrier ? 0 : whole_in(cell("Size")).value_or(-1);
+    double time_us = number_in(cell("AvgLatency(us)")).value_or(number_in(cell("Latency(us)")).value_or(-1));
+    if (const double mb_s = number_in(cell("Bandwidth(MB/s)")).value_or(0); mb_s > 0) {
+      time_us = static_cast<double>(size) * (tool == "osu_bibw" ? 2 : 1) / mb_s;
+      c.mode = Mode::Throughput;
+    }
+    const size_t width = trim(line.text).size();
+    const bool torn = !line.ended && width < table.row_width;
+    table.row_width = width;
+    if (words.size() != table.columns.size() || size < 0 || time_us < 0 || torn) {
+      return worsen(table.report, RunStatus::Incomplete, "a row is cut off or garbled at " + line.quoted());
+    }
+    c.memory = table.memory;
+    c.dtype = table.dtype.value_or(reduces(c.op) ? DataType::F32 : DataType::I8);
+    c.traffic.skew = 0;
+    c.iterations = static_cast<int>(whole_in(cell("Iterations").substr(0, 9)).value_or(-1));
+    // The size is that of the call's count, except in reduce-scatter, where it is the whole input.
+    const auto unit_bytes =
+        static_cast<int64_t>(size_of(c.dtype)) * (c.op == Op::ReduceScatter ? c.ranks : 1);
+    if (size % unit_bytes != 0)
+      return importer_.note("left out the sizes that are not a whole number of elements for each rank");
+    c.count = size / unit_bytes;
+    CaseResult result = importer_.make_case(c, tool, TimerKind::Host, time_us);
+    result.time_us = one_sample(time_us, number_in(cell("MinLatency(us)")).value_or(time_us),
+                                number_in(cell("MaxLatency(us)")).value_or(time_us));
+    result.resolved.emplace_back("validated", !cell("Validation").empty());
+    if (cell("Validation") == "Fail") mark_wrong(result, 1, "OSU's validation failed");
+    table.report.cases.push_back(std::move(result));
+  }
+
+  Importer& importer_;
+  std::unique_ptr<Table> table_;
+};
+
+}  // namespace
+
+void read_osu(std::span<const LogLine> lines, Importer& importer) {
+  Reader reader(importer);
+  for (const LogLine& line : lines) reader.read(line);
+  reader.finish();
+}
+
+}  // namespace ringside

@@ -1,0 +1,21 @@
+// A folder of launches: one run in each of its subfolders.
+#pragma once
+
+#include <filesystem>
+
+#include "bench/model/launches.hpp"
+
+namespace ringside {
+
+// The subfolders that hold a run or whose name is a launch's number, in order. Empty where `folder` is none.
+std::vector<std::filesystem::path> launch_folders(const std::filesystem::path& folder);
+
+bool is_launch_number(const std::filesystem::path& folder);
+
+// Reads a folder that is meant to hold a run. One with no report is a launch that died. Throws InputError.
+Launch read_launch(const std::filesystem::path& folder);
+
+// Reads a report, a run's folder or a folder of launches. Throws InputError.
+LaunchSet read_launches(const std::filesystem::path& path);
+
+}  // namespace ringside

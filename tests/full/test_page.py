@@ -1,0 +1,153 @@
+"""The HTML report in headless Chromium. Needs Debian's chromium, chromium-driver and python3-selenium."""
+
+import importlib.util
+import os
+import shutil
+
+import pytest
+from conftest import ringside
+from made_up import AWKWARD, case, kernel, summary, unmeasured, write_run
+
+SIZES = [1024 * 4**step for step in range(6)]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (
+        shutil.which("chromium") and shutil.which("chromedriver") and importlib.util.find_spec("selenium")
+    ):
+        pytest.exit("skipped: needs chromium, chromedriver and selenium", returncode=77)
+    from selenium import webdriver
+    from selenium.webdriver.chrome.service import Service
+
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    flags = [
+        "headless",
+        "disable-gpu",
+        "disable-quic",
+        "no-first-run",
+        "disable-sync",
+        "window-size=1280,900",
+    ]
+    flags += ["disable-background-networking", "disable-component-update"]
+    for flag in flags + (["no-sandbox"] if os.geteuid() == 0 else []):
+        options.add_argument(f"--{flag}")
+    driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+    yield driver
+    driver.quit()
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens the page of some runs, and gives a function that finds elements by CSS selector."""
+
+    def open_page(*runs):
+        assert ringside("report", *runs, "--html", tmp_path / "page.html").returncode == 0
+        browser.get((tmp_path / "page.html").as_uri())
+        return lambda selector: browser.find_elements("css selector", selector)
+
+    yield open_page
+    assert browser.get_log("browser") == []
+    assert browser.execute_script("return performance.getEntriesByType('resource')") == []
+
+
+def texts(elements):
+    return [element.get_property("textContent") for element in elements]
+
+
+def sweep(backend, scale=1):
+    detail = {
+        "skew_us": 2.5,
+        "kernels": [kernel("copy", "", 2, launches_per_call=3), kernel("reduce<float>", "", 2)],
+        "ranks": [{"rank": rank, "time_us": summary(9 - rank), "late_us": 2.5 * rank} for rank in (0, 1)],
+    }
+    return [case(size, scale * (8 + size / 1e4), backend=backend, **detail) for size in SIZES]
+
+
+def test_overlays_backends_with_units_spread_and_hover_values(browser, show, tmp_path):
+    from selenium.webdriver import ActionChains
+
+    find = show(write_run(tmp_path / "run", sweep("nccl") + sweep("peer", 0.5)))
+    assert texts(find("#curves .legend li")) == ["nccl", "peer"]
+    assert texts(find("#curves .title")) == [
+        "size (bytes)",
+        "time (µs)",
+        "size (bytes)",
+        "bus bandwidth (GB/s)",
+    ]
+    points = find("#curves .point")
+    assert len(points) == len(find("#curves .spread")) == 24
+    assert (
+        points[0].rect["x"] < points[5].rect["x"]
+        and points[5].rect["y"] < points[0].rect["y"] < points[6].rect["y"]
+    )
+    for channel in ("fill", "d"):
+        assert points[0].get_dom_attribute(channel) != points[6].get_dom_attribute(channel)
+    ActionChains(browser).move_to_element(points[0]).perform()
+    assert "size=1024\n8.102 µs" in find("#tooltip")[0].text
+
+
+def test_a_point_opens_its_kernels_and_ranks(show, tmp_path):
+    find = show(write_run(tmp_path / "run", sweep("peer")))
+    find("#curves .point")[1].click()
+    assert (
+        find("#detail h3")[0].text.endswith("size=4096") and "start skew 2.5 µs" in find("#detail p")[0].text
+    )
+    assert texts(find("#detail td:nth-child(2), #detail td:nth-child(6)")) == [
+        "copy",
+        "75.0",
+        "reduce<float>",
+        "25.0",
+    ]
+    assert find("#detail .point")[-1].get_dom_attribute("aria-label").endswith("rank 1\nstarts 2.5 µs late")
+
+
+def test_failures_come_first_and_names_stay_text(browser, show, tmp_path):
+    cases = [unmeasured(1, "skipped", "no NCCL"), unmeasured(2, "error", AWKWARD)]
+    cases += [case(4, 1, suffix="/" + AWKWARD, kernels=[kernel(AWKWARD, AWKWARD, 1)], missed=["too slow"])]
+    find = show(write_run(tmp_path / "<i>run", cases, "error", versions={AWKWARD: AWKWARD}))
+    assert texts(find("section:first-of-type td:first-child")) == ["error", "error", "missed", "skipped"]
+    assert AWKWARD in texts(find("#problems td")) and AWKWARD in texts(find("#detail td"))
+    assert find("img, i") == [] and browser.title == "Ringside report"
+
+
+def test_flags_a_cliff(show, tmp_path):
+    find = show(write_run(tmp_path / "run", [case(1024, 10), case(2048, 40), case(4096, 41)]))
+    assert texts(find("#cliffs td"))[1:] == ["all_reduce/nccl/device/ranks=2/size=2048", "50"]
+    assert len(find("#curves .cliff")) == 2
+
+
+def test_tables_sort_by_value_and_filter(show, tmp_path):
+    find = show(
+        write_run(tmp_path / "run", [case(1, 10), unmeasured(2, "skipped", ""), case(3, 9), case(4, 100)])
+    )
+    for expected in (["9", "10", "100", ""], ["100", "10", "9", ""]):
+        find("#cases th:nth-child(5) button")[0].click()
+        assert texts(find("#cases td:nth-child(5)")) == expected
+    find("#cases input")[0].send_keys("size=3")
+    assert texts(find("#cases td:nth-child(5)")) == ["9"]
+
+
+def test_many_runs_give_a_trend_in_order_of_time(show, tmp_path):
+    days = [3, 1, 6, 2, 5, 4]
+    runs = [
+        write_run(
+            tmp_path / f"day{d}", sweep("nccl", 1.5 if d == 6 else 1), started=f"2026-01-0{d}T02:00:00Z"
+        )
+        for d in days
+    ]
+    find = show(*runs)
+    assert [point.get_dom_attribute("aria-label")[:4] for point in find("#trend .point")] == [
+        f"day{d}" for d in sorted(days)
+    ]
+    assert set(texts(find("#trend td:last-child"))) == {"+50.0"}
+    assert texts(find("#curves .legend li")) == ["day3", "day4", "day5", "day6"]
+    find("#runs input")[0].click()
+    assert texts(find("#curves .legend li"))[0] == "day1"
+
+
+def test_a_run_with_nothing_to_draw_still_opens(show, tmp_path):
+    find = show(write_run(tmp_path / "cut", [], "incomplete"), write_run(tmp_path / "zero", [case(0, 1)]))
+    assert texts(find("#problems td"))[:2] == ["incomplete", "cut"] and len(find("#cases tbody tr")) == 1

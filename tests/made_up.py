@@ -1,0 +1,43 @@
+"""Reports with chosen figures, for the commands that read results."""
+
+import json
+
+AWKWARD = "</script><img src=x onerror=\"document.title='x'\"> | *a* [b](c) `d` & ]]> \x1b[2J\n=1+1"
+
+
+def summary(p50):
+    return {"p50": p50, "mean": p50, "min": p50 * 0.9, "max": p50 * 1.3, "p25": p50 * 0.97, "p75": p50 * 1.03}
+
+
+def case(size, time_us, op="all_reduce", backend="nccl", ranks=2, suffix="", **fields):
+    return {
+        "id": f"{op}/{backend}/device/ranks={ranks}/size={size}{suffix}",
+        "params": {"op": op, "backend": backend, "memory": "device", "ranks": ranks, "size_bytes": size},
+        "status": "ok",
+        "timer": "cupti",
+        "time_us": summary(time_us),
+        "busbw_gb_s": size / time_us / 1e3,
+        **fields,
+    }
+
+
+def unmeasured(size, status, reason):
+    return case(size, 1, status=status, reason=reason) | {"time_us": None, "timer": None, "busbw_gb_s": None}
+
+
+def kernel(name, phase, time_us, launches_per_call=1):
+    return {"name": name, "phase": phase, "launches_per_call": launches_per_call, "time_us": summary(time_us)}
+
+
+def write_run(folder, cases, status="ok", **run):
+    folder.mkdir(parents=True, exist_ok=True)
+    report = {"schema": 1, "status": status, "run": {"ranks": 2, **run}, "cases": cases}
+    (folder / "report.json").write_text(json.dumps(report))
+    return folder
+
+
+def write_launches(folder, make_cases, count=10, **run):
+    """`make_cases` takes the launch's own speed, which is within 1% of 1."""
+    for number in range(1, count + 1):
+        write_run(folder / str(number), make_cases(0.99 + 0.002 * (number * 7 % 11)), **run)
+    return folder

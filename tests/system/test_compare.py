@@ -1,0 +1,236 @@
+"""`ringside compare` on made-up launches."""
+
+import json
+from xml.etree import ElementTree
+
+import pytest
+from conftest import ringside
+from made_up import AWKWARD, case, kernel, summary, unmeasured, write_launches, write_run
+
+SIZES = [1024 << step for step in range(6)]
+
+
+def sweep(scales=None, **fields):
+    return lambda speed: [case(size, 10 * speed * (scales or {}).get(size, 1), **fields) for size in SIZES]
+
+
+@pytest.fixture
+def baseline(tmp_path):
+    return write_launches(tmp_path / "baseline", sweep())
+
+
+@pytest.fixture
+def compare(tmp_path):
+    """The result gains `json`, `junit` and `markdown`, and `verdicts` in the order listed."""
+
+    def call(*arguments):
+        files = {name: tmp_path / f"result.{name}" for name in ("json", "junit", "markdown")}
+        done = ringside("compare", *arguments, *(f"--{name}={file}" for name, file in files.items()))
+        if done.returncode != 2:
+            done.json = json.loads(files["json"].read_text())
+            done.junit = ElementTree.parse(files["junit"]).find("testsuite")
+            done.markdown = files["markdown"].read_text()
+            done.verdicts = [each["verdict"] for each in done.json["cases"]]
+            assert done.json["exit_code"] == done.returncode
+            assert int(done.junit.get("failures")) == len(done.junit.findall("*/failure"))
+            assert (done.junit.get("failures") == "0") == (done.returncode == 0)
+        return done
+
+    return call
+
+
+def test_changes_within_the_threshold_and_gains_pass(baseline, compare, tmp_path):
+    done = compare(baseline, write_launches(tmp_path / "new", sweep({1024: 1.03, 2048: 0.8})))
+    assert (done.returncode, done.json["verdict"], done.verdicts) == (0, "pass", ["faster"] + ["same"] * 5)
+
+
+def test_one_slow_size_fails(baseline, compare, tmp_path):
+    candidate = write_launches(tmp_path / "new", sweep({4096: 1.1}))
+    done = compare(baseline, candidate)
+    assert (done.returncode, done.verdicts) == (1, ["slower"] + ["same"] * 5)
+    slow = done.json["cases"][0]
+    assert slow["id"].endswith("size=4096") and slow["ratio"] == pytest.approx(1.1)
+    assert 1.08 < slow["interval"][0] < 1.1 < slow["interval"][1] < 1.12
+    assert slow["id"] in done.stdout and slow["id"] in done.markdown
+    assert compare(baseline, candidate, "--threshold", "15%").returncode == 0
+
+
+def test_one_stray_launch_does_not_fail(baseline, compare, tmp_path):
+    candidate = write_launches(tmp_path / "new", sweep())
+    write_run(candidate / "4", sweep()(5))
+    assert compare(baseline, candidate).returncode == 0
+
+
+def test_launches_that_vary_widely_are_inconclusive(compare, tmp_path):
+    noisy = write_launches(tmp_path / "noisy", lambda speed: [case(8, speed**40)])
+    done = compare(noisy, noisy)
+    assert (done.returncode, done.verdicts) == (6, ["inconclusive"])
+
+
+def test_names_the_phase_and_kernel_that_grew(compare, tmp_path):
+    def side(name, reduce_us, algorithm):
+        parts = {
+            "resolved": {"algorithm": algorithm},
+            "phases": {
+                "dispatch": {"time_us": summary(50)},
+                "combine": {"time_us": summary(20 + 4 * reduce_us)},
+            },
+            "kernels": [
+                kernel("send", "dispatch", 50),
+                kernel("gather", "combine", 15 + 2 * reduce_us),
+                kernel("reduce", "combine", reduce_us, launches_per_call=4),
+            ],
+        }
+        return write_launches(tmp_path / name, lambda speed: [case(8, (70 + 4 * reduce_us) * speed, **parts)])
+
+    done = compare(side("old", 2, "push"), side("new", 6, "pull"))
+    slow = done.json["cases"][0]
+    assert slow["phase"] == {"name": "combine", "baseline_us": 28, "candidate_us": 44}
+    assert slow["kernel"] == {"name": "reduce", "baseline_us": 8, "candidate_us": 24}
+    assert "kernel reduce grew" in done.stdout and "algorithm: push -> pull" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("last", "status", "verdict", "code"),
+    [
+        ([], "ok", "missing", 1),
+        ([unmeasured(SIZES[-1], "skipped", "no NCCL")], "ok", "newly_skipped", 1),
+        ([unmeasured(SIZES[-1], "wrong_data", "3 elements")], "wrong_data", "wrong_data", 3),
+        ([unmeasured(SIZES[-1], "timeout", "stuck")], "timeout", "timeout", 4),
+        ([unmeasured(SIZES[-1], "error", "no memory")], "error", "error", 5),
+    ],
+)
+@pytest.mark.parametrize("launches", [[3], range(1, 11)])
+def test_a_case_that_is_lost_fails(baseline, compare, tmp_path, last, status, verdict, code, launches):
+    candidate = write_launches(tmp_path / "new", sweep())
+    for number in launches:
+        write_run(candidate / str(number), sweep()(1)[:-1] + last, status)
+    done = compare(baseline, candidate)
+    assert (done.returncode, done.verdicts[0]) == (code, verdict)
+
+
+def test_new_cases_and_old_skips_pass_but_skips_alone_do_not(compare, tmp_path):
+    skip = unmeasured(8, "skipped", "no GPU")
+    old = write_launches(tmp_path / "old", lambda speed: [skip, case(16, speed)])
+    new = write_launches(tmp_path / "new", lambda speed: [skip, case(16, speed), case(32, speed)])
+    done = compare(old, new)
+    assert (done.returncode, done.verdicts) == (0, ["same", "new", "skipped"])
+    skips = write_launches(tmp_path / "skips", lambda _: [skip])
+    assert compare(skips, skips).returncode == 6
+
+
+@pytest.mark.parametrize("how", ["incomplete", "short", "no report"])
+def test_a_launch_that_is_cut_short_fails_on_either_side(baseline, compare, tmp_path, how):
+    other = write_launches(tmp_path / "new", sweep())
+    if how == "no report":
+        (other / "11").mkdir()
+    else:
+        write_run(other / "11", sweep()(1), "ok" if how == "short" else how, planned_cases=7)
+    for done in compare(baseline, other), compare(other, baseline):
+        assert done.returncode == 1
+        assert [problem["subject"] for problem in done.json["problems"]] == [str(other / "11")]
+
+
+def test_too_few_launches_says_how_many_and_that_many_suffice(compare, tmp_path):
+    def gate(count):
+        old = write_launches(tmp_path / f"old{count}", sweep(), count)
+        return compare(old, write_launches(tmp_path / f"new{count}", sweep({1024: 2}), count))
+
+    done = gate(4)
+    assert (done.returncode, done.json["launches_needed"]) == (6, 5)
+    assert "needs 5 launches a side" in done.stdout and "2.000" in done.stdout
+    assert gate(5).returncode == 1
+
+
+def test_single_runs_take_a_plain_threshold_when_asked(baseline, compare, tmp_path):
+    old, new = baseline / "1" / "report.json", write_run(tmp_path / "new", sweep({1024: 1.2})(1))
+    assert compare(old, new).returncode == 6
+    assert compare(old, new, "--allow-single-runs").verdicts == ["slower"] + ["same"] * 5
+    assert compare(old, new, "--allow-single-runs", "--threshold", "0.25").returncode == 0
+
+
+def test_lists_what_differs(compare, tmp_path):
+    def side(name, gpu, nccl, **environment):
+        versions = {"nccl": nccl, "mpi": "4.1"}
+        return write_launches(
+            tmp_path / name, sweep(), gpus=[{"name": gpu}], versions=versions, environment=environment
+        )
+
+    done = compare(side("old", "A100", "2.27"), side("new", "H100", "2.28", NCCL_ALGO="Ring"))
+    assert [tuple(each.values()) for each in done.json["differences"]] == [
+        ("environment.NCCL_ALGO", "", "Ring"),
+        ("gpu.name", "A100", "H100"),
+        ("versions.nccl", "2.27", "2.28"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("fields", "run", "cause"),
+    [
+        ({"timer": "events"}, {}, "events timer"),
+        ({"timer": "events", "suffix": "/timer=events"}, {}, "differ in their timer"),
+        ({"resolved": {"source": "nccl-tests"}}, {}, "nccl-tests"),
+        ({}, {"shared_gpu": True}, "shared a GPU"),
+    ],
+)
+def test_refuses_to_gate_unlike_runs(baseline, compare, tmp_path, fields, run, cause):
+    other = write_launches(tmp_path / "new", sweep({1024: 2}, **fields), **run)
+    done = compare(baseline, other)
+    assert done.returncode == 2 and cause in done.stderr
+    done = compare(baseline, other, "--side-by-side")
+    assert (done.returncode, done.verdicts) == (0, ["slower"] + ["same"] * 5)
+
+
+def test_side_by_side_leaves_axes_out_of_the_match(compare, tmp_path):
+    old = write_run(tmp_path / "old", [case(1 << 25, 10), case(1 << 25, 5, backend="peer")])
+    new = write_run(
+        tmp_path / "new", [case(33553920, 30, ranks=80), case(1 << 25, 1, suffix="/mode=throughput")]
+    )
+    done = compare(old, new, "--side-by-side", "--ignore", "backend,ranks")
+    assert (done.returncode, [each["ratio"] for each in done.json["cases"]]) == (0, [3, 6, None])
+    assert "--ignore" in compare(old, new, "--side-by-side").stderr
+    filters = ["--baseline-only", "backend=nccl", "--candidate-only", "backend=peer"]
+    done = compare(old, old, "--side-by-side", "--ignore", "backend", *filters)
+    assert [each["ratio"] for each in done.json["cases"]] == [0.5]
+
+
+def test_names_stay_text(compare, tmp_path):
+    old = write_launches(tmp_path / "old", lambda speed: [case(8, speed, suffix=AWKWARD)])
+    new = write_launches(
+        tmp_path / "<b>", lambda speed: [case(8, 2 * speed, suffix=AWKWARD)], versions={AWKWARD: AWKWARD}
+    )
+    done = compare(old, new)
+    assert done.json["cases"][0]["id"].endswith(AWKWARD)
+    assert done.junit.find("testcase").get("name").endswith(AWKWARD.replace("\x1b", " ").replace("\n", " "))
+    assert "<" not in done.markdown and r"\| \*a\* \[b\](c) \`d\` &amp;" in done.markdown
+    assert "\x1b" not in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--threshold", "5"], "write 5%"),
+        (["--threshold", "0%"], "above 0"),
+        (["--ignore", "backend"], "--side-by-side"),
+        (["--side-by-side", "--ignore", "mode"], "never compared"),
+        (["--side-by-side", "--ignore", "bakend"], "'backend'"),
+        (["--candidate-only", "size=3"], "no case"),
+        (["--json", "baseline/1/report.json"], "overwrite"),
+        (["--junit", "nowhere/junit.xml"], "does not exist"),
+    ],
+)
+def test_bad_usage_is_named(baseline, tmp_path, arguments, cause):
+    done = ringside("compare", baseline, baseline, *arguments, cwd=tmp_path)
+    assert done.returncode == 2 and cause in done.stderr
+
+
+def test_bad_input_is_named(baseline, tmp_path):
+    twice = write_run(tmp_path / "twice", [case(8, 1), case(8, 2)])
+    (tmp_path / "empty").mkdir()
+    for path, cause in [
+        (twice, "twice"),
+        (tmp_path / "empty", "no report.json"),
+        (tmp_path / "absent", "cannot read"),
+    ]:
+        done = ringside("compare", baseline, path)
+        assert done.returncode == 2 and cause in done.stderr

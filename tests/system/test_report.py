@@ -1,0 +1,52 @@
+"""The data that `ringside report` puts on its page. full/test_page.py looks at the page itself."""
+
+import json
+import re
+
+import pytest
+from conftest import ringside
+from made_up import AWKWARD, case, unmeasured, write_launches, write_run
+
+
+def page_of(tmp_path, *runs):
+    done = ringside("report", *runs, "--html", tmp_path / "page.html")
+    assert done.returncode == 0, done.stderr
+    text = (tmp_path / "page.html").read_text()
+    return text, json.loads(re.search(r'type="application/json">(.*?)</script>', text, re.S)[1])
+
+
+def test_the_page_stands_alone_and_names_stay_text(tmp_path):
+    text, [run] = page_of(tmp_path, write_run(tmp_path / "run", [unmeasured(8, "error", AWKWARD)], "error"))
+    assert run["report"]["cases"][0]["reason"] == AWKWARD
+    assert not re.search(r"<img|<link|https?:|<script[^>]*src", text)
+
+
+def test_launches_are_pooled_and_named_folders_are_not(tmp_path):
+    write_launches(tmp_path / "both" / "baseline", lambda speed: [case(8000, 10 * speed)], count=11)
+    write_run(tmp_path / "both" / "candidate", [case(8000, 20)])
+    _, runs = page_of(tmp_path, tmp_path / "both")
+    assert [(run["label"], run["launches"]) for run in runs] == [("baseline", 11), ("candidate", 1)]
+    pooled = runs[0]["report"]["cases"][0]
+    assert [pooled["time_us"][name] for name in ("min", "p50", "max")] == pytest.approx([9.9, 10, 10.1])
+    assert pooled["busbw_gb_s"] == pytest.approx(0.8)
+
+
+def test_a_cliff_is_a_fall_in_bandwidth_that_noise_does_not_explain(tmp_path):
+    noisy = case(32, 200) | {"time_us": {"p50": 200, "p25": 80, "p75": 300}}
+    cases = [
+        case(1, 10),
+        case(2, 10),
+        case(8, 26),
+        case(4, 10),
+        case(16, 57),
+        noisy,
+        case(4, 99, backend="peer"),
+    ]
+    _, [run] = page_of(tmp_path, write_run(tmp_path / "run", cases))
+    assert run["cliffs"] == [{"id": cases[2]["id"], "smaller_id": cases[3]["id"], "drop": 0.2308}]
+
+
+def test_never_writes_over_a_run(tmp_path):
+    run = write_run(tmp_path / "run", [case(8, 1)])
+    done = ringside("report", run, "--html", run / "report.json")
+    assert done.returncode == 2 and json.loads((run / "report.json").read_text())["status"] == "ok"
