@@ -9,10 +9,10 @@ def summary(p50):
     return {"p50": p50, "mean": p50, "min": p50 * 0.9, "max": p50 * 1.3, "p25": p50 * 0.97, "p75": p50 * 1.03}
 
 
-def case(size, time_us, op="all_reduce", backend="nccl", ranks=2, suffix="", **fields):
+def case(size, time_us, op="all_reduce", backend="nccl", world=2, suffix="", **fields):
     return {
-        "id": f"{op}/{backend}/device/ranks={ranks}/size={size}{suffix}",
-        "params": {"op": op, "backend": backend, "memory": "device", "ranks": ranks, "size_bytes": size},
+        "id": f"{op}/{backend}/device/ranks={world}/size={size}{suffix}",
+        "params": {"op": op, "backend": backend, "memory": "device", "ranks": world, "size_bytes": size},
         "status": "ok",
         "timer": "cupti",
         "time_us": summary(time_us),

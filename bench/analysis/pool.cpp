@@ -18,6 +18,9 @@ CaseResult pool_case(const CaseHistory& history) {
   for (std::optional<double>* rate : {&result.algbw_gb_s, &result.busbw_gb_s}) {
     if (*rate) *rate = rate->value_or(0) * *middle / pooled.p50;
   }
+  for (const CaseResult* each : history.results) {
+    if (result.missed.empty()) result.missed = each->missed;
+  }
   result.time_us = pooled;
   result.samples = static_cast<int64_t>(times.size());
   return result;

@@ -7,6 +7,7 @@
 #include "bench/formats/files.hpp"
 #include "bench/formats/launch_folder.hpp"
 #include "bench/formats/run_folder.hpp"
+#include "bench/model/limits.hpp"
 
 namespace ringside {
 namespace {
@@ -61,11 +62,14 @@ std::pair<ExitCode, std::string> outcome_of(const fs::path& folder, int exit_cod
   } catch (const InputError& error) {
     return {ExitCode::Failure, error.what()};
   }
+  if (const size_t missed = cases_that_missed(report); missed > 0 && report.status == RunStatus::Ok) {
+    return {ExitCode::Finding,
+            fmt::format("{} of {} cases missed an expectation", missed, report.cases.size())};
+  }
   if (report.status == RunStatus::Ok && exit_code == 0) return {ExitCode::Ok, "ok"};
   std::string message = fmt::format("exit {}, {}{}{}", exit_code, name_of(report.status),
                                     report.reason.empty() ? "" : ": ", report.reason);
-  if (report.status == RunStatus::Ok)
-    return {exit_code == 1 ? ExitCode::Finding : ExitCode::Failure, message};
+  if (report.status == RunStatus::Ok) return {ExitCode::Failure, message};
   return {exit_code == 2 && report.run.ranks == 0 ? ExitCode::BadInput : exit_code_for(report.status),
           message};
 }

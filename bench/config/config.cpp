@@ -68,6 +68,30 @@ Settings read_settings(const Json& object, const std::string& place, AxisFiles& 
   return settings;
 }
 
+std::optional<double> read_limit(const Json* given) {
+  if (given == nullptr) return std::nullopt;
+  if (!given->is_number() || *given <= 0)
+    throw InputError(fmt::format("a limit is a number above 0, not {}", dump_json(*given).substr(0, 60)));
+  return given->get<double>();
+}
+
+Expectation read_expectation(const Json& object, const std::string& place, AxisFiles& files) {
+  Expectation expectation{place};
+  const Json* where = nullptr;
+  try {
+    if (!object.is_object()) throw InputError("expected an object");
+    const auto [selection, busbw, time] =
+        members_of(object, name_list("where", "min_busbw_gb_s", "max_time_us"));
+    if (busbw == nullptr && time == nullptr) throw InputError("give min_busbw_gb_s, max_time_us or both");
+    expectation.limits = {read_limit(busbw), read_limit(time)};
+    where = selection;
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", place, error.what()));
+  }
+  if (where != nullptr) expectation.where = read_settings(*where, place + ".where", files);
+  return expectation;
+}
+
 }  // namespace
 
 Config read_config(const std::filesystem::path& path, const ReadFile& read) {
@@ -81,12 +105,16 @@ Config read_config(const std::filesystem::path& path, const ReadFile& read) {
   Config config{path.stem().string(), {}, {}, dump_json(json)};
   const Json* defaults = nullptr;
   const Json* sweeps = nullptr;
+  const Json* expect = nullptr;
   try {
     if (!json.is_object()) throw InputError(R"(a config is an object: {"sweeps": [{"op": "all_reduce"}]})");
-    const auto members = members_of(json, name_list("name", "defaults", "sweeps", "description", "$schema"));
+    const auto members =
+        members_of(json, name_list("name", "defaults", "sweeps", "expect", "description", "$schema"));
     if (members[0] != nullptr) config.name = scalar_text(*members[0]);
     defaults = members[1];
     sweeps = members[2];
+    expect = members[3];
+    if (expect != nullptr && !expect->is_array()) throw InputError("'expect' must be a list");
     if (sweeps == nullptr || !sweeps->is_array() || sweeps->empty()) {
       throw InputError("'sweeps' must be a list of at least one sweep");
     }
@@ -100,6 +128,10 @@ Config read_config(const std::filesystem::path& path, const ReadFile& read) {
     config.sweeps.push_back({place, read_settings(sweep, place, files)});
     if (sweep.empty())
       throw InputError(fmt::format("{}: the sweep is empty; give it at least an 'op'", place));
+  }
+  for (size_t i = 0; expect != nullptr && i < expect->size(); ++i) {
+    config.expectations.push_back(
+        read_expectation((*expect)[i], fmt::format("{}: expect[{}]", source, i), files));
   }
   return config;
 }

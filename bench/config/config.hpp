@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "bench/config/values.hpp"
+#include "bench/model/limits.hpp"
 
 namespace ringside {
 
@@ -13,11 +14,18 @@ struct Sweep {
   Settings settings;
 };
 
+struct Expectation {
+  std::string place;
+  Settings where;  // selects cases as --only does; empty selects all
+  Limits limits;
+};
+
 struct Config {
   std::string name;
   Settings defaults;
   std::vector<Sweep> sweeps;
   std::string json;  // the file with its comments dropped; empty where there was none
+  std::vector<Expectation> expectations;
 };
 
 // Throws InputError that names the place in the file.

@@ -41,6 +41,21 @@ class Choices {
   std::vector<const AxisValues*> values_ = std::vector<const AxisValues*>(axes().size());
 };
 
+// A case passes where setting the axis to one of the values would leave it the same case.
+bool passes(const Case& c, const AxisValues& only) {
+  const Axis& axis = *only.axis;
+  return axis.applies(c) && std::any_of(only.setters.begin(), only.setters.end(), [&](const Setter& set) {
+           Case changed = c;
+           if (axis.name == "size") changed.count.reset();
+           set(changed);
+           return axis.get ? axis.get(changed) == axis.get(c) : case_id(changed) == case_id(c);
+         });
+}
+
+bool passes_all(const Case& c, const Settings& filters) {
+  return std::all_of(filters.begin(), filters.end(), [&](const auto& only) { return passes(c, only); });
+}
+
 class Planner {
  public:
   Planner(const Platform& platform, Settings filters) : platform_(platform), filters_(std::move(filters)) {}
@@ -103,25 +118,13 @@ class Planner {
       throw InputError(fmt::format("{}there are over {} cases", place_, kMostCases));
     const bool backend_named = !choices_->at(backend_position_)->place.empty();
     if (!backend_named && c.memory == Memory::Host && c.backend != BackendKind::Mpi) return;
-    if (!std::all_of(filters_.begin(), filters_.end(), [&](const auto& only) { return passes(c, only); }))
-      return;
+    if (!passes_all(c, filters_)) return;
     try {
       settle_case(c);
     } catch (const InputError& error) {
       throw InputError(place_ + error.what());
     }
     cases_.push_back(std::move(c));
-  }
-
-  // A case passes where setting the axis to one of the values would leave it the same case.
-  static bool passes(const Case& c, const AxisValues& only) {
-    const Axis& axis = *only.axis;
-    return axis.applies(c) && std::any_of(only.setters.begin(), only.setters.end(), [&](const Setter& set) {
-             Case changed = c;
-             if (axis.name == "size") changed.count.reset();
-             set(changed);
-             return axis.get ? axis.get(changed) == axis.get(c) : case_id(changed) == case_id(c);
-           });
   }
 
   const Platform& platform_;
@@ -160,6 +163,17 @@ void refuse_unused(const Settings& settings, const Planner& planner, std::string
   }
 }
 
+// Returns whether it selected any case.
+bool set_limits(const Expectation& expectation, std::vector<PlannedCase>& cases) {
+  bool selected = false;
+  for (PlannedCase& planned : cases) {
+    if (!passes_all(planned.spec, expectation.where)) continue;
+    planned.limits.tighten(expectation.limits);
+    selected = true;
+  }
+  return selected;
+}
+
 }  // namespace
 
 Plan make_plan(const SweepRequest& request, const Platform& platform, const ReadFile& read) {
@@ -188,6 +202,12 @@ Plan make_plan(const SweepRequest& request, const Platform& platform, const Read
   Plan plan{config.name, config.json, planner.finish()};
   if (plan.cases.empty()) {
     throw InputError(fmt::format("no case is left after --only {}", fmt::join(request.only, " --only ")));
+  }
+  for (const Expectation& expectation : config.expectations) {
+    if (!set_limits(expectation, plan.cases) && flags.empty() && request.only.empty()) {
+      throw InputError(
+          fmt::format("{}: 'where' selects no case, so nothing would be checked", expectation.place));
+    }
   }
   return plan;
 }

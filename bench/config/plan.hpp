@@ -27,6 +27,7 @@ struct Platform {
 struct PlannedCase {
   std::string id;
   Case spec;
+  Limits limits;
 };
 
 struct Plan {

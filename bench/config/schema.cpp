@@ -17,7 +17,20 @@ constexpr std::string_view kOutline = R"({
     "name": {"type": "string"},
     "description": {"type": "string"},
     "defaults": {"$ref": "#/$defs/axes"},
-    "sweeps": {"type": "array", "minItems": 1, "items": {"$ref": "#/$defs/axes", "minProperties": 1}}
+    "sweeps": {"type": "array", "minItems": 1, "items": {"$ref": "#/$defs/axes", "minProperties": 1}},
+    "expect": {
+      "type": "array",
+      "items": {
+        "type": "object",
+        "additionalProperties": false,
+        "properties": {
+          "where": {"$ref": "#/$defs/axes"},
+          "min_busbw_gb_s": {"type": "number", "exclusiveMinimum": 0},
+          "max_time_us": {"type": "number", "exclusiveMinimum": 0}
+        },
+        "anyOf": [{"required": ["min_busbw_gb_s"]}, {"required": ["max_time_us"]}]
+      }
+    }
   },
   "$defs": {
     "quantity": {"type": ["integer", "string"], "minimum": 0},

@@ -106,6 +106,8 @@ std::vector<Column<CaseResult>> case_columns() {
                  "iterations", "batch", "precision", "max_seconds")) {
     add_param(name);
   }
+  columns.push_back(
+      {"missed", [](const CaseResult& c) { return cell(fmt::format("{}", fmt::join(c.missed, "; "))); }});
   for (const Axis& axis : axes()) {
     const auto same = [&](const auto& present) { return present.name == axis.param(); };
     if (axis.get && std::none_of(columns.begin(), columns.end(), same)) add_param(axis.param());

@@ -76,6 +76,8 @@ void visit_fields(RecordOf<CaseResult> auto& c, auto& visit) {
   visit("floor_us", c.floor_us);
   visit("floor_share", c.floor_share);
   visit("imbalance", c.imbalance);
+  visit.unless_empty("expected", c.expected);
+  visit.unless_empty("missed", c.missed);
   visit.unless_empty("phases", c.phases);
   visit("kernels", c.kernels);
   visit("ranks", c.ranks);

@@ -7,6 +7,7 @@
 #include "bench/formats/json.hpp"
 #include "bench/formats/report_fields.hpp"
 #include "bench/model/errors.hpp"
+#include "bench/model/limits.hpp"
 
 namespace ringside {
 namespace {
@@ -180,6 +181,7 @@ std::string report_to_json(const Report& report) {
   std::string text =
       fmt::format("{{\"schema\": {}, \"status\": \"{}\",\n", kReportSchema, name_of(report.status));
   if (!report.reason.empty()) text += fmt::format("\"reason\": {},\n", dump_json(report.reason));
+  text += fmt::format("\"missed_expectations\": {},\n", cases_that_missed(report));
   text += fmt::format("\"run\": {},\n\"cases\": [", dump_json(Writer::write(report.run), 1));
   const char* separator = "\n";
   for (const CaseResult& result : report.cases)

@@ -62,6 +62,8 @@ struct CaseResult {
   CaseStatus status = CaseStatus::Ok;
   std::string reason;
   int64_t wrong = 0;
+  Fields expected;                  // the limits that the config sets for it
+  std::vector<std::string> missed;  // a sentence for each that it did not meet
 
   // The rest is set only where the case was measured and its data was right.
   std::optional<TimerKind> timer;

@@ -184,7 +184,7 @@ def test_refuses_to_gate_unlike_runs(baseline, compare, tmp_path, fields, run, c
 def test_side_by_side_leaves_axes_out_of_the_match(compare, tmp_path):
     old = write_run(tmp_path / "old", [case(1 << 25, 10), case(1 << 25, 5, backend="peer")])
     new = write_run(
-        tmp_path / "new", [case(33553920, 30, ranks=80), case(1 << 25, 1, suffix="/mode=throughput")]
+        tmp_path / "new", [case(33553920, 30, world=80), case(1 << 25, 1, suffix="/mode=throughput")]
     )
     done = compare(old, new, "--side-by-side", "--ignore", "backend,ranks")
     assert (done.returncode, [each["ratio"] for each in done.json["cases"]]) == (0, [3, 6, None])
