@@ -24,10 +24,10 @@ std::vector<CaseResult> fold_repeats(const std::vector<CaseResult>& rows) {
 
 }  // namespace
 
-std::vector<Report> merge_tables(std::vector<Report> tables) {
+std::vector<Report> merge_tables(const std::vector<Report>& tables) {
   std::vector<Report> runs;
   std::unordered_map<std::string, size_t> next_run;  // for each id, the first run after those that have it
-  for (Report& table : tables) {
+  for (const Report& table : tables) {
     const std::vector<CaseResult> cases = fold_repeats(table.cases);
     size_t position = 0;
     for (const CaseResult& result : cases) position = std::max(position, next_run[result.id]);

@@ -37,8 +37,8 @@ class ImportCommand : public Command {
     const fs::path file = file_.value_or("");
     const fs::path out = out_.value_or("");
     const ImportHints given = hints();
-    Imported imported = import_text(read_file(file, kLargestLogBytes), file.string(), given);
-    std::vector<Report> runs = merge_tables(std::move(imported.tables));
+    const Imported imported = import_text(read_file(file, kLargestLogBytes), file.string(), given);
+    std::vector<Report> runs = merge_tables(imported.tables);
     // Leftovers of another shape would be read together with the new runs, or in place of them.
     const size_t launches = launch_folders(out).size();
     if (runs.size() == 1 ? launches > 0 && !holds_run(out)

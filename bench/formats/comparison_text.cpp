@@ -17,6 +17,12 @@ const Row& case_heading() {
   return heading;
 }
 
+// Side by side, the two often cover different ground, and what only one has would bury the ratios.
+bool is_listed(const CaseComparison& c, const Comparison& comparison) {
+  const bool on_both_sides = !c.baseline.id.empty() && !c.candidate.id.empty();
+  return !comparison.options.side_by_side || on_both_sides || c.exit_code != ExitCode::Ok;
+}
+
 std::string case_name(const CaseComparison& c) {
   if (c.candidate.id.empty() || c.candidate.id == c.id()) return c.id();
   // Side by side: the baseline's id, then the parts of the candidate's that it does not have.
@@ -95,6 +101,7 @@ std::string comparison_to_table(const Comparison& comparison) {
   };
   std::string text = plain_text(sides(comparison)) + "\n\n" + line(case_heading());
   for (const CaseComparison& c : comparison.cases) {
+    if (!is_listed(c, comparison)) continue;
     const Row row = row_of(c);
     text += line(row);
     // The problems below say why a case is inconclusive for want of launches; once is enough.
@@ -122,6 +129,7 @@ std::string comparison_to_markdown(const Comparison& comparison) {
   for (const Problem& problem : comparison.problems) problems.push_back({problem.subject, problem.message});
   for (const Difference& difference : comparison.differences) differences.push_back(row_of(difference));
   for (const CaseComparison& c : comparison.cases) {
+    if (!is_listed(c, comparison)) continue;
     (c.verdict < Verdict::Same || comparison.options.side_by_side ? notable : quiet).push_back(row_of(c));
   }
   std::string text =

@@ -110,6 +110,7 @@ def test_prefixes_and_line_ends_change_nothing(load, text, flags):
         "\ufeff" + text.replace("\n", "\r\n"),
         text.rstrip(),
     ]
+    forms += [text.replace("  ", "\xa0 "), prefixed(text, "\x1b[0;32m").replace("\n", "\x1b[0m\n")]
     expected = load(text, *flags).cases
     for form in forms:
         done = load(form, *flags)
@@ -159,6 +160,8 @@ def test_a_log_that_is_cut_off_never_passes(load, text, end):
         (NCCL[: NCCL.index("     1048576  ")] + "node2: Test NCCL failure common.cu:1 'error'\n", "error", 5),
         (NCCL_JSON.replace('"nwrong": 0', '"nwrong": 4'), "wrong_data", 3),
         (OSU.replace("Pass", "Fail"), "wrong_data", 3),
+        (NCCL.replace("     1048576  ", "   1,048,576  "), "incomplete", 5),
+        (OSU.replace("1024", "1,024"), "incomplete", 5),
         (OSU[:-30], "incomplete", 5),
         (OSU[: OSU.index("1     ")], "incomplete", 5),
         (OSU + "srun: error: node1: task 0: Killed\n", "error", 5),

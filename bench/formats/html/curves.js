@@ -11,7 +11,7 @@ function seriesOf(entries) {
   const groups = [...groupBy(entries, (entry) => `${entry.run.position}/${curveOf(entry).join("/")}`).values()];
   const curves = groups.map(([entry]) => curveOf(entry).slice(1));
   const common = curves[0].filter((part) => curves.every((curve) => curve.includes(part)));
-  const manyRuns = entries.some((entry) => entry.run !== entries[0].run);
+  const manyRuns = runs.length > 1;
   const series = groups.map((group, i) => ({
     label: [manyRuns && group[0].run.label, ...curves[i].filter((part) => !common.includes(part))].filter(Boolean).join(" ") ||
       (groups.length > 1 ? "defaults" : group[0].run.label),

@@ -18,11 +18,19 @@ constexpr std::string_view kDigits = "0123456789";
 
 bool starts_with_digit(std::string_view text) { return text.find_first_of(kDigits) == 0; }
 
-// Open MPI's "[1,0]<stdout>:", which can fall inside a line as well as before it.
+// Drops what can fall inside a line as well as before it: Open MPI's "[1,0]<stdout>:", a terminal's colours,
+// and the byte order marks of joined files. A web page's fixed spaces become plain ones.
 std::string without_tags(std::string_view line) {
   std::string kept;
-  for (const char c : line) {
+  for (; !line.empty(); line.remove_prefix(1)) {
+    if (line.starts_with("\x1b[")) {
+      line.remove_prefix(std::min(line.find_first_not_of("0123456789;", 2), line.size() - 1));
+      continue;
+    }
+    const char c = line[0];
     kept += c;
+    if (kept.ends_with("\xEF\xBB\xBF")) kept.resize(kept.size() - 3);
+    if (kept.ends_with("\xC2\xA0")) kept.replace(kept.size() - 2, 2, " ");
     if (c != ':' || (!kept.ends_with("]<stdout>:") && !kept.ends_with("]<stderr>:"))) continue;
     kept.resize(kept.rfind('[') == kNone ? 0 : kept.rfind('['));
   }

@@ -11,6 +11,12 @@ namespace {
 // The parts of one run's output, in order. A part that comes too late begins the next run.
 enum class Part : uint8_t { None, Banner, Name, Settings, Devices, Title, Header, Rows, Footer };
 
+bool is_mostly_numbers(std::span<const std::string_view> words) {
+  const auto numbers =
+      std::count_if(words.begin(), words.end(), [](auto word) { return number_in(word).has_value(); });
+  return numbers >= 3 && 2 * static_cast<size_t>(numbers) > words.size();
+}
+
 class Reader {
  public:
   explicit Reader(Importer& importer) : importer_(importer) {}
@@ -31,8 +37,7 @@ class Reader {
       row_.emplace(line, layout_);
     } else if (row_ && !row_->complete() && number_in(words[0])) {
       row_->extend(line);
-    } else if ((part_ == Part::Header || part_ == Part::Rows) && words.size() >= 4 && number_in(words[0]) &&
-               number_in(words[1])) {
+    } else if ((part_ == Part::Header || part_ == Part::Rows) && is_mostly_numbers(words)) {
       damaged(line);
     }
   }

@@ -47,6 +47,11 @@ std::vector<std::string> column_names(std::string_view header) {
   return names;
 }
 
+// Loosely, so that a garbled row is reported rather than passed over.
+bool looks_like_row(std::span<const std::string_view> words) {
+  return whole_in(words[0].substr(0, 1)) && number_in(words[words.size() > 1 ? 1 : 0]);
+}
+
 struct Table {
   Report report{RunStatus::Ok};
   const Test* test = nullptr;  // null where the title is lost
@@ -75,7 +80,7 @@ class Reader {
       table_->columns = column_names(line.after("#"));
     } else if (comment) {
       read_comment(line, *table_);
-    } else if (number_in(words[0]) && !table_->columns.empty() && !table_->unsupported) {
+    } else if (looks_like_row(words) && !table_->columns.empty() && !table_->unsupported) {
       read_row(line, words, *table_);
     } else if (std::any_of(kComplaints.begin(), kComplaints.end(),
                            [&](auto text) { return line.has(text); })) {
