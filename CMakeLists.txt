@@ -35,6 +35,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "
 endif()
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${RINGSIDE_WERROR})
 
+add_subdirectory(kernels)
+add_subdirectory(timers)
 add_subdirectory(bench)
 
 if(RINGSIDE_TESTS)

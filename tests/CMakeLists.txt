@@ -32,3 +32,15 @@ ringside_script_test(full page)
 add_library(slow_all_reduce MODULE proof/slow_all_reduce.cpp)
 target_link_libraries(slow_all_reduce PRIVATE MPI::MPI_CXX)
 set_target_properties(slow_all_reduce PROPERTIES CXX_VISIBILITY_PRESET default)
+
+# Measuring.
+add_library(faulty_mpi MODULE shims/faulty_mpi.cpp)
+target_link_libraries(faulty_mpi PRIVATE MPI::MPI_CXX)
+
+if(RINGSIDE_WITH_CUDA)
+  add_executable(gpu_test gpu/gpu_test.cpp)
+  target_link_libraries(gpu_test PRIVATE ringside_measure GTest::gtest)
+  add_library(old_nccl MODULE shims/old_nccl.cpp)
+  target_link_libraries(old_nccl PRIVATE ringside_backends)
+endif()
+ringside_script_test(gpu gpu)

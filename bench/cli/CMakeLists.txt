@@ -5,9 +5,11 @@ add_executable(ringside
   main.cpp
   output_file.cpp
   plan.cpp
+  recorder.cpp
+  run.cpp
   process.cpp
   report.cpp
   schema.cpp
   sweep_options.cpp)
-target_link_libraries(ringside PRIVATE ringside_analysis ringside_config CLI11::CLI11 Threads::Threads)
+target_link_libraries(ringside PRIVATE ringside_analysis ringside_config ringside_measure CLI11::CLI11 Threads::Threads)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O1)  # the option parser: large, and not hot

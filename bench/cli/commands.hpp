@@ -10,6 +10,7 @@ namespace ringside {
 std::unique_ptr<Command> make_compare_command();
 std::unique_ptr<Command> make_import_command();
 std::unique_ptr<Command> make_launch_command();
+std::unique_ptr<Command> make_run_command();
 std::unique_ptr<Command> make_plan_command();
 std::unique_ptr<Command> make_report_command();
 std::unique_ptr<Command> make_schema_command();

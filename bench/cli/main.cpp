@@ -14,6 +14,7 @@ using Commands = std::vector<std::unique_ptr<Command>>;
 
 Commands all_commands() {
   Commands commands;
+  commands.push_back(make_run_command());
   commands.push_back(make_plan_command());
   commands.push_back(make_launch_command());
   commands.push_back(make_compare_command());

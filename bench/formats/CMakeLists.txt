@@ -17,6 +17,7 @@ add_library(ringside_formats STATIC
   launch_folder.cpp
   report_csv.cpp
   report_json.cpp
+  run_table.cpp
   run_folder.cpp)
 target_link_libraries(ringside_formats PUBLIC ringside_model nlohmann_json::nlohmann_json)
 

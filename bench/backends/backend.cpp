@@ -1,0 +1,19 @@
+#include "bench/backends/backend.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace ringside {
+
+std::vector<Algorithm> choose_candidates(const Case& c, const std::vector<Algorithm>& offered,
+                                         std::vector<Algorithm> preferred) {
+  if (c.algorithm == Algorithm::Auto) return preferred;
+  if (std::find(offered.begin(), offered.end(), c.algorithm) != offered.end()) return {c.algorithm};
+  std::vector<std::string_view> names;
+  for (const Algorithm algorithm : offered) names.push_back(name_of(algorithm));
+  throw Unsupported(
+      fmt::format("{} cannot run this case; {} can", name_of(c.algorithm), fmt::join(names, ", ")));
+}
+
+}  // namespace ringside

@@ -1,0 +1,127 @@
+#include "bench/backends/nccl/nccl_collective.hpp"
+
+#include <fmt/core.h>
+
+#include "bench/workloads/collective_shape.hpp"
+
+namespace ringside {
+namespace {
+
+bool is_fp8(DataType type) { return is_float(type) && size_of(type) == 1; }
+
+bool has_own_call(Op op, const NcclLibrary& library) {
+  return op != Op::AllToAllV && op != Op::SendRecv && (op != Op::AllToAll || library.all_to_all != nullptr) &&
+         (op != Op::Gather || library.gather != nullptr) && (op != Op::Scatter || library.scatter != nullptr);
+}
+
+class NcclCollective : public Operation {
+ public:
+  // FP8 that is only moved goes as bytes, which every version takes.
+  NcclCollective(const Job& job, const NcclContext& context)
+      : shape_(job.spec, job.team.size()),
+        spec_(shape_.spec()),
+        rank_(job.team.rank),
+        type_(NcclLibrary::type_code(is_fp8(spec_.dtype) && !reduces(spec_.op) ? DataType::U8 : spec_.dtype)),
+        op_(NcclLibrary::op_code(spec_.reduce_op)),
+        context_(context),
+        own_call_(has_own_call(spec_.op, context.library)) {
+    if (spec_.op == Op::Barrier) context_.resolved.emplace_back("call", "all_reduce of one byte");
+    if (own_call_) return;
+    context_.resolved.emplace_back("call", "grouped send and receive");
+    for (const Piece& piece : shape_.pieces_from(rank_)) add(sends_, piece, piece.target, input_of(piece));
+    for (const Piece& piece : shape_.pieces_to(rank_)) add(receives_, piece, piece.source, output_of(piece));
+  }
+
+  [[nodiscard]] std::byte* slots() const override { return context_.memory; }
+  [[nodiscard]] Fields resolved() const override { return context_.resolved; }
+
+  void enqueue(size_t /*phase*/, size_t slot_offset) override {
+    std::byte* slot = slots() + slot_offset;
+    std::byte* send = slot + shape_.send_offset(rank_);
+    if (shape_.sends_from_a_copy())
+      context_.gpu.copy(send, slot + shape_.input_offset(rank_), shape_.bytes(shape_.input_count(rank_)));
+    if (!own_call_) return context_.exchange(sends_, receives_, slot_offset);
+    context_.library.check(call(send, slot + shape_.output_offset(rank_)), name_of(spec_.op).data());
+  }
+
+ private:
+  [[nodiscard]] size_t input_of(const Piece& piece) const {
+    return shape_.send_offset(piece.source) + shape_.bytes(piece.source_index);
+  }
+  [[nodiscard]] size_t output_of(const Piece& piece) const {
+    return shape_.output_offset(piece.target) + shape_.bytes(piece.output_index);
+  }
+
+  void add(std::vector<Message>& list, const Piece& piece, int peer, size_t offset) const {
+    const bool stays = piece.source == piece.target && input_of(piece) == output_of(piece);
+    if (piece.count > 0 && !stays)
+      list.push_back({peer, context_.memory + offset, shape_.bytes(piece.count)});
+  }
+
+  int call(std::byte* send, std::byte* output) const {
+    const NcclLibrary& nccl = context_.library;
+    const size_t count = shape_.count();
+    ncclComm* comm = context_.comm;
+    const kernels::Stream stream = context_.gpu.stream();
+    switch (spec_.op) {
+      case Op::AllReduce:
+        return nccl.all_reduce(send, output, count, type_, op_, comm, stream);
+      case Op::AllGather:
+        return nccl.all_gather(send, output, count, type_, comm, stream);
+      case Op::ReduceScatter:
+        return nccl.reduce_scatter(send, output, count, type_, op_, comm, stream);
+      case Op::Broadcast:
+        return nccl.broadcast(send, output, count, type_, spec_.root, comm, stream);
+      case Op::Reduce:
+        return nccl.reduce(send, output, count, type_, op_, spec_.root, comm, stream);
+      case Op::AllToAll:
+        return nccl.all_to_all(send, output, count, type_, comm, stream);
+      case Op::Gather:
+        return nccl.gather(send, output, count, type_, spec_.root, comm, stream);
+      case Op::Scatter:
+        return nccl.scatter(send, output, count, type_, spec_.root, comm, stream);
+      default:
+        return nccl.all_reduce(send, send, 1, NcclLibrary::type_code(DataType::U8), op_, comm, stream);
+    }
+  }
+
+  CollectiveShape shape_;
+  const Case& spec_;
+  int rank_;
+  int type_;
+  int op_;
+  NcclContext context_;
+  bool own_call_;
+  std::vector<Message> sends_;
+  std::vector<Message> receives_;
+};
+
+}  // namespace
+
+void NcclContext::exchange(const std::vector<Message>& sends, const std::vector<Message>& receives,
+                           size_t offset) const {
+  const int bytes_type = NcclLibrary::type_code(DataType::U8);
+  int status = library.group_start();
+  const auto keep_first = [&](int next) {
+    status = status != 0 ? status : next;
+  };  // the group must end either way
+  for (const Message& m : sends)
+    keep_first(library.send(m.data + offset, m.bytes, bytes_type, m.peer, comm, gpu.stream()));
+  for (const Message& m : receives)
+    keep_first(library.receive(m.data + offset, m.bytes, bytes_type, m.peer, comm, gpu.stream()));
+  keep_first(library.group_end());
+  library.check(status, "sending and receiving");
+}
+
+void check_nccl_collective(const Case& c, const NcclLibrary& library, const GpuFacts& gpu) {
+  if (reduces(c.op) && is_fp8(c.dtype) && (library.version < nccl_version(24) || gpu.major < 9)) {
+    throw Unsupported(fmt::format("reducing FP8 needs NCCL 2.24 and sm_90; this is {} on sm_{}{}",
+                                  library.version_text(), gpu.major, gpu.minor));
+  }
+}
+
+std::unique_ptr<Operation> make_nccl_collective(const Job& job, const NcclContext& context) {
+  return std::make_unique<NcclCollective>(job, context);
+}
+
+}  // namespace ringside

@@ -1,0 +1,26 @@
+// The collectives, through NCCL's own calls where it has them and grouped sends and receives where not.
+#pragma once
+
+#include "bench/backends/nccl/nccl_library.hpp"
+#include "bench/backends/packed_exchange.hpp"
+
+namespace ringside {
+
+struct NcclContext {
+  const NcclLibrary& library;
+  ncclComm* comm;
+  Gpu& gpu;
+  std::byte* memory;
+  Fields resolved;
+
+  // As one group.
+  void exchange(const std::vector<Message>& sends, const std::vector<Message>& receives,
+                size_t offset = 0) const;
+};
+
+// Throws Unsupported where this NCCL cannot run the case.
+void check_nccl_collective(const Case& c, const NcclLibrary& library, const GpuFacts& gpu);
+
+std::unique_ptr<Operation> make_nccl_collective(const Job& job, const NcclContext& context);
+
+}  // namespace ringside

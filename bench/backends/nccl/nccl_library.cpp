@@ -1,0 +1,72 @@
+#include "bench/backends/nccl/nccl_library.hpp"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include "bench/runtime/world.hpp"
+
+namespace ringside {
+
+NcclLibrary::NcclLibrary(const std::string& wanted_path)
+    : path(wanted_path.empty() ? "libnccl.so.2" : wanted_path) {
+  void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (handle == nullptr) throw Unsupported(fmt::format("{}; --nccl PATH names the library", dlerror()));
+  const auto find = [&]<class Function>(Function*& function, const char* name) {
+    function = reinterpret_cast<Function*>(dlsym(handle, name));
+  };
+  const auto need = [&](auto*& function, const char* name) {
+    find(function, name);
+    if (function == nullptr)
+      throw Unsupported(fmt::format("{} has no {}; NCCL 2.10 or later is needed", path, name));
+  };
+  int (*get_version)(int*) = nullptr;
+  need(get_version, "ncclGetVersion");
+  need(error_string, "ncclGetErrorString");
+  need(get_id, "ncclGetUniqueId");
+  need(init, "ncclCommInitRank");
+  need(destroy, "ncclCommDestroy");
+  need(group_start, "ncclGroupStart");
+  need(group_end, "ncclGroupEnd");
+  need(all_reduce, "ncclAllReduce");
+  need(reduce_scatter, "ncclReduceScatter");
+  need(reduce, "ncclReduce");
+  need(all_gather, "ncclAllGather");
+  need(broadcast, "ncclBroadcast");
+  need(send, "ncclSend");
+  need(receive, "ncclRecv");
+  find(last_error, "ncclGetLastError");
+  find(init_with_config, "ncclCommInitRankConfig");
+  find(allocate, "ncclMemAlloc");
+  find(free, "ncclMemFree");
+  find(register_window, "ncclCommWindowRegister");
+  find(deregister_window, "ncclCommWindowDeregister");
+  find(all_to_all, "ncclAlltoAll");
+  find(gather, "ncclGather");
+  find(scatter, "ncclScatter");
+  check(get_version(&version), "reading its version");
+  if (version < nccl_version(10)) throw Unsupported(fmt::format("{} is older than NCCL 2.10", path));
+  if (Dl_info found{}; dladdr(reinterpret_cast<void*>(get_version), &found) != 0) path = found.dli_fname;
+}
+
+void NcclLibrary::check(int status, const char* doing) const {
+  if (status == 0) return;
+  const std::string_view detail = last_error == nullptr ? "" : trim(last_error(nullptr));
+  throw std::runtime_error(fmt::format("NCCL failed while {}: {}{}{}", doing, error_string(status),
+                                       detail.empty() ? "" : ": ", detail));
+}
+
+std::string NcclLibrary::version_text() const {
+  return fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100);
+}
+
+int NcclLibrary::type_code(DataType type) {
+  constexpr std::array<int, kNames<DataType>.size()> kCodes{7, 8, 6, 9, 10, 11, 0, 1, 2, 3, 4, 5};
+  return kCodes[static_cast<size_t>(type)];
+}
+
+int NcclLibrary::op_code(ReduceOp op) {
+  constexpr std::array<int, kNames<ReduceOp>.size()> kCodes{0, 1, 3, 2, 4};
+  return kCodes[static_cast<size_t>(op)];
+}
+
+}  // namespace ringside

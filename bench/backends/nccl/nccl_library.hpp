@@ -1,0 +1,75 @@
+// NCCL, loaded at run time. Its interface is declared here, so that a build needs none of its files.
+#pragma once
+
+#include <array>
+#include <climits>
+#include <string>
+
+#include "bench/model/enums.hpp"
+
+struct ncclComm;
+
+namespace ringside {
+
+constexpr int nccl_version(int minor) { return 20000 + 100 * minor; }
+
+struct NcclId {
+  std::array<char, 128> bytes;
+};
+
+// The fields of ncclConfig_t as of 2.17. It states that version, so NCCL gives later fields their defaults.
+struct NcclConfig {
+  size_t size = sizeof(NcclConfig);
+  unsigned magic = 0xcafebeef;
+  unsigned version = nccl_version(17);
+  int blocking = INT_MIN;  // INT_MIN leaves a field unset
+  int cluster_size = INT_MIN;
+  int min_blocks = INT_MIN;
+  int max_blocks = INT_MIN;
+  const char* network = nullptr;
+};
+
+// The library stays loaded for the life of the process, since it leaves threads and exit handlers behind.
+struct NcclLibrary {
+  // Throws Unsupported where it cannot be loaded or is older than 2.10.
+  explicit NcclLibrary(const std::string& wanted_path);
+
+  void check(int status, const char* doing) const;
+  [[nodiscard]] std::string version_text() const;
+
+  // NCCL's numbers for these.
+  static int type_code(DataType type);
+  static int op_code(ReduceOp op);
+
+  std::string path;
+  int version = 0;
+
+  using Comm = ncclComm*;
+  using Stream = kernels::Stream;
+  const char* (*error_string)(int) = nullptr;
+  int (*get_id)(NcclId*) = nullptr;
+  int (*init)(Comm*, int, NcclId, int) = nullptr;
+  int (*destroy)(Comm) = nullptr;
+  int (*group_start)() = nullptr;
+  int (*group_end)() = nullptr;
+  int (*all_reduce)(const void*, void*, size_t, int, int, Comm, Stream) = nullptr;
+  int (*reduce_scatter)(const void*, void*, size_t, int, int, Comm, Stream) = nullptr;
+  int (*reduce)(const void*, void*, size_t, int, int, int, Comm, Stream) = nullptr;
+  int (*all_gather)(const void*, void*, size_t, int, Comm, Stream) = nullptr;
+  int (*broadcast)(const void*, void*, size_t, int, int, Comm, Stream) = nullptr;
+  int (*send)(const void*, size_t, int, int, Comm, Stream) = nullptr;
+  int (*receive)(void*, size_t, int, int, Comm, Stream) = nullptr;
+
+  // Null in versions that lack them.
+  const char* (*last_error)(Comm) = nullptr;
+  int (*init_with_config)(Comm*, int, NcclId, int, NcclConfig*) = nullptr;
+  int (*allocate)(void**, size_t) = nullptr;
+  int (*free)(void*) = nullptr;
+  int (*register_window)(Comm, void*, size_t, void**, int) = nullptr;
+  int (*deregister_window)(Comm, void*) = nullptr;
+  int (*all_to_all)(const void*, void*, size_t, int, Comm, Stream) = nullptr;
+  int (*gather)(const void*, void*, size_t, int, int, Comm, Stream) = nullptr;
+  int (*scatter)(const void*, void*, size_t, int, int, Comm, Stream) = nullptr;
+};
+
+}  // namespace ringside

@@ -1,0 +1,79 @@
+#include "bench/backends/peer/peer_heap.hpp"
+#include "bench/backends/peer/peer_operations.hpp"
+#include "bench/backends/peer/peer_plan.hpp"
+
+namespace ringside {
+namespace {
+
+class PeerCollective : public Operation {
+ public:
+  PeerCollective(const Job& job, const kernels::Channel& channel, Gpu& gpu)
+      : shape_(job.spec, job.team.size()), channel_(channel), gpu_(gpu) {
+    const std::vector<Algorithm> offered = peer_algorithms(shape_, channel.max_blocks);
+    const bool small = extent_of(job.spec, shape_.ranks()).size_bytes <= kSmallestSizesBytes;
+    std::vector<Algorithm> preferred;
+    for (const Algorithm algorithm : offered) {
+      if (small || peer_link_bytes(algorithm, shape_) == shape_.least_link_bytes())
+        preferred.push_back(algorithm);
+    }
+    candidates_ = choose_candidates(job.spec, offered, preferred);
+  }
+
+  [[nodiscard]] std::byte* slots() const override { return channel_.heaps[channel_.rank] + kHeapDataOffset; }
+  [[nodiscard]] std::vector<Algorithm> candidates() const override { return candidates_; }
+  [[nodiscard]] Fields resolved() const override { return {{"blocks", int64_t{channel_.max_blocks}}}; }
+  [[nodiscard]] std::optional<int64_t> link_bytes() const override {
+    return peer_link_bytes(algorithm_, shape_);
+  }
+
+  void select(Algorithm algorithm) override {
+    algorithm_ = algorithm;
+    plan_ = plan_for(algorithm, shape_, channel_.rank);
+  }
+
+  void enqueue(size_t /*phase*/, size_t slot_offset) override {
+    if (shape_.sends_from_a_copy()) {
+      std::byte* slot = slots() + slot_offset;
+      gpu_.copy(slot + shape_.send_offset(channel_.rank), slot + shape_.input_offset(channel_.rank),
+                shape_.bytes(shape_.input_count(channel_.rank)));
+    }
+    std::visit([&](const auto& plan) { launch(plan, kHeapDataOffset + slot_offset); }, plan_);
+  }
+
+ private:
+  template <class Plan>
+  static Plan moved(Plan plan, size_t base) {
+    plan.input += base;
+    plan.output += base;
+    return plan;
+  }
+
+  void launch(BarrierPlan /*plan*/, size_t /*base*/) { kernels::launch_barrier(channel_, gpu_.stream()); }
+  void launch(const kernels::PacketExchange& plan, size_t base) {
+    kernels::launch_packets(channel_, moved(plan, base), gpu_.stream());
+  }
+  void launch(const kernels::Reduction& plan, size_t base) {
+    kernels::launch_reduce(channel_, moved(plan, base), gpu_.stream());
+  }
+  void launch(const CopyPlan& plan, size_t base) {
+    kernels::launch_copy(
+        channel_,
+        {plan.transfers, base, plan.largest_bytes, plan.largest_written_bytes, plan.writes_to_peers},
+        gpu_.stream());
+  }
+
+  CollectiveShape shape_;
+  kernels::Channel channel_;
+  Gpu& gpu_;
+  std::vector<Algorithm> candidates_;
+  Algorithm algorithm_ = Algorithm::Auto;
+  PeerPlan plan_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operation> make_peer_collective(const Job& job, const kernels::Channel& channel, Gpu& gpu) {
+  return std::make_unique<PeerCollective>(job, channel, gpu);
+}
+
+}  // namespace ringside

@@ -1,0 +1,164 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <ctime>
+#include <iostream>
+
+#include "bench/cli/commands.hpp"
+#include "bench/cli/recorder.hpp"
+#include "bench/cli/sweep_options.hpp"
+#include "bench/measure/runner.hpp"
+#include "bench/model/build.hpp"
+#include "bench/runtime/watchdog.hpp"
+
+namespace ringside {
+namespace {
+
+constexpr double kDefaultTimeoutS = 600;
+
+std::string utc_now(const char* format) {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), format, gmtime_r(&now, &parts))};
+}
+
+std::filesystem::path fresh_folder(std::string name) {
+  std::replace_if(
+      name.begin(), name.end(), [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; }, '-');
+  const std::string stem = fmt::format("results/runs/{}-{}", name.substr(0, 64), utc_now("%Y%m%d-%H%M%S"));
+  std::string path = stem;
+  for (int attempt = 2; std::filesystem::exists(path); ++attempt) path = fmt::format("{}-{}", stem, attempt);
+  return path;
+}
+
+ExitCode exit_code_of(RunStatus status) {
+  if (status == RunStatus::Ok) return ExitCode::Ok;
+  if (status == RunStatus::WrongData) return ExitCode::WrongData;
+  return status == RunStatus::Timeout ? ExitCode::Timeout : ExitCode::Failure;
+}
+
+class RunCommand : public Command, CaseListener {
+ public:
+  [[nodiscard]] std::string name() const override { return "run"; }
+  [[nodiscard]] std::string summary() const override { return "Measure a sweep, under mpirun or srun"; }
+
+  std::vector<Option> options() override {
+    return sweep_.options({
+        {"--out", "DIR", "the folder for the results [results/runs/NAME-TIME]", &out_},
+        {"--overwrite", "", "replace results that are already in the folder", &overwrite_},
+        {"--timeout", "SECONDS", fmt::format("end the run when one case takes longer [{}]", kDefaultTimeoutS),
+         &timeout_},
+        {"--allow-skips", "", "exit 0 even where a backend that was named is not there", &allow_skips_},
+        {"--nccl", "PATH", "the NCCL library to load [$RINGSIDE_NCCL, or libnccl.so.2]", &nccl_},
+    });
+  }
+
+  void prepare(const std::vector<std::string>& command_line) override {
+    command_line_ = command_line;
+    world_.emplace();
+    std::string own(build_version());
+    for (size_t i = 1; i < command_line.size(); ++i) own += " " + command_line[i];
+    as_input([&] {
+      if (const std::string first = world().broadcast(own); first != own) {
+        throw InputError(
+            fmt::format("its version and arguments are '{}', but rank 0's are '{}'", own, first));
+      }
+    });
+  }
+
+  [[nodiscard]] bool speaks() const override { return !world_ || world_->rank() == 0; }
+
+  ExitCode run() override {
+    const double timeout_s = timeout_ ? parse_option("--timeout", *timeout_, parse_number) : kDefaultTimeoutS;
+    if (timeout_s <= 0 || timeout_s > 1e7)
+      throw InputError("--timeout: expected seconds, above 0 and up to 1e7");
+    // The other ranks wait a little longer, since a launcher ends the job when the first one exits.
+    constexpr double kGraceS = 3;
+    watchdog_.emplace(timeout_s + (speaks() ? 0 : kGraceS),
+                      [this, timeout_s](const std::string& step) { time_out(step, timeout_s); });
+    Outcome outcome;
+    as_input([&] { outcome = run_sweep(timeout_s); });
+    if (outcome.status != RunStatus::Ok && speaks()) std::cerr << "ringside: " << outcome.reason << '\n';
+    return exit_code_of(outcome.status);
+  }
+
+ private:
+  World& world() { return world_.value(); }
+
+  // Runs a step on all ranks, and turns bad input on any of them back into an InputError.
+  template <class Step>
+  void as_input(Step step) {
+    try {
+      world().together(step);
+    } catch (const SharedFailure& failure) {
+      if (failure.kind == SharedFailure::Kind::Input) throw InputError(failure.what());
+      throw;
+    }
+  }
+
+  Outcome run_sweep(double timeout_s) {
+    // A kernel gives up before the watchdog does, since it can say whom it waited for.
+    Machine machine(world(), timeout_s / 2);
+    const char* from_environment = std::getenv("RINGSIDE_NCCL");
+    Runner runner(machine,
+                  {nccl_.value_or(from_environment != nullptr ? from_environment : ""), allow_skips_});
+    const Plan plan = runner.plan(sweep_.request());
+    on_rank_0([&] {
+      recorder_.emplace(RunFolder(out_ ? std::filesystem::path(*out_) : fresh_folder(plan.name), overwrite_));
+    });
+    RunInfo run = runner.prepare(plan);
+    run.started = utc_now("%Y-%m-%dT%H:%M:%SZ");
+    run.command = command_line_;
+    on_rank_0([&] { recorder_->start(run, runner.notes()); });
+    Outcome outcome = runner.run(plan, *this);
+    watchdog_->begin("shutdown");
+    on_rank_0([&] { recorder_->finish(outcome.status, outcome.reason); });
+    return outcome;
+  }
+
+  template <class Step>
+  void on_rank_0(Step step) {
+    world().together([&] {
+      if (speaks()) step();
+    });
+  }
+
+  void begin(const CaseResult& unmeasured) override {
+    watchdog_->begin(unmeasured.id);
+    if (recorder_) recorder_->begin(unmeasured);
+  }
+
+  void end(const CaseResult& result) override {
+    if (recorder_) recorder_->end(result);
+  }
+
+  void time_out(const std::string& step, double timeout_s) {
+    const std::string reason = fmt::format("{} did not end within {:g} s (--timeout)", step, timeout_s);
+    std::cerr << fmt::format("ringside: {}{}\n", speaks() ? "" : fmt::format("rank {}: ", world().rank()),
+                             reason);
+    try {
+      if (recorder_) recorder_->time_out(reason);
+    } catch (const std::exception& error) {
+      std::cerr << "ringside: " << error.what() << '\n';
+    }
+  }
+
+  SweepOptions sweep_;
+  std::optional<std::string> out_;
+  std::optional<std::string> timeout_;
+  std::optional<std::string> nccl_;
+  bool overwrite_ = false;
+  bool allow_skips_ = false;
+  std::vector<std::string> command_line_;
+  std::optional<Recorder> recorder_;
+  std::optional<Watchdog> watchdog_;
+  std::optional<World> world_;  // last, so that the watchdog outlasts MPI's shutdown
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_run_command() { return std::make_unique<RunCommand>(); }
+
+}  // namespace ringside

@@ -1,0 +1,10 @@
+add_library(ringside_measure STATIC
+  copy_floor.cpp
+  figures.cpp
+  measure_case.cpp
+  runner.cpp
+  sampler.cpp
+  samples.cpp
+  sequence.cpp
+  validation.cpp)
+target_link_libraries(ringside_measure PUBLIC ringside_analysis ringside_backends ringside_config)

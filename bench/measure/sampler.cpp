@@ -1,0 +1,112 @@
+#include "bench/measure/sampler.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace ringside {
+namespace {
+
+// Keeps queued work from starting until every rank has queued its own.
+class Gate {
+ public:
+  Gate(Gpu* gpu, World& world) : gpu_(gpu), world_(world) { gpu_ != nullptr ? gpu_->hold() : world_.agree(); }
+  Gate(const Gate&) = delete;
+  Gate& operator=(const Gate&) = delete;
+  ~Gate() {
+    if (gpu_ != nullptr) gpu_->release();
+  }
+
+  void open() {
+    if (gpu_ == nullptr) return;
+    world_.agree();
+    std::exchange(gpu_, nullptr)->release();
+  }
+
+ private:
+  Gpu* gpu_;  // null once open; a gate with no GPU is only a barrier
+  World& world_;
+};
+
+std::unique_ptr<timers::Timer> make_timer(const Stage& stage, TimerKind kind) {
+  Gpu* gpu = stage.machine.gpu();
+  if (kind != TimerKind::Host) return gpu->make_timer(kind);
+  return timers::make_host_timer([&device = stage.device] { device.synchronize(); },
+                                 uses_cupti(stage.spec) ? gpu->make_timer(TimerKind::Cupti) : nullptr);
+}
+
+}  // namespace
+
+TimerKind reported_timer(const Case& c) { return c.backend == BackendKind::Mpi ? TimerKind::Host : c.timer; }
+
+bool uses_cupti(const Case& c) { return c.timer == TimerKind::Cupti && c.memory == Memory::Device; }
+
+Sampler::Sampler(const Stage& stage, const SlotPlan& slots, TimerKind timer)
+    : stage_(stage),
+      slots_(slots),
+      timer_(make_timer(stage, timer)),
+      queues_ahead_(timer != TimerKind::Host && !stage.operation.blocks_host()) {
+  fill();
+  stage.machine.world().agree();
+  for (size_t phase = 0; phase < stage.workload.phases().size(); ++phase) {
+    if (phase > 0) stage.workload.between_phases(stage.slot(0), 0);
+    stage.operation.enqueue(phase, 0);
+  }
+  stage.device.synchronize();
+  sequence_.emplace(stage, slots.timed);
+  if (stage.spec.graph) warm_up(1);
+  form_ = {{},
+           sequence_->calls(),
+           stage.spec.mode == Mode::Throughput,
+           timer == TimerKind::Cupti,
+           timer_->shares_clock()};
+  for (const Sequence::Step& step : sequence_->steps()) form_.phases.push_back(step.phase);
+}
+
+void Sampler::warm_up(int calls) {
+  stage_.machine.world().agree();
+  for (size_t done = 0; done < static_cast<size_t>(calls); done += sequence_->calls()) sequence_->run(0);
+  stage_.device.synchronize();
+}
+
+void Sampler::fill() {
+  for (size_t slot = 0; slot <= slots_.checked.back(); ++slot) stage_.workload.fill(stage_.slot(slot), 0);
+}
+
+void Sampler::take(int samples, RankSamples& into) {
+  constexpr size_t kCallsBetweenCollections = 2048;  // bounds the records that wait in memory
+  const auto at_once = static_cast<int>(std::max<size_t>(2, kCallsBetweenCollections / sequence_->calls()));
+  for (int left = samples; left > 0; left -= at_once) {
+    for (int i = 0; i < std::min(left, at_once); ++i) take_one();
+    into.add(timer_->collect(), form_);
+  }
+}
+
+void Sampler::take_one() {
+  if (stage_.workload.destroys_input()) fill();
+  const std::vector<Sequence::Step>& steps = sequence_->steps();
+  if (form_.back_to_back) return time_steps(steps);
+  for (const Sequence::Step& step : steps) {
+    if (step.phase > 0) stage_.workload.between_phases(stage_.slot(0), 0);
+    time_steps({&step, 1});
+  }
+}
+
+void Sampler::time_steps(std::span<const Sequence::Step> steps) {
+  constexpr size_t kCallsAhead = 32;  // a held stream must not fill up, or the host would wait for it
+  if (stage_.spec.cache == Cache::Cold) stage_.device.evict_cache();
+  stage_.device.synchronize();
+  Gate gate(queues_ahead_ ? stage_.machine.gpu() : nullptr, stage_.machine.world());
+  for (const Sequence::Step& step : steps) {
+    timer_->begin(stage_.workload.phases()[step.phase]);
+    sequence_->enqueue(step, [&](size_t call) {
+      if (call == kCallsAhead) gate.open();
+    });
+    timer_->end();
+  }
+  gate.open();
+  stage_.device.synchronize();
+  // A rank that went on to prepare its next sample would slow a peer that shares its memory.
+  stage_.machine.world().agree();
+}
+
+}  // namespace ringside

@@ -1,0 +1,63 @@
+// Where each rank runs, and this rank's own devices.
+#pragma once
+
+#include "bench/model/case.hpp"
+#include "bench/model/result.hpp"
+#include "bench/runtime/gpu.hpp"
+#include "bench/runtime/world.hpp"
+
+namespace ringside {
+
+// Hosts and GPUs are named by the lowest rank that they have.
+struct Seat {
+  int host = 0;
+  int local_rank = 0;
+  int gpu = -1;
+};
+
+// The ranks that run an operation with this one.
+struct Team {
+  int rank = 0;              // this rank's place among them
+  std::vector<int> members;  // their ranks in the world
+  std::vector<int> hosts;    // and their hosts
+
+  [[nodiscard]] int size() const { return static_cast<int>(members.size()); }
+};
+
+Team team_of(const Grouping& grouping, const std::vector<Seat>& seats, int rank);
+
+class Machine {
+ public:
+  // Collective. A GPU is used only if every rank has one.
+  Machine(World& world, double patience_s);
+
+  [[nodiscard]] World& world() const { return world_; }
+  [[nodiscard]] const std::vector<Seat>& seats() const { return seats_; }
+  [[nodiscard]] Gpu* gpu() const { return gpu_.get(); }
+  [[nodiscard]] Device& device(Memory memory) const { return memory == Memory::Host ? *host_ : *gpu_; }
+
+  // Why there is no GPU, where there is none.
+  [[nodiscard]] const std::string& no_gpu_reason() const { return no_gpu_reason_; }
+
+  // The most ranks on any GPU, and the SMs that a rank can count on.
+  [[nodiscard]] int ranks_per_gpu() const { return ranks_per_gpu_; }
+  [[nodiscard]] int sms_per_rank() const { return sms_per_rank_; }
+
+  // Fills in the ranks, hosts and GPUs.
+  void describe(RunInfo& run) const;
+
+ private:
+  void place_on_gpus(double patience_s);
+
+  World& world_;
+  std::vector<Seat> seats_;
+  std::vector<HostInfo> hosts_;
+  std::vector<GpuInfo> gpus_;
+  std::unique_ptr<Device> host_;
+  std::unique_ptr<Gpu> gpu_;
+  std::string no_gpu_reason_;
+  int ranks_per_gpu_ = 0;
+  int sms_per_rank_ = 0;
+};
+
+}  // namespace ringside

@@ -1,0 +1,124 @@
+// All the ranks of the job, and how they come to agree.
+//
+// A rank that meets an exception does not leave: it reports the failure at the next point where the ranks
+// meet. Every collective call here begins with such a point, so the others learn of it wherever they are.
+#pragma once
+
+#include <mpi.h>
+
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+namespace ringside {
+
+// The case cannot run here, and is skipped with this reason.
+class Unsupported : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+class TimedOut : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// A failure that every rank knows of, with the same kind and message.
+class SharedFailure : public std::runtime_error {
+ public:
+  enum class Kind : uint8_t { Input, Timeout, Error, Skip };  // where ranks differ, the first wins
+
+  SharedFailure(Kind of_kind, const std::string& message) : std::runtime_error(message), kind(of_kind) {}
+  Kind kind;
+};
+
+void check_mpi(int status, const char* doing);
+
+class Communicator {
+ public:
+  explicit Communicator(MPI_Comm owned) : comm_(owned) {}
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
+  ~Communicator() { MPI_Comm_free(&comm_); }
+
+  [[nodiscard]] MPI_Comm get() const { return comm_; }
+
+ private:
+  MPI_Comm comm_;
+};
+
+class World {
+ public:
+  World();  // starts MPI
+  World(const World&) = delete;
+  World& operator=(const World&) = delete;
+  ~World();
+
+  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] int size() const { return size_; }
+
+  // The lowest rank on this rank's host.
+  [[nodiscard]] int host_leader() const { return host_leader_; }
+
+  // Runs `step` on every rank. If it throws on any, this throws SharedFailure on all.
+  template <class Step>
+  void together(Step step) {
+    try {
+      step();
+    } catch (const SharedFailure&) {
+      throw;
+    } catch (const std::exception& error) {
+      meet(&error);
+    }
+    agree();
+  }
+
+  // The rest are collective, and throw SharedFailure where another rank has failed.
+
+  // Also a barrier.
+  void agree() { meet(nullptr); }
+
+  std::string broadcast(std::string text, int root = 0);
+  std::vector<double> max(std::vector<double> values);
+  double max(double value) { return max(std::vector{value})[0]; }
+  MPI_Comm split(int color);
+
+  template <class T>
+  std::vector<T> all_gather(const T& own) {
+    static_assert(std::is_trivially_copyable_v<T>);
+    std::vector<T> all(static_cast<size_t>(size_), own);
+    agree();
+    MPI_Allgather(&own, sizeof(T), MPI_BYTE, all.data(), sizeof(T), MPI_BYTE, comm_);
+    return all;
+  }
+
+  // Every rank's items on rank 0, and nothing on the others.
+  template <class Items>
+  std::vector<Items> gather(const Items& own) {
+    using Item = typename Items::value_type;
+    static_assert(std::is_trivially_copyable_v<Item>);
+    const std::vector<size_t> counts = all_gather(own.size());
+    std::vector<Items> all(rank_ == 0 ? counts.size() : 0);
+    std::vector<std::span<std::byte>> places;
+    for (size_t i = 0; i < all.size(); ++i) {
+      all[i].resize(counts[i]);
+      places.push_back(std::as_writable_bytes(std::span(all[i])));
+    }
+    gather_bytes(std::as_bytes(std::span(own)), places);
+    return all;
+  }
+
+ private:
+  void meet(const std::exception* failure);
+  void send_text(std::string& text, int root);
+  void gather_bytes(std::span<const std::byte> own, const std::vector<std::span<std::byte>>& places);
+
+  MPI_Comm comm_ = MPI_COMM_NULL;  // its errors are fatal: without it the ranks cannot agree on anything
+  int rank_ = 0;
+  int size_ = 1;
+  int host_leader_ = 0;
+};
+
+}  // namespace ringside

@@ -1,0 +1,114 @@
+#include "bench/workloads/collective.hpp"
+
+#include <algorithm>
+
+#include "bench/workloads/collective_shape.hpp"
+#include "kernels/verify/collective_tasks.hpp"
+
+namespace ringside {
+namespace {
+
+using kernels::Action;
+using kernels::ExpectOutput;
+using kernels::Pattern;
+
+enum Tensor : uint32_t { kOutput, kGuard };
+
+class CollectiveWorkload : public Workload {
+ public:
+  CollectiveWorkload(const Case& c, const Team& team, Device& device)
+      : shape_(c, team.size()),
+        rank_(team.rank),
+        team_id_(team.members.front()),
+        pieces_(shape_.pieces_to(rank_)),
+        phase_(name_of(c.op).data()),
+        device_(device) {}
+
+  [[nodiscard]] std::span<const char* const> phases() const override { return {&phase_, 1}; }
+  [[nodiscard]] size_t slot_bytes() const override { return shape_.slot_bytes(); }
+  [[nodiscard]] bool takes_many_slots() const override { return true; }
+
+  [[nodiscard]] bool destroys_input() const override {
+    return shape_.sends_from_a_copy() || (shape_.spec().in_place && reduces(shape_.spec().op));
+  }
+
+  [[nodiscard]] Volume volume() const override {
+    const Case& c = shape_.spec();
+    Volume volume{.size_bytes = extent_of(c, shape_.ranks()).size_bytes,
+                  .least_link_bytes = shape_.least_link_bytes()};
+    volume.algorithm_bytes = static_cast<double>(volume.size_bytes);
+    if (c.op == Op::AllToAllV) add_busiest_rank(volume);
+    volume.bus_bytes = volume.algorithm_bytes * bus_factor(c.op, shape_.ranks());
+    size_t elements = shape_.input_count(rank_) + shape_.output_count(rank_);
+    for (const Piece& piece : pieces_) elements -= c.in_place && piece.source == rank_ ? piece.count : 0;
+    volume.memory_bytes = static_cast<int64_t>(shape_.bytes(elements));
+    return volume;
+  }
+
+  // In place, the input overwrites some of the poison.
+  void fill(std::byte* slot, int round) override {
+    expect(slot, round, Action::Poison, nullptr);
+    device_.run(kernels::FillInput{pattern(round), rank_, slot + shape_.input_offset(rank_)}, 1,
+                shape_.input_count(rank_));
+  }
+
+  void check(std::byte* slot, int round, kernels::Mismatch* mismatch) override {
+    expect(slot, round, Action::Check, mismatch);
+  }
+
+  [[nodiscard]] std::string tensor_name(uint32_t tensor) const override {
+    return tensor == kOutput ? "output" : "byte past the output's end";
+  }
+
+ private:
+  [[nodiscard]] uint64_t seed(int round) const { return kernels::mix(team_id_, round); }
+
+  [[nodiscard]] Pattern pattern(int round) const {
+    const Case& c = shape_.spec();
+    return reduces(c.op) ? Pattern(c.dtype, seed(round), c.reduce_op, shape_.ranks())
+                         : Pattern(c.dtype, seed(round));
+  }
+
+  void expect(std::byte* slot, int round, Action action, kernels::Mismatch* mismatch) {
+    std::byte* output = slot + shape_.output_offset(rank_);
+    for (const Piece& piece : pieces_) {
+      device_.run(ExpectOutput{pattern(round), piece.source, piece.source_index, output, piece.output_index,
+                               action, kOutput, mismatch},
+                  1, piece.count);
+    }
+    if (shape_.spec().in_place) return;
+    device_.run(ExpectOutput{Pattern(DataType::U8, ~seed(round)), rank_, 0,
+                             output + shape_.bytes(shape_.output_count(rank_)), 0,
+                             action == Action::Poison ? Action::Write : action, kGuard, mismatch},
+                1, CollectiveShape::kGuardBytes);
+  }
+
+  void add_busiest_rank(Volume& volume) const {
+    size_t busiest = 0;
+    size_t most_received = 0;
+    size_t received = 0;
+    for (int rank = 0; rank < shape_.ranks(); ++rank) {
+      busiest = std::max({busiest, shape_.input_count(rank), shape_.output_count(rank)});
+      most_received = std::max(most_received, shape_.output_count(rank));
+      received += shape_.output_count(rank);
+    }
+    volume.algorithm_bytes = static_cast<double>(shape_.bytes(busiest));
+    if (received > 0)
+      volume.imbalance = static_cast<double>(most_received) * shape_.ranks() / static_cast<double>(received);
+  }
+
+  CollectiveShape shape_;
+  int rank_;
+  int team_id_;
+  std::vector<Piece> pieces_;
+  const char* phase_;
+  Device& device_;
+};
+
+}  // namespace
+
+std::unique_ptr<Workload> make_collective_workload(const Case& c, const Team& team, Device& device) {
+  return std::make_unique<CollectiveWorkload>(c, team, device);
+}
+
+}  // namespace ringside

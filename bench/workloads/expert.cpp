@@ -1,0 +1,121 @@
+#include "bench/workloads/expert.hpp"
+
+#include "bench/workloads/expert_reference.hpp"
+
+namespace ringside {
+namespace {
+
+using kernels::Action;
+
+// A copy of a table in the device's memory.
+template <class T>
+class Table {
+ public:
+  Table(const std::vector<T>& items, Device& device)
+      : buffer_(device.allocate(items.size() * sizeof(T))), size_(items.size()) {
+    device.copy(buffer_.get(), items.data(), size_ * sizeof(T));
+  }
+
+  [[nodiscard]] const T* data() const { return kernels::as<T>(buffer_.get()); }
+  [[nodiscard]] size_t size() const { return size_; }
+
+ private:
+  Buffer buffer_;
+  size_t size_;
+};
+
+struct RoundTables {
+  Table<kernels::KnownWord> words;
+  Table<kernels::RowRecipe> rows;
+  Table<kernels::RowRecipe> tokens;
+  Table<kernels::Term> terms;
+};
+
+class ExpertWorkload : public Workload {
+ public:
+  // The routings are all made now, so that nothing on the host comes between the calls of a burst.
+  ExpertWorkload(const Case& c, const Team& team, Device& device)
+      : shape_(expert_shape(c, team.size(), team.rank)),
+        tensors_(place_tensors(shape_)),
+        team_id_(team.members.front()),
+        device_(device) {
+    for (int round = 0; round < kRoutings; ++round) {
+      const std::vector<Choices> routing = route_tokens(c, team.size(), round);
+      if (round == 0) volume_ = expert_volume(shape_, routing, team.hosts);
+      const ExpertReference reference = expert_reference(shape_, routing);
+      rounds_.push_back({{reference.words, device},
+                         {reference.rows, device},
+                         {reference.tokens, device},
+                         {reference.terms, device}});
+    }
+  }
+
+  [[nodiscard]] std::span<const char* const> phases() const override {
+    static constexpr std::array<const char*, 2> kPhases{"dispatch", "combine"};
+    return kPhases;
+  }
+  [[nodiscard]] size_t slot_bytes() const override { return tensors_.end; }
+  [[nodiscard]] bool takes_many_slots() const override { return false; }
+  [[nodiscard]] bool destroys_input() const override { return false; }
+  [[nodiscard]] Volume volume() const override { return volume_; }
+
+  void fill(std::byte* slot, int round) override {
+    device_.run(kernels::FillTokens{data(slot, round)}, shape_.tokens, shape_.vectors());
+    expect(slot, round, Action::Poison, nullptr);
+  }
+
+  void between_phases(std::byte* slot, int round) override {
+    device_.run(kernels::StandInExperts{data(slot, round)}, tables(round).rows.size(), shape_.vectors());
+  }
+
+  void check(std::byte* slot, int round, kernels::Mismatch* mismatch) override {
+    expect(slot, round, Action::Check, mismatch);
+  }
+
+  [[nodiscard]] std::string tensor_name(uint32_t tensor) const override {
+    constexpr auto kTensors = name_list("rows", "scales", "sources", "expert_counts", "segments",
+                                        "rank_counts", "row_ids", "row_weights", "combined");
+    return std::string(kTensors.at(tensor));
+  }
+
+ private:
+  static constexpr int kRoutings = 3;
+
+  [[nodiscard]] const RoundTables& tables(int round) const { return rounds_[round % kRoutings]; }
+
+  [[nodiscard]] kernels::ExpertData data(std::byte* slot, int round) const {
+    return {shape_,
+            tensors_,
+            slot,
+            kernels::mix(team_id_, round),
+            tables(round).rows.data(),
+            tables(round).terms.data()};
+  }
+
+  void expect(std::byte* slot, int round, Action action, kernels::Mismatch* mismatch) {
+    const RoundTables& known = tables(round);
+    kernels::ExpertData common = data(slot, round);
+    common.action = action;
+    common.mismatch = mismatch;
+    device_.run(kernels::ExpectWords{common, known.words.data()}, 1, known.words.size());
+    device_.run(kernels::ExpectRows{common}, known.rows.size(),
+                shape_.fp8() ? shape_.scale_blocks() : shape_.vectors());
+    common.recipes = known.tokens.data();
+    device_.run(kernels::ExpectCombined{common}, shape_.tokens, shape_.hidden);
+  }
+
+  kernels::ExpertShape shape_;
+  kernels::ExpertTensors tensors_;
+  int team_id_;
+  Device& device_;
+  Volume volume_;
+  std::vector<RoundTables> rounds_;
+};
+
+}  // namespace
+
+std::unique_ptr<Workload> make_expert_workload(const Case& c, const Team& team, Device& device) {
+  return std::make_unique<ExpertWorkload>(c, team, device);
+}
+
+}  // namespace ringside

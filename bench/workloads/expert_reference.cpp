@@ -1,0 +1,171 @@
+#include "bench/workloads/expert_reference.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace ringside {
+namespace {
+
+using kernels::ExpertShape;
+using kernels::ExpertTensor;
+using kernels::RowRecipe;
+using kernels::Term;
+
+class ReferenceBuilder {
+ public:
+  explicit ReferenceBuilder(const ExpertShape& shape)
+      : shape_(shape), at_(place_tensors(shape)), expert_rows_(shape.local_experts) {}
+
+  void add_inputs(const Choices& own) {
+    for (size_t i = 0; i < own.ids.size(); ++i) {
+      add_id(ExpertTensor::Input, at_.ids, i, own.ids[i], true);
+      add_word(ExpertTensor::Input, at_.weights, i, kernels::bits_as<uint32_t>(own.weights[i]));
+    }
+    for (int token = 0; token < shape_.tokens; ++token) {
+      reference_.tokens.push_back(recipe(token, shape_.rank, token, terms_of(own, token, 0, shape_.experts)));
+    }
+  }
+
+  void add_source(int source, const Choices& choices) {
+    const std::vector<int> earlier = expert_rows_;
+    const int first_expert = shape_.rank * shape_.local_experts;
+    int sent = 0;
+    for (int token = 0; token * shape_.top_k < std::ssize(choices.ids); ++token) {
+      const std::vector<Term> terms =
+          terms_of(choices, token, first_expert, first_expert + shape_.local_experts);
+      for (const Term& term : terms) {
+        const int local = term.expert - first_expert;
+        const int row = local * shape_.rows_per_expert() + expert_rows_[local]++;
+        if (shape_.by_expert()) add_row(recipe(row, source, token, {{term.expert, 1}}));
+      }
+      if (terms.empty() || shape_.by_expert()) continue;
+      const int row = shape_.layout == ExpertLayout::Flat ? static_cast<int>(reference_.rows.size())
+                                                          : source * shape_.capacity + sent;
+      ++sent;
+      add_row(recipe(row, source, token, terms));
+      add_row_choices(row, choices, token);
+    }
+    if (!shape_.by_expert()) return add_word(ExpertTensor::RankCounts, at_.rank_counts, source, sent);
+    for (int local = 0; local < shape_.local_experts; ++local) {
+      const size_t segment = 2 * (static_cast<size_t>(local) * shape_.ranks + source);
+      add_word(ExpertTensor::Segments, at_.segments, segment, expert_rows_[local] - earlier[local]);
+      add_word(ExpertTensor::Segments, at_.segments, segment + 1, earlier[local]);
+    }
+  }
+
+  ExpertReference finish() {
+    for (size_t local = 0; local < expert_rows_.size(); ++local) {
+      add_word(ExpertTensor::ExpertCounts, at_.expert_counts, local, expert_rows_[local]);
+    }
+    return std::move(reference_);
+  }
+
+ private:
+  // The token's choices among experts [first, end), in the order of experts.
+  [[nodiscard]] std::vector<Term> terms_of(const Choices& choices, int token, int first, int end) const {
+    std::vector<Term> terms;
+    for (int i = token * shape_.top_k; i < (token + 1) * shape_.top_k; ++i) {
+      if (choices.ids[i] >= first && choices.ids[i] < end)
+        terms.push_back({choices.ids[i], choices.weights[i]});
+    }
+    std::sort(terms.begin(), terms.end(), [](const Term& a, const Term& b) { return a.expert < b.expert; });
+    return terms;
+  }
+
+  RowRecipe recipe(int row, int source, int token, const std::vector<Term>& terms) {
+    const auto first = static_cast<int32_t>(reference_.terms.size());
+    reference_.terms.insert(reference_.terms.end(), terms.begin(), terms.end());
+    return {row, source, token, first, static_cast<int32_t>(terms.size())};
+  }
+
+  void add_row(const RowRecipe& row) {
+    reference_.rows.push_back(row);
+    add_word(ExpertTensor::Sources, at_.sources, row.row, row.token);
+  }
+
+  void add_row_choices(int row, const Choices& choices, int token) {
+    for (int slot = 0; slot < shape_.top_k; ++slot) {
+      const int id = choices.ids[token * shape_.top_k + slot];
+      const bool here = id >= 0 && id / shape_.local_experts == shape_.rank;
+      const float weight = here ? choices.weights[token * shape_.top_k + slot] : 0;
+      const size_t index = static_cast<size_t>(row) * shape_.top_k + slot;
+      add_id(ExpertTensor::RowIds, at_.row_ids, index, here ? id % shape_.local_experts : -1,
+             shape_.layout == ExpertLayout::Flat);
+      add_word(ExpertTensor::RowWeights, at_.row_weights, index, kernels::bits_as<uint32_t>(weight));
+    }
+  }
+
+  void add_id(ExpertTensor tensor, size_t offset, size_t index, int id, bool wide) {
+    if (!wide) return add_word(tensor, offset, index, id);
+    add_word(tensor, offset + 4 * index, index, id);
+    add_word(tensor, offset + 4 * index + 4, index, id < 0 ? UINT32_MAX : 0);
+  }
+
+  void add_word(ExpertTensor tensor, size_t offset, size_t index, uint32_t value) {
+    reference_.words.push_back(
+        {offset + 4 * index, value, static_cast<uint32_t>(index), static_cast<uint32_t>(tensor)});
+  }
+
+  const ExpertShape& shape_;
+  kernels::ExpertTensors at_;
+  std::vector<int> expert_rows_;
+  ExpertReference reference_;
+};
+
+// Rows by how far they travel: to the token's own rank, within its host, or to another.
+using Rows = std::array<int64_t, 3>;
+
+int64_t total_of(const Rows& rows) { return rows[0] + rows[1] + rows[2]; }
+
+PhaseBytes bytes_of(const Rows& selected, const Rows& sent, int64_t row_bytes) {
+  return {total_of(selected) * row_bytes, total_of(sent) * row_bytes, sent[0] * row_bytes,
+          sent[1] * row_bytes, sent[2] * row_bytes};
+}
+
+}  // namespace
+
+ExpertReference expert_reference(const ExpertShape& shape, const std::vector<Choices>& routing) {
+  ReferenceBuilder builder(shape);
+  builder.add_inputs(routing[shape.rank]);
+  for (int source = 0; source < shape.ranks; ++source) builder.add_source(source, routing[source]);
+  return builder.finish();
+}
+
+Volume expert_volume(const ExpertShape& shape, const std::vector<Choices>& routing,
+                     const std::vector<int>& hosts) {
+  Rows selected{};
+  Rows distinct{};
+  std::vector<int64_t> arrivals(shape.ranks);
+  int64_t rows_here = 0;
+  for (int source = 0; source < shape.ranks; ++source) {
+    std::vector<int64_t> last_token(shape.ranks, -1);
+    for (int64_t i = 0; i < std::ssize(routing[source].ids); ++i) {
+      if (routing[source].ids[i] < 0) continue;
+      const int target = routing[source].ids[i] / shape.local_experts;
+      const size_t distance = target == source ? 0 : hosts[target] == hosts[source] ? 1 : 2;
+      const bool first = std::exchange(last_token[target], i / shape.top_k) != i / shape.top_k;
+      ++selected[distance];
+      ++arrivals[target];
+      distinct[distance] += first ? 1 : 0;
+      rows_here += target == shape.rank && (first || shape.by_expert()) ? 1 : 0;
+    }
+  }
+  const auto dispatched = static_cast<int64_t>(shape.row_bytes() + shape.scale_blocks() * sizeof(float));
+  const auto returned = static_cast<int64_t>(shape.bf16_row_bytes());
+  Volume volume{.memory_bytes = 2 * returned * shape.tokens + rows_here * (dispatched + returned)};
+  volume.phases = {bytes_of(selected, distinct, dispatched),
+                   bytes_of(selected, shape.sends_every_row() ? selected : distinct, returned)};
+  for (const PhaseBytes& phase : volume.phases) {
+    volume.algorithm_bytes += static_cast<double>(phase.selected) / shape.ranks;
+    volume.least_link_bytes += phase.same_host + phase.other_hosts;
+  }
+  volume.bus_bytes = static_cast<double>(volume.least_link_bytes) / shape.ranks;
+  if (total_of(selected) > 0) {
+    volume.imbalance =
+        static_cast<double>(*std::max_element(arrivals.begin(), arrivals.end()) * shape.ranks) /
+        static_cast<double>(total_of(selected));
+  }
+  return volume;
+}
+
+}  // namespace ringside

@@ -1,0 +1,125 @@
+// Waiting for other ranks.
+//
+// Every rank launches the same kernels with the same grids, and block b talks only to block b of the others.
+// Each block counts its calls in an epoch that lives on the device, so a graph replays correctly.
+//
+// A flag holds the sender's epoch, and there is a set for each parity. In every call a block hears from all
+// its peers. So a peer that writes a parity's set again, two calls later, has heard from this block in the
+// call between, and this block has finished reading it. Nothing is ever cleared.
+//
+// A block that hears from a peer knows that the peer's earlier work in the stream is complete: its inputs are
+// ready and its outputs may be written.
+#pragma once
+
+#include "kernels/channel.hpp"
+#include "kernels/collectives/geometry.hpp"
+#include "kernels/launch.cuh"
+#include "kernels/memory.cuh"
+
+namespace ringside::kernels {
+
+inline constexpr unsigned kWholeWarp = 0xffffffff;
+
+__device__ inline Control* control_of(const Channel& channel, int rank) {
+  return reinterpret_cast<Control*>(channel.heaps[rank]);
+}
+
+// Bounds one spin.
+class Deadline {
+ public:
+  // Call after each failed poll. True once the wait should end; the rank waited for is then on record.
+  __device__ bool passed(const Channel& channel, int waiting_for) {
+    constexpr uint32_t kPollsPerLook = 4096;
+    if (++polls_ % kPollsPerLook != 0) return false;
+    uint32_t* gave_up = &control_of(channel, channel.rank)->gave_up;
+    if (load_relaxed(gave_up) != 0) return true;
+    if (polls_ == kPollsPerLook) start_ns_ = clock_ns();
+    if (clock_ns() - start_ns_ <= channel.patience_ns) return false;
+    store_relaxed(channel.missing_rank, static_cast<uint32_t>(waiting_for) + 1);
+    store_relaxed(gave_up, 1U);
+    return true;
+  }
+
+ private:
+  uint32_t polls_ = 0;
+  uint64_t start_ns_ = 0;
+};
+
+// Four bytes of data that vouch for themselves: they travel in one atomic word with the epoch.
+__device__ inline uint64_t tagged(uint32_t data, uint32_t epoch) { return uint64_t{epoch} << 32 | data; }
+__device__ inline bool has_tag(uint64_t word, uint32_t epoch) { return word >> 32 == epoch; }
+
+enum class Stage { Entry, Exit };
+
+// One block's part in one call. Every thread of the block makes it, and calls its members together.
+class Call {
+ public:
+  // The next kernel is let in early only beside a block that fills at most half an SM. Both then fit in the
+  // rank's share, and cannot keep out a peer that this one waits for.
+  __device__ explicit Call(const Channel& channel) : channel_(channel) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+    if (blockDim.x <= kHalfSmThreads) asm volatile("griddepcontrol.launch_dependents;");
+#endif
+    epoch_ = next_epoch(load_relaxed(counter()));
+  }
+
+  __device__ uint32_t epoch() const { return epoch_; }
+  __device__ uint32_t parity() const { return epoch_ & 1; }
+
+  // Tells the peers that this block has got this far, and publishes nothing.
+  __device__ void arrive(Stage stage) const {
+    if (is_messenger()) store_relaxed(flag(threadIdx.x, stage, channel_.rank), epoch_);
+  }
+
+  // As `arrive`, once all the block's threads are here. They have used what they read, so a peer may
+  // overwrite it.
+  __device__ void finish_reading(Stage stage) const {
+    __syncthreads();
+    arrive(stage);
+  }
+
+  // Publishes all that the block's threads have written.
+  __device__ void publish(Stage stage) const {
+    __syncthreads();
+    if (is_messenger()) store_release(flag(threadIdx.x, stage, channel_.rank), epoch_);
+  }
+
+  __device__ void wait(Stage stage) const {
+    if (is_messenger()) {
+      const uint32_t* word = flag(channel_.rank, stage, threadIdx.x);
+      Deadline deadline;
+      while (load_acquire(word) != epoch_ && !deadline.passed(channel_, threadIdx.x)) {
+      }
+    }
+    __syncthreads();
+  }
+
+  // Needs a block-wide barrier before it, so that every thread has read the old epoch.
+  __device__ void end() const {
+    if (threadIdx.x == 0) *counter() = epoch_;
+  }
+
+ private:
+  // Thread r deals with rank r.
+  __device__ bool is_messenger() const {
+    return static_cast<int>(threadIdx.x) < channel_.ranks && static_cast<int>(threadIdx.x) != channel_.rank;
+  }
+  __device__ uint32_t* counter() const { return &control_of(channel_, channel_.rank)->epochs[blockIdx.x]; }
+  __device__ uint32_t* flag(int receiver, Stage stage, int sender) const {
+    return &control_of(channel_, receiver)->flags[parity()][static_cast<int>(stage)][blockIdx.x][sender];
+  }
+
+  const Channel& channel_;
+  uint32_t epoch_;
+};
+
+// Launches a kernel that makes a Call.
+template <class Work>
+void launch_call(void (*kernel)(Channel, Work), const Channel& channel, Geometry geometry, const Work& work,
+                 Stream stream) {
+  const bool early = channel.overlap && geometry.threads <= kHalfSmThreads;
+  launch(kernel, {dim3(geometry.blocks), dim3(geometry.threads), stream, early}, channel, work);
+}
+
+}  // namespace ringside::kernels

@@ -1,0 +1,222 @@
+// Filling, poisoning and checking an expert exchange's tensors, from tables that the reference has worked out
+// on the host. Each comment gives the task's grid.
+#pragma once
+
+#include "kernels/expert/shape.hpp"
+#include "kernels/small_floats.hpp"
+#include "kernels/task.hpp"
+#include "kernels/verify/mismatch.hpp"
+
+namespace ringside::kernels {
+
+enum class ExpertTensor : uint32_t {
+  Rows,
+  Scales,
+  Sources,
+  ExpertCounts,
+  Segments,
+  RankCounts,
+  RowIds,
+  RowWeights,
+  Combined,
+  Input
+};
+
+// Four bytes of a small tensor.
+struct KnownWord {
+  uint64_t offset;  // from the tensors' base
+  uint32_t value;
+  uint32_t index : 28;  // of the element in its tensor
+  uint32_t tensor : 4;
+};
+
+struct Term {
+  int32_t expert;
+  float weight;
+};
+
+// A row that stands for one token: a weighted sum of experts' outputs, with its terms in the order of
+// experts.
+struct RowRecipe {
+  int32_t row;
+  int32_t source;
+  int32_t token;
+  int32_t first_term;
+  int32_t terms;
+};
+
+RINGSIDE_PORTABLE float magnitude_of(float value) { return value < 0 ? -value : value; }
+
+struct ExpertData {
+  ExpertShape shape;
+  ExpertTensors tensors;
+  std::byte* base;
+  uint64_t seed;
+  const RowRecipe* recipes;
+  const Term* terms;
+  Action action;
+  Mismatch* mismatch;
+
+  // Random signs and mantissas over four binades, which move from one scale block to the next.
+  [[nodiscard]] RINGSIDE_PORTABLE Bf16Vector token_vector(int source, int token, size_t vector) const {
+    const uint64_t key = mix(seed, static_cast<uint64_t>(source) << 32 | static_cast<uint32_t>(token));
+    const auto lowest =
+        static_cast<uint32_t>(120 + mix(~key, vector * kChannelsPerVector / kChannelsPerScale) % 8);
+    const uint64_t random[2] = {mix(key, 2 * vector), mix(key, 2 * vector + 1)};
+    Bf16Vector values{};
+    for (int i = 0; i < kChannelsPerVector; ++i) {
+      values.at[i] = static_cast<uint16_t>(((random[i / 4] >> (16 * (i % 4))) & 0x81ff) + (lowest << 7));
+    }
+    return values;
+  }
+
+  // The stand-in expert multiplies each channel by a factor of its own, from 1 to 2 and of either sign.
+  // Experts are thus unrelated, and weights that change places do not cancel.
+  [[nodiscard]] RINGSIDE_PORTABLE static float expert_output(uint16_t input, int expert, size_t vector,
+                                                             int channel) {
+    const uint64_t random = mix(static_cast<uint64_t>(expert), vector) >> (8 * channel);
+    const float factor = from_bf16(static_cast<uint16_t>(0x3f80 | (random & 0x7f) | (random & 0x80) << 8));
+    return from_bf16(to_bf16(from_bf16(input) * factor));
+  }
+
+  // Poisons or checks one element.
+  template <class T>
+  RINGSIDE_PORTABLE void expect(T& element, T expected, ExpertTensor tensor, DataType type,
+                                size_t index) const {
+    if (action == Action::Poison) {
+      element = static_cast<T>(~expected);
+    } else if (element != expected) {
+      mismatch->note(static_cast<uint32_t>(tensor), type, index, expected, element);
+    }
+  }
+};
+
+// tokens x vectors
+struct FillTokens : ExpertData {
+  RINGSIDE_PORTABLE void operator()(size_t token, size_t vector) const {
+    as<Bf16Vector>(base + tensors.tokens)[token * shape.vectors() + vector] =
+        token_vector(shape.rank, static_cast<int>(token), vector);
+  }
+};
+
+// 1 x words. Inputs are written where outputs are poisoned.
+struct ExpectWords : ExpertData {
+  const KnownWord* words;
+
+  RINGSIDE_PORTABLE void operator()(size_t /*row*/, size_t number) const {
+    const KnownWord word = words[number];
+    const auto tensor = static_cast<ExpertTensor>(word.tensor);
+    uint32_t& element = *as<uint32_t>(base + word.offset);
+    if (tensor != ExpertTensor::Input) {
+      expect(element, word.value, tensor, tensor == ExpertTensor::RowWeights ? DataType::F32 : DataType::I32,
+             word.index);
+    } else if (action == Action::Poison) {
+      element = word.value;
+    }
+  }
+};
+
+// recipes x (FP8 ? scale_blocks : vectors)
+struct ExpectRows : ExpertData {
+  RINGSIDE_PORTABLE void operator()(size_t number, size_t column) const {
+    const RowRecipe recipe = recipes[number];
+    if (shape.fp8()) return expect_block(recipe, column);
+    expect_vector(recipe, column, token_vector(recipe.source, recipe.token, column), DataType::Bf16);
+  }
+
+  RINGSIDE_PORTABLE void expect_block(const RowRecipe& recipe, size_t block) const {
+    const size_t first = block * (kChannelsPerScale / kChannelsPerVector);
+    const size_t end = lesser<size_t>(first + kChannelsPerScale / kChannelsPerVector, shape.vectors());
+    float largest = 0;
+    for (size_t vector = first; vector < end; ++vector) {
+      const Bf16Vector input = token_vector(recipe.source, recipe.token, vector);
+      for (const uint16_t value : input.at) largest = greater(largest, magnitude_of(from_bf16(value)));
+    }
+    const Fp8Scale scale = fp8_scale(largest, shape.scales);
+    const size_t index = shape.first_scale(recipe.row) + block * shape.scale_stride();
+    expect(as<uint32_t>(base + tensors.scales)[index], bits_as<uint32_t>(scale.scale), ExpertTensor::Scales,
+           DataType::F32, index);
+    for (size_t vector = first; vector < end; ++vector) {
+      const Bf16Vector input = token_vector(recipe.source, recipe.token, vector);
+      Fp8Vector expected{};
+      for (int i = 0; i < kChannelsPerVector; ++i) {
+        expected.at[i] =
+            static_cast<uint8_t>(encode_float(from_bf16(input.at[i]) * scale.multiplier, e4m3_format()));
+      }
+      expect_vector(recipe, vector, expected, DataType::Fp8E4m3);
+    }
+  }
+
+  template <class Vector>
+  RINGSIDE_PORTABLE void expect_vector(const RowRecipe& recipe, size_t vector, const Vector& expected,
+                                       DataType type) const {
+    const size_t index = static_cast<size_t>(recipe.row) * shape.vectors() + vector;
+    Vector* stored = as<Vector>(base + tensors.rows) + index;
+    Vector held = action == Action::Check ? *stored : Vector{};
+    for (int i = 0; i < kChannelsPerVector; ++i) {
+      expect(held.at[i], expected.at[i], ExpertTensor::Rows, type, index * kChannelsPerVector + i);
+    }
+    if (action == Action::Poison) *stored = held;
+  }
+};
+
+// recipes x vectors. It works from the token as it was sent, since dispatch has a check of its own.
+struct StandInExperts : ExpertData {
+  RINGSIDE_PORTABLE void operator()(size_t number, size_t vector) const {
+    const RowRecipe recipe = recipes[number];
+    const Bf16Vector input = token_vector(recipe.source, recipe.token, vector);
+    float sums[kChannelsPerVector] = {};
+    for (int t = 0; t < recipe.terms; ++t) {
+      const Term term = terms[recipe.first_term + t];
+      for (int i = 0; i < kChannelsPerVector; ++i)
+        sums[i] += term.weight * expert_output(input.at[i], term.expert, vector, i);
+    }
+    Bf16Vector output{};
+    for (int i = 0; i < kChannelsPerVector; ++i) output.at[i] = to_bf16(sums[i]);
+    as<Bf16Vector>(base + tensors.results)[static_cast<size_t>(recipe.row) * shape.vectors() + vector] =
+        output;
+  }
+};
+
+// tokens x hidden. The bound allows one rounding to BF16 of the result and of each rank's partial sum, and
+// FP32 accumulation in any order.
+struct ExpectCombined : ExpertData {
+  RINGSIDE_PORTABLE void operator()(size_t token, size_t channel) const {
+    constexpr uint16_t kNan = 0xffff;
+    const size_t index = token * shape.hidden + channel;
+    uint16_t& element = as<uint16_t>(base + tensors.combined)[index];
+    if (action == Action::Poison) {
+      element = kNan;
+      return;
+    }
+    const RowRecipe recipe = recipes[token];
+    const size_t vector = channel / kChannelsPerVector;
+    const auto lane = static_cast<int>(channel % kChannelsPerVector);
+    const uint16_t input = token_vector(recipe.source, recipe.token, vector).at[lane];
+    double total = 0;
+    double partial = 0;
+    float rounded = 0;
+    float added = 0;
+    for (int t = 0; t < recipe.terms; ++t) {
+      const Term* term = terms + recipe.first_term + t;
+      const double product =
+          static_cast<double>(term->weight) * expert_output(input, term->expert, vector, lane);
+      total += product;
+      partial += product;
+      added += magnitude_of(static_cast<float>(product));
+      if (t + 1 == recipe.terms ||
+          term[1].expert / shape.local_experts != term->expert / shape.local_experts) {
+        rounded += shape.sends_every_row() ? 0 : magnitude_of(static_cast<float>(partial));
+        partial = 0;
+      }
+    }
+    const auto expected = static_cast<float>(total);
+    const float bound = 0x1p-8F * (magnitude_of(expected) + rounded) + 0x1p-15F * added;
+    if (!(magnitude_of(static_cast<float>(from_bf16(element) - total)) <= bound)) {  // true of NaN too
+      mismatch->note(static_cast<uint32_t>(ExpertTensor::Combined), DataType::Bf16, index, to_bf16(expected),
+                     element);
+    }
+  }
+};
+
+}  // namespace ringside::kernels

@@ -1,0 +1,66 @@
+// Preloaded into a run, this makes one MPI library call go wrong on the last rank. $FAULT says how:
+//   corrupt   an all_reduce of floats gets one wrong element
+//   stale     it repeats its first result, which only changing inputs can show
+//   overrun   it writes one element too many
+//   lose_row  an exchange's longest message arrives with its last kilobyte missing
+//   absent    the rank never calls all_reduce
+#include <mpi.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace {
+
+bool strikes(std::string_view fault, MPI_Comm comm) {
+  int rank = 0;
+  int size = 0;
+  PMPI_Comm_rank(comm, &rank);
+  PMPI_Comm_size(comm, &size);
+  const char* wanted = std::getenv("FAULT");
+  return wanted != nullptr && fault == wanted && rank == size - 1;
+}
+
+std::span<char> longest_receive;
+
+}  // namespace
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+int MPI_Allreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
+                  MPI_Comm comm) {
+  const bool measured = datatype == MPI_FLOAT;  // the driver's own calls use other types
+  while (measured && strikes("absent", comm)) sleep(1);
+  const int status = PMPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm);
+  if (!measured) return status;
+  auto* output = static_cast<float*>(recvbuf);
+  if (strikes("corrupt", comm)) output[count / 2] = 0.5F;
+  if (strikes("overrun", comm)) output[count] = 0.5F;
+  if (strikes("stale", comm)) {
+    static const std::vector<float> first(output, output + count);
+    std::copy(first.begin(), first.end(), output);
+  }
+  return status;
+}
+
+int MPI_Irecv(void* buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+              MPI_Request* request) {
+  if (strikes("lose_row", comm) && count > std::max<int>(1024, std::ssize(longest_receive))) {
+    longest_receive = {static_cast<char*>(buf), static_cast<size_t>(count)};
+  }
+  return PMPI_Irecv(buf, count, datatype, source, tag, comm, request);
+}
+
+int MPI_Waitall(int count, MPI_Request array_of_requests[], MPI_Status* array_of_statuses) {
+  const int status = PMPI_Waitall(count, array_of_requests, array_of_statuses);
+  if (!longest_receive.empty()) std::memset(longest_receive.last(1024).data(), 0, 1024);
+  longest_receive = {};
+  return status;
+}
+}
+#pragma GCC visibility pop

@@ -1,0 +1,6 @@
+add_library(ringside_timers STATIC host_timer.cpp timer.cpp)
+if(RINGSIDE_WITH_CUDA)
+  target_sources(ringside_timers PRIVATE activity_log.cpp cupti_timer.cpp event_timer.cpp)
+  target_link_libraries(ringside_timers PUBLIC CUDA::cudart_static CUDA::cupti ${CMAKE_DL_LIBS})
+  target_compile_definitions(ringside_timers PUBLIC RINGSIDE_WITH_CUDA)
+endif()
