@@ -45,10 +45,6 @@ class Deadline {
   uint64_t start_ns_ = 0;
 };
 
-// Four bytes of data that vouch for themselves: they travel in one atomic word with the epoch.
-__device__ inline uint64_t tagged(uint32_t data, uint32_t epoch) { return uint64_t{epoch} << 32 | data; }
-__device__ inline bool has_tag(uint64_t word, uint32_t epoch) { return word >> 32 == epoch; }
-
 enum class Stage { Entry, Exit };
 
 // One block's part in one call. Every thread of the block makes it, and calls its members together.

@@ -97,6 +97,8 @@ void Sampler::time_steps(std::span<const Sequence::Step> steps) {
   stage_.device.synchronize();
   Gate gate(queues_ahead_ ? stage_.machine.gpu() : nullptr, stage_.machine.world());
   for (const Sequence::Step& step : steps) {
+    if (step.graph && step.first_call > 0)
+      gate.open();  // launching a graph again may wait for its last launch
     timer_->begin(stage_.workload.phases()[step.phase]);
     sequence_->enqueue(step, [&](size_t call) {
       if (call == kCallsAhead) gate.open();

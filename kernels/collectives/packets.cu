@@ -14,6 +14,10 @@ namespace {
 
 using Payload = unsigned long long;
 
+// Four bytes of data that vouch for themselves: they travel in one atomic word with the epoch.
+__device__ uint64_t tagged(uint32_t data, uint32_t epoch) { return uint64_t{epoch} << 32 | data; }
+__device__ bool has_tag(uint64_t word, uint32_t epoch) { return word >> 32 == epoch; }
+
 // One thread's eight bytes of each message.
 template <int kBatch>  // ranks whose words are in flight together
 class Courier {

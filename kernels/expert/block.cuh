@@ -25,13 +25,15 @@ struct Choice {
 
 class ExchangeBlock {
  public:
-  __device__ ExchangeBlock(const Channel& peers, const Exchange& exchange, int chunk_channels)
+  __device__ ExchangeBlock(const Channel& peers, const ExchangeWork& arguments)
       : channel(peers),
-        shape(exchange.shape),
-        tensors(exchange.tensors),
-        workspace(exchange.workspace),
-        share(block_share(exchange.shape, chunk_channels, gridDim.x, blockIdx.x)),
-        rank_of(exchange.shape.local_experts) {}
+        work(arguments),
+        shape(arguments.shape),
+        tensors(arguments.tensors),
+        workspace(arguments.workspace),
+        share(arguments.share(blockIdx.x)) {}
+
+  __device__ int rank_of(int expert) const { return expert < 0 ? -1 : work.local_experts.into(expert); }
 
   template <class T = std::byte>
   __device__ T* on(int rank, size_t offset) const {
@@ -60,43 +62,51 @@ class ExchangeBlock {
     return lane_index() < shape.top_k ? own<T>(offset)[token * shape.top_k + lane_index()] : T{};
   }
 
-  // Has a warp call work(arrival, slots, chunk) for each of the block's units of the peers' tokens that chose
-  // several experts here. `arrival` is source * capacity + token.
-  template <class Work>
-  __device__ void for_each_repeated_arrival(Work work) const {
-    __shared__ int arrivals[kWholeSmThreads];
-    __shared__ uint32_t masks[kWholeSmThreads];
+  // Has a warp call handle(arrival, slots, chunk) for each of the block's units of the peers' tokens that
+  // chose several experts here. `arrival` is source * capacity + token.
+  template <class Handle>
+  __device__ void for_each_repeated_arrival(Handle handle) const {
+    struct Job {
+      uint16_t source;
+      uint16_t token;
+      uint32_t slots;
+    };
+    __shared__ Job jobs[kWholeSmThreads];
     __shared__ int found;
-    const int tokens = share.tokens.end - share.tokens.begin;
-    for (int first = 0; first < shape.ranks * tokens; first += kWholeSmThreads) {
-      const int source = (first + static_cast<int>(threadIdx.x)) / tokens;
-      const int arrival = source * shape.capacity + share.tokens.begin + (first + threadIdx.x) % tokens;
-      const uint32_t slots =
-          source < shape.ranks && source != shape.rank ? own<uint32_t>(workspace.slot_masks)[arrival] : 0;
-      if (first > 0) __syncthreads();
+    const int rank_bits = 32 - __clz(shape.ranks - 1);
+    const int source = threadIdx.x & ((1 << rank_bits) - 1);
+    for (int first = share.tokens.begin; first < share.tokens.end; first += kWholeSmThreads >> rank_bits) {
+      const int token = first + (threadIdx.x >> rank_bits);
+      uint32_t slots = 0;
+      if (token < share.tokens.end && source < shape.ranks && source != shape.rank) {
+        const int arrival = source * shape.capacity + token;
+        slots = own<uint32_t>(workspace.slot_masks)[arrival];
+        prefetch_to_l1(own<int>(workspace.slot_rows) + arrival * shape.top_k);
+        prefetch_to_l1(own<float>(workspace.slot_weights) + arrival * shape.top_k);
+      }
+      if (first != share.tokens.begin) __syncthreads();
       if (threadIdx.x == 0) found = 0;
       __syncthreads();
-      if (__popc(slots) > 1) {
-        const int place = atomicAdd(&found, 1);
-        arrivals[place] = arrival;
-        masks[place] = slots;
-      }
+      if (__popc(slots) > 1) jobs[atomicAdd(&found, 1)] = {uint16_t(source), uint16_t(token), slots};
       __syncthreads();
-      for (int item = warp_index(); item < found * share.chunks; item += kWarps) {
-        const int job = item / share.chunks;
-        const int chunk = item - job * share.chunks;
-        const int unit = arrivals[job] % shape.capacity * share.chunks + chunk;
-        if (unit >= share.units.begin && unit < share.units.end) work(arrivals[job], masks[job], chunk);
+      const int chunks = work.chunks.value();
+      for (int item = warp_index(); item < found * chunks; item += kWarps) {
+        const Job job = jobs[work.chunks.into(item)];
+        const int chunk = item - work.chunks.into(item) * chunks;
+        const int unit = job.token * chunks + chunk;
+        if (unit >= share.units.begin && unit < share.units.end) {
+          handle(job.source * shape.capacity + job.token, job.slots, chunk);
+        }
       }
     }
   }
 
   const Channel& channel;
+  const ExchangeWork& work;
   const ExpertShape& shape;
   const ExpertTensors& tensors;
   const ExchangeWorkspace& workspace;
   const BlockShare share;
-  const RankOfExpert rank_of;
 };
 
 __device__ inline Bf16Pairs load_vector(const Bf16Pairs* from) {
@@ -110,6 +120,13 @@ __device__ inline void store_vector(Bf16Pairs* to, const Bf16Pairs& vector) {
 }
 __device__ inline void store_vector(Fp8Quads* to, const Fp8Quads& vector) {
   store_data(reinterpret_cast<uint2*>(to), bits_as<uint2>(vector));
+}
+
+inline void launch_exchange(void (*kernel)(Channel, ExchangeWork), int chunk_channels, const Channel& channel,
+                            const Exchange& exchange, Stream stream) {
+  const int blocks = exchange_blocks(exchange.shape, channel.max_blocks);
+  launch_call(kernel, channel, {blocks, kWholeSmThreads}, ExchangeWork(exchange, chunk_channels, blocks),
+              stream);
 }
 
 }  // namespace ringside::kernels

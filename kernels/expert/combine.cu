@@ -83,10 +83,10 @@ __device__ Terms terms_of(const ExchangeBlock& block, int token) {
 }  // namespace
 
 __global__ void __launch_bounds__(kWholeSmThreads, 1)
-    combine(const __grid_constant__ Channel channel, const __grid_constant__ Exchange exchange) {
+    combine(const __grid_constant__ Channel channel, const __grid_constant__ ExchangeWork work) {
   const Call call(channel);
-  const ExchangeBlock block(channel, exchange, kCombineChunkChannels);
-  const ExpertShape& shape = exchange.shape;
+  const ExchangeBlock block(channel, work);
+  const ExpertShape& shape = work.shape;
   if (shape.by_expert() && !shape.sends_every_row() && shape.ranks > 1) {
     reduce_repeated_arrivals(block);
     call.publish(Stage::Entry);
@@ -96,11 +96,11 @@ __global__ void __launch_bounds__(kWholeSmThreads, 1)
 
   // A warp takes consecutive units, so it seldom needs another token's terms; the first are found in the
   // wait.
-  const int chunks = block.share.chunks;
+  const int chunks = work.chunks.value();
   const int first = block.share.units.begin;
-  const Range<int> mine = share_of(block.share.units.end - first, kWarps, warp_index());
-  int token = lesser((first + mine.begin) / chunks, shape.capacity - 1);
-  Terms terms = terms_of(block, token);
+  const Range<int> mine = share_of(block.share.units.end - first, kWarps, kWarps - 1 - warp_index());
+  int token = work.chunks.into(first + mine.begin);
+  Terms terms = mine.begin < mine.end ? terms_of(block, token) : Terms{};
   call.wait(Stage::Entry);
   for (int unit = first + mine.begin; unit < lesser(first + mine.end, shape.tokens * chunks); ++unit) {
     if (unit == (token + 1) * chunks) terms = terms_of(block, ++token);
@@ -113,8 +113,7 @@ __global__ void __launch_bounds__(kWholeSmThreads, 1)
 }
 
 void launch_combine(const Channel& channel, const Exchange& exchange, Stream stream) {
-  launch_call(combine, channel, {exchange_blocks(exchange.shape, channel.max_blocks), kWholeSmThreads},
-              exchange, stream);
+  launch_exchange(combine, kCombineChunkChannels, channel, exchange, stream);
 }
 
 }  // namespace ringside::kernels

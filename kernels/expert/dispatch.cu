@@ -117,7 +117,7 @@ __device__ void prefetch_tokens(const ExchangeBlock& block) {
   const size_t row_bytes = block.shape.bf16_row_bytes();
   const size_t at = block.share.tokens.begin * row_bytes + threadIdx.x * kLineBytes;
   if (at < lesser(block.share.tokens.end, block.shape.tokens) * row_bytes) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(block.own(block.tensors.tokens + at)));
+    prefetch_to_l2(block.own(block.tensors.tokens + at));
   }
 }
 
@@ -125,16 +125,18 @@ enum class Destinations { Peers, Own, Both };
 
 template <class Vector>
 __device__ void send_tokens(const ExchangeBlock& block, Destinations destinations) {
-  for (int unit = block.share.units.begin + warp_index(); unit < block.share.units.end; unit += kWarps) {
-    const int token = unit / block.share.chunks;
+  // Warp 0 comes last, since it is the one that waits out the fence.
+  for (int unit = block.share.units.begin + (warp_index() + kWarps - 1) % kWarps;
+       unit < block.share.units.end; unit += kWarps) {
+    const int token = block.work.chunks.into(unit);
+    const int row = block.slot_value<int>(block.workspace.routes, token);
     const Choice choice = block.choice(token);
     const bool own = choice.rank == block.shape.rank;
     const bool has_row = own && block.shape.by_expert() ? true : choice.first_for_rank();
     const bool wanted = destinations == Destinations::Both || own == (destinations == Destinations::Own);
     const uint32_t lanes = __ballot_sync(kWholeWarp, has_row && wanted);
     if (lanes == 0) continue;
-    const int row = block.slot_value<int>(block.workspace.routes, token);
-    Chunk<Vector> chunk(block, unit - token * block.share.chunks);
+    Chunk<Vector> chunk(block, unit - token * block.work.chunks.value());
     chunk.load_token(token);
     chunk.store(lanes, choice.rank, row, chunk.first_scale(row));
   }
@@ -156,28 +158,33 @@ __device__ void replicate_arrivals(const ExchangeBlock& block) {
 
 template <DispatchType kType>
 __global__ void __launch_bounds__(kWholeSmThreads, 1)
-    dispatch(const __grid_constant__ Channel channel, const __grid_constant__ Exchange exchange) {
+    dispatch(const __grid_constant__ Channel channel, const __grid_constant__ ExchangeWork work) {
   using Vector = std::conditional_t<kType == DispatchType::Bf16, Bf16Pairs, Fp8Quads>;
   __shared__ RowPlanner::Shared shared;
   const Call call(channel);
-  const ExchangeBlock block(channel, exchange, kDispatchChunkChannels);
+  const ExchangeBlock block(channel, work);
   const RowPlanner planner(block, call, shared);
   prefetch_tokens(block);
   planner.plan();
   // With one row for each rank there is too little of this rank's own to be worth reading the tokens twice.
-  const bool by_expert = exchange.shape.by_expert();
-  send_tokens<Vector>(block, by_expert ? Destinations::Peers : Destinations::Both);
-  call.publish(Stage::Exit);
-  planner.write_counts();
-  if (by_expert) send_tokens<Vector>(block, Destinations::Own);
+  const bool by_expert = work.shape.by_expert();
+#pragma unroll 1  // one copy of the code, which is then fetched once
+  for (int pass = 0; pass < (by_expert ? 2 : 1); ++pass) {
+    send_tokens<Vector>(block, !by_expert  ? Destinations::Both
+                               : pass == 0 ? Destinations::Peers
+                                           : Destinations::Own);
+    if (pass > 0) break;
+    call.publish(Stage::Exit);
+    planner.write_counts();
+  }
   call.wait(Stage::Exit);
   if (by_expert) replicate_arrivals<Vector>(block);
   call.end();
 }
 
 void launch_dispatch(const Channel& channel, const Exchange& exchange, Stream stream) {
-  launch_call(exchange.shape.fp8() ? dispatch<DispatchType::Fp8E4m3> : dispatch<DispatchType::Bf16>, channel,
-              {exchange_blocks(exchange.shape, channel.max_blocks), kWholeSmThreads}, exchange, stream);
+  launch_exchange(exchange.shape.fp8() ? dispatch<DispatchType::Fp8E4m3> : dispatch<DispatchType::Bf16>,
+                  kDispatchChunkChannels, channel, exchange, stream);
 }
 
 }  // namespace ringside::kernels

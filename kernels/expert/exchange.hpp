@@ -7,14 +7,15 @@
 namespace ringside::kernels {
 
 // Rows are counted in bins: one for each expert, and in the layouts with one row for each rank, one for each
-// rank after those.
-RINGSIDE_PORTABLE int bins_of(const ExpertShape& shape) {
-  return shape.experts + (shape.by_expert() ? 0 : shape.ranks);
+// rank after those. Empty bins make up whole loads.
+inline constexpr int kBinsPerLoad = 4;
+inline int bins_of(const ExpertShape& shape) {
+  return static_cast<int>(round_up(shape.experts + (shape.by_expert() ? 0 : shape.ranks), kBinsPerLoad));
 }
 
 // The kernels' own memory, as heap offsets. All zero before the first call.
 struct ExchangeWorkspace {
-  size_t counts;        // tagged words [parity][source][bin]
+  size_t counts;        // uint32 [parity][source][bin]: the low half of the epoch, and a count
   size_t routes;        // int32 [capacity][top_k]: the row that each of this rank's choices went to
   size_t slot_masks;    // expert-major: uint32 [source][capacity]: which of a token's slots came here
   size_t slot_rows;     // expert-major: int32 [source][capacity][top_k]
@@ -26,7 +27,7 @@ struct ExchangeWorkspace {
 inline ExchangeWorkspace place_workspace(const ExpertShape& shape, size_t start) {
   const size_t arrivals = shape.by_expert() ? shape.rows_per_expert() : 0;
   Offsets at(start);
-  return {.counts = at.take(2 * sizeof(uint64_t) * shape.ranks * bins_of(shape)),
+  return {.counts = at.take(2 * sizeof(uint32_t) * shape.ranks * bins_of(shape)),
           .routes = at.take(sizeof(int32_t) * shape.capacity * shape.top_k),
           .slot_masks = at.take(arrivals * sizeof(uint32_t)),
           .slot_rows = at.take(arrivals * shape.top_k * sizeof(int32_t)),
@@ -45,38 +46,55 @@ struct Exchange {
 inline constexpr int kDispatchChunkChannels = 1024;
 inline constexpr int kCombineChunkChannels = 512;
 
+// Division by multiplication, exact while dividend * divisor is below 2^31. With 32 warps on an SM, every
+// hundred instructions that they all run cost about 0.4 us, and a division is twenty.
+class Divisor {
+ public:
+  explicit Divisor(int value) : value_(value), reciprocal_(ceil_div<uint32_t>(1U << 31, value)) {}
+
+  [[nodiscard]] RINGSIDE_PORTABLE int value() const { return value_; }
+  [[nodiscard]] RINGSIDE_PORTABLE int into(int dividend) const {
+    return static_cast<int>((uint64_t{2U * static_cast<uint32_t>(dividend)} * reciprocal_) >> 32);
+  }
+
+ private:
+  int value_;
+  uint32_t reciprocal_;
+};
+
 // Block b has the same units on every rank, so it depends on block b of its peers alone.
 struct BlockShare {
-  int chunks;  // in a token
   Range<int> units;
   Range<int> tokens;  // those that the units touch
 };
 
-RINGSIDE_PORTABLE BlockShare block_share(const ExpertShape& shape, int chunk_channels, int blocks,
-                                         int block) {
-  const int chunks = ceil_div(shape.hidden, chunk_channels);
-  const Range<int> units = share_of(shape.capacity * chunks, blocks, block);
-  return {chunks, units, {units.begin / chunks, ceil_div(units.end, chunks)}};
-}
+// A kernel's arguments: the exchange, and what the host can work out for it.
+struct ExchangeWork : Exchange {
+  ExchangeWork(const Exchange& exchange, int chunk_channels, int blocks)
+      : Exchange(exchange),
+        chunks(ceil_div(shape.hidden, chunk_channels)),
+        local_experts(shape.local_experts),
+        bin_groups(bins_of(shape) / kBinsPerLoad),
+        units_each(shape.capacity * chunks.value() / blocks),
+        units_spare(shape.capacity * chunks.value() % blocks) {}
+
+  [[nodiscard]] RINGSIDE_PORTABLE BlockShare share(int block) const {
+    const int begin = block * units_each + lesser(block, units_spare);
+    const int end = begin + units_each + (block < units_spare ? 1 : 0);
+    return {{begin, end}, {chunks.into(begin), chunks.into(end - 1) + 1}};
+  }
+
+  Divisor chunks;  // in a token
+  Divisor local_experts;
+  Divisor bin_groups;
+  int units_each;
+  int units_spare;
+};
 
 // Both kernels have this grid, which keeps all their blocks at one epoch.
 inline int exchange_blocks(const ExpertShape& shape, int max_blocks) {
   return lesser(max_blocks, shape.capacity * ceil_div(shape.hidden, kDispatchChunkChannels));
 }
-
-// expert / local_experts without a division.
-class RankOfExpert {
- public:
-  RINGSIDE_PORTABLE explicit RankOfExpert(int local_experts)
-      : reciprocal_(ceil_div(1 << kShift, local_experts)) {}
-  RINGSIDE_PORTABLE int operator()(int expert) const {
-    return expert < 0 ? -1 : (expert * reciprocal_) >> kShift;
-  }
-
- private:
-  static constexpr int kShift = 20;  // exact up to kMaxExperts
-  int reciprocal_;
-};
 
 void launch_dispatch(const Channel& channel, const Exchange& exchange, Stream stream);
 void launch_combine(const Channel& channel, const Exchange& exchange, Stream stream);

@@ -1,8 +1,9 @@
 // The first half of dispatch: it gives every choice its final row, before any token moves.
 //
 // Every block counts all this rank's choices for itself, which spares a barrier across the grid. The totals
-// go to every rank as tagged words. A choice's row is then the count of those from lower ranks, plus the
-// count of those from earlier tokens. Blocks that share a token write the same values for it.
+// go to every rank in words that also hold half the epoch, so they need no flag; half is enough, since every
+// dispatch rewrites them all. A choice's row is then the count of those from lower ranks, plus the count of
+// those from earlier tokens. Blocks that share a token write the same values for it.
 #pragma once
 
 #include "kernels/expert/block.cuh"
@@ -18,12 +19,16 @@ class RowPlanner {
   };
 
   __device__ RowPlanner(const ExchangeBlock& block, const Call& call, Shared& shared)
-      : block_(block), shape_(block.shape), call_(call), shared_(shared), bins_(bins_of(block.shape)) {}
+      : block_(block),
+        shape_(block.shape),
+        call_(call),
+        shared_(shared),
+        bins_(block.work.bin_groups.value() * kBinsPerLoad) {}
 
   __device__ void plan() const {
     count_choices();
     send_counts();
-    receive_counts();
+#pragma unroll 1
     for (int first = block_.share.tokens.begin; first < block_.share.tokens.end; first += kWarps)
       place_tile(first);
   }
@@ -33,6 +38,7 @@ class RowPlanner {
     const int local = kWholeSmThreads - 1 - threadIdx.x;  // the last warps are the least busy
     if (!keeps_the_books() || local >= shape_.local_experts) return;
     int total = 0;
+#pragma unroll 1
     for (int source = 0; source < shape_.ranks; ++source) {
       const int count = shared_.arriving[source * shape_.local_experts + local];
       if (shape_.by_expert())
@@ -45,8 +51,8 @@ class RowPlanner {
  private:
   __device__ static bool keeps_the_books() { return blockIdx.x == gridDim.x - 1; }
 
-  __device__ uint64_t* counts_on(int rank) const {
-    return block_.on<uint64_t>(rank, block_.workspace.counts) + call_.parity() * shape_.ranks * bins_;
+  __device__ uint32_t* counts_on(int rank) const {
+    return block_.on<uint32_t>(rank, block_.workspace.counts) + call_.parity() * shape_.ranks * bins_;
   }
 
   // A token takes a power of two of lanes, so that a warp counts several at once.
@@ -56,31 +62,36 @@ class RowPlanner {
     const int slot = threadIdx.x & ((1 << slot_bits) - 1);
     const int own_token = threadIdx.x >> slot_bits;
     const int stride = kWholeSmThreads >> slot_bits;
+    const int first_expert = block_.expert_of(own_token, slot);
     for (int bin = threadIdx.x; bin < bins_; bin += kWholeSmThreads)
       shared_.cursors[bin] = shared_.scratch[bin] = 0;
-    for (int first = 0; first < shape_.tokens; first += stride * kLoadsInFlight) {
+    __syncthreads();
+    count_choice(own_token, first_expert);
+    for (int first = stride; first < shape_.tokens; first += stride * kLoadsInFlight) {
       int experts[kLoadsInFlight];
 #pragma unroll
       for (int i = 0; i < kLoadsInFlight; ++i)
         experts[i] = block_.expert_of(first + i * stride + own_token, slot);
-      if (first == 0) __syncthreads();
 #pragma unroll
-      for (int i = 0; i < kLoadsInFlight; ++i) {
-        int* counts =
-            first + i * stride + own_token < block_.share.tokens.begin ? shared_.cursors : shared_.scratch;
-        if (experts[i] >= 0) atomicAdd(counts + experts[i], 1);
-        if (shape_.by_expert()) continue;
-        const int rank = block_.rank_of(experts[i]);
-        const uint32_t siblings = __match_any_sync(kWholeWarp, rank < 0 ? -1 : own_token * kMaxRanks + rank);
-        if (rank >= 0 && lowest_lane(siblings) == lane_index()) atomicAdd(counts + shape_.experts + rank, 1);
-      }
+      for (int i = 0; i < kLoadsInFlight; ++i) count_choice(first + i * stride + own_token, experts[i]);
     }
     __syncthreads();
   }
 
+  __device__ void count_choice(int token, int expert) const {
+    int* counts = token < block_.share.tokens.begin ? shared_.cursors : shared_.scratch;
+    if (expert >= 0) atomicAdd(counts + expert, 1);
+    if (shape_.by_expert()) return;
+    const int rank = block_.rank_of(expert);
+    const uint32_t siblings = __match_any_sync(kWholeWarp, rank < 0 ? -1 : token * kMaxRanks + rank);
+    if (rank >= 0 && lowest_lane(siblings) == lane_index()) atomicAdd(counts + shape_.experts + rank, 1);
+  }
+
   __device__ void send_counts() const {
+#pragma unroll 1
     for (int bin = threadIdx.x; bin < bins_; bin += kWholeSmThreads) {
-      const uint64_t word = tagged(shared_.cursors[bin] + shared_.scratch[bin], call_.epoch());
+      const uint32_t word = call_.epoch() << 16 | (shared_.cursors[bin] + shared_.scratch[bin]);
+#pragma unroll 1
       for (int rank = blockIdx.x; rank < shape_.ranks; rank += gridDim.x) {
         store_relaxed(counts_on(rank) + shape_.rank * bins_ + bin, word);
       }
@@ -90,46 +101,61 @@ class RowPlanner {
   }
 
   __device__ void receive_counts() const {
-    for (int index = threadIdx.x; index < shape_.ranks * bins_; index += kWholeSmThreads) {
-      const int source = index / bins_;
-      const int bin = index - source * bins_;
+    const Divisor& groups = block_.work.bin_groups;
+#pragma unroll 1
+    for (int index = threadIdx.x; index < shape_.ranks * groups.value(); index += kWholeSmThreads) {
+      const int source = groups.into(index);
+      const uint32_t tag = call_.epoch() << 16;
       Deadline deadline;
-      uint64_t word;
+      uint4 words;
       do {
-        word = load_relaxed(counts_on(shape_.rank) + index);
-      } while (!has_tag(word, call_.epoch()) && !deadline.passed(block_.channel, source));
-      const auto count = static_cast<int>(word);
-      if (source < shape_.rank && shape_.layout != ExpertLayout::RankMajor)
-        atomicAdd(shared_.cursors + bin, count);
-      const int local = bin - shape_.rank * shape_.local_experts;
-      if (local >= 0 && local < shape_.local_experts)
-        shared_.arriving[source * shape_.local_experts + local] = count;
-      if (bin == shape_.experts + shape_.rank && keeps_the_books()) {
-        block_.own<int>(block_.tensors.rank_counts)[source] = count;
-      }
+        words = load_relaxed(reinterpret_cast<const uint4*>(counts_on(shape_.rank)) + index);
+      } while (((words.x ^ tag) | (words.y ^ tag) | (words.z ^ tag) | (words.w ^ tag)) >> 16 != 0 &&
+               !deadline.passed(block_.channel, source));
+      int bin = (index - source * groups.value()) * kBinsPerLoad;
+      const uint32_t each[kBinsPerLoad] = {words.x, words.y, words.z, words.w};
+#pragma unroll
+      for (const uint32_t word : each) take_count(source, bin++, word & 0xffff);
     }
   }
 
-  // Warp w places token first + w.
+  __device__ void take_count(int source, int bin, int count) const {
+    if (source < shape_.rank && shape_.layout != ExpertLayout::RankMajor)
+      atomicAdd(shared_.cursors + bin, count);
+    if (!keeps_the_books()) return;
+    const int local = bin - shape_.rank * shape_.local_experts;
+    if (local >= 0 && local < shape_.local_experts)
+      shared_.arriving[source * shape_.local_experts + local] = count;
+    if (bin == shape_.experts + shape_.rank) block_.own<int>(block_.tensors.rank_counts)[source] = count;
+  }
+
+  // The last warps each place a token, since the first are the ones that wait for counts.
+  __device__ static int place_in_tile() { return kWarps - 1 - warp_index(); }
+
   __device__ void place_tile(int first) const {
-    const int token = first + warp_index();
+    const int token = first + place_in_tile();
     const bool present = token < block_.share.tokens.end;
-    const Choice choice = block_.choice(present ? token : shape_.capacity);
-    const float weight = choice.valid() ? block_.slot_value<float>(block_.tensors.weights, token) : 0;
-    const int local = choice.expert - choice.rank * shape_.local_experts;
+    Choice choice{-1, -1, 0};
+    float weight = 0;
+    if (present) {
+      weight = block_.slot_value<float>(block_.tensors.weights, token);
+      choice = block_.choice(token);
+    }
     const int bin = shape_.by_expert() ? choice.expert : shape_.experts + choice.rank;
     const bool has_row = shape_.by_expert() ? choice.valid() : choice.first_for_rank();
-    if (has_row) atomicOr(shared_.scratch + bin, 1 << warp_index());
+    if (has_row) atomicOr(shared_.scratch + bin, 1 << place_in_tile());
+    if (first == block_.share.tokens.begin) receive_counts();
     __syncthreads();
-    int row = 0;
-    if (has_row) {
-      row = shared_.cursors[bin] + __popc(shared_.scratch[bin] & ((1U << warp_index()) - 1));
-      if (shape_.by_expert()) row += local * shape_.rows_per_expert();
-      if (shape_.layout == ExpertLayout::RankMajor) row += shape_.rank * shape_.capacity;
-      block_.own<int>(block_.workspace.routes)[token * shape_.top_k + lane_index()] = row;
-      block_.on<int>(choice.rank, block_.tensors.sources)[row] = token;
-    }
     if (present) {
+      const int local = choice.expert - choice.rank * shape_.local_experts;
+      int row = 0;
+      if (has_row) {
+        row = shared_.cursors[bin] + __popc(shared_.scratch[bin] & ((1U << place_in_tile()) - 1));
+        if (shape_.by_expert()) row += local * shape_.rows_per_expert();
+        if (shape_.layout == ExpertLayout::RankMajor) row += shape_.rank * shape_.capacity;
+        block_.own<int>(block_.workspace.routes)[token * shape_.top_k + lane_index()] = row;
+        block_.on<int>(choice.rank, block_.tensors.sources)[row] = token;
+      }
       shape_.by_expert() ? describe_slots(token, choice, row, weight)
                          : describe_rows(choice, local, row, weight);
     }
@@ -150,6 +176,7 @@ class RowPlanner {
       block_.on<float>(choice.rank, block_.workspace.slot_weights)[arrival * shape_.top_k + lane_index()] =
           weight;
     }
+#pragma unroll 1
     for (int rank = 0; rank < shape_.ranks; ++rank) {
       const uint32_t slots = __ballot_sync(kWholeWarp, choice.rank == rank);
       if (lane_index() == 0) block_.on<uint32_t>(rank, block_.workspace.slot_masks)[arrival] = slots;
