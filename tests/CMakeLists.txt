@@ -25,9 +25,10 @@ endfunction()
 
 # The commands that read results.
 ringside_unit_test(gate ringside_analysis)
-foreach(name compare import launch report)
+foreach(name compare expectations import launch report trace)
   ringside_script_test(system ${name})
 endforeach()
+ringside_script_test(full gate)
 ringside_script_test(full page)
 add_library(slow_all_reduce MODULE proof/slow_all_reduce.cpp)
 target_link_libraries(slow_all_reduce PRIVATE MPI::MPI_CXX)

@@ -38,11 +38,13 @@ bool user_has_terminal() {
 
 }  // namespace
 
-Recorder::Recorder(RunFolder folder) : folder_(std::move(folder)), on_terminal_(user_has_terminal()) {}
+Recorder::Recorder(RunFolder folder, std::optional<std::string> trace_path)
+    : folder_(std::move(folder)), trace_path_(std::move(trace_path)), on_terminal_(user_has_terminal()) {}
 
 void Recorder::start(const RunInfo& run, const std::vector<std::string>& notes) {
   const std::lock_guard lock(mutex_);
   report_.run = run;
+  if (trace_path_) trace_.emplace(*trace_path_, run);
   folder_.start(run);
   running_ = true;
   std::string text = run_heading(run);
@@ -64,12 +66,13 @@ void Recorder::begin(const CaseResult& unmeasured) {
   print("", progress);
 }
 
-void Recorder::end(const CaseResult& result) {
+void Recorder::end(const CaseResult& result, const Timeline& timeline) {
   const std::lock_guard lock(mutex_);
   report_.cases.push_back(result);
   in_hand_.reset();
   print(case_row(report_.cases.back()));
   folder_.append(report_.cases.back());
+  if (trace_ && !timeline.empty()) trace_->add(result.id, timeline);
 }
 
 void Recorder::finish(RunStatus status, const std::string& reason) {
@@ -79,6 +82,7 @@ void Recorder::finish(RunStatus status, const std::string& reason) {
   report_.reason = reason;
   report_.run.wall_s = elapsed_s();
   folder_.finish(report_);
+  if (trace_) trace_->finish();
   std::string tally;
   for (size_t kind = 0; kind < kNames<CaseStatus>.size(); ++kind) {
     const auto count = std::count_if(report_.cases.begin(), report_.cases.end(), [&](const CaseResult& c) {

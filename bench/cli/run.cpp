@@ -6,10 +6,12 @@
 #include <iostream>
 
 #include "bench/cli/commands.hpp"
+#include "bench/cli/output_file.hpp"
 #include "bench/cli/recorder.hpp"
 #include "bench/cli/sweep_options.hpp"
 #include "bench/measure/runner.hpp"
 #include "bench/model/build.hpp"
+#include "bench/model/launches.hpp"
 #include "bench/runtime/watchdog.hpp"
 
 namespace ringside {
@@ -33,12 +35,6 @@ std::filesystem::path fresh_folder(std::string name) {
   return path;
 }
 
-ExitCode exit_code_of(RunStatus status) {
-  if (status == RunStatus::Ok) return ExitCode::Ok;
-  if (status == RunStatus::WrongData) return ExitCode::WrongData;
-  return status == RunStatus::Timeout ? ExitCode::Timeout : ExitCode::Failure;
-}
-
 class RunCommand : public Command, CaseListener {
  public:
   [[nodiscard]] std::string name() const override { return "run"; }
@@ -51,6 +47,7 @@ class RunCommand : public Command, CaseListener {
         {"--timeout", "SECONDS", fmt::format("end the run when one case takes longer [{}]", kDefaultTimeoutS),
          &timeout_},
         {"--allow-skips", "", "exit 0 even where a backend that was named is not there", &allow_skips_},
+        {"--trace", "FILE", "write each case's first samples as a trace for Perfetto", &trace_},
         {"--nccl", "PATH", "the NCCL library to load [$RINGSIDE_NCCL, or libnccl.so.2]", &nccl_},
     });
   }
@@ -81,7 +78,11 @@ class RunCommand : public Command, CaseListener {
     Outcome outcome;
     as_input([&] { outcome = run_sweep(timeout_s); });
     if (outcome.status != RunStatus::Ok && speaks()) std::cerr << "ringside: " << outcome.reason << '\n';
-    return exit_code_of(outcome.status);
+    const size_t missed = recorder_ ? recorder_->missed_cases() : 0;
+    if (missed > 0)
+      std::cerr << fmt::format("ringside: {} case{} missed an expectation\n", missed, missed == 1 ? "" : "s");
+    if (outcome.status != RunStatus::Ok) return exit_code_for(outcome.status);
+    return world().max(static_cast<double>(missed)) > 0 ? ExitCode::Finding : ExitCode::Ok;
   }
 
  private:
@@ -102,11 +103,14 @@ class RunCommand : public Command, CaseListener {
     // A kernel gives up before the watchdog does, since it can say whom it waited for.
     Machine machine(world(), timeout_s / 2);
     const char* from_environment = std::getenv("RINGSIDE_NCCL");
-    Runner runner(machine,
-                  {nccl_.value_or(from_environment != nullptr ? from_environment : ""), allow_skips_});
+    Runner runner(machine, {nccl_.value_or(from_environment != nullptr ? from_environment : ""), allow_skips_,
+                            trace_.has_value()});
     const Plan plan = runner.plan(sweep_.request());
     on_rank_0([&] {
-      recorder_.emplace(RunFolder(out_ ? std::filesystem::path(*out_) : fresh_folder(plan.name), overwrite_));
+      RunFolder folder(out_ ? std::filesystem::path(*out_) : fresh_folder(plan.name), overwrite_);
+      check_output("--trace", trace_, std::array{sweep_.request().config_path});
+      if (trace_ && is_run_file(*trace_)) throw InputError("--trace: that name belongs to a run's results");
+      recorder_.emplace(std::move(folder), trace_);
     });
     RunInfo run = runner.prepare(plan);
     run.started = utc_now("%Y-%m-%dT%H:%M:%SZ");
@@ -130,8 +134,8 @@ class RunCommand : public Command, CaseListener {
     if (recorder_) recorder_->begin(unmeasured);
   }
 
-  void end(const CaseResult& result) override {
-    if (recorder_) recorder_->end(result);
+  void end(const CaseResult& result, const Timeline& timeline) override {
+    if (recorder_) recorder_->end(result, timeline);
   }
 
   void time_out(const std::string& step, double timeout_s) {
@@ -149,6 +153,7 @@ class RunCommand : public Command, CaseListener {
   std::optional<std::string> out_;
   std::optional<std::string> timeout_;
   std::optional<std::string> nccl_;
+  std::optional<std::string> trace_;
   bool overwrite_ = false;
   bool allow_skips_ = false;
   std::vector<std::string> command_line_;

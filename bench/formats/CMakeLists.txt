@@ -18,6 +18,7 @@ add_library(ringside_formats STATIC
   report_csv.cpp
   report_json.cpp
   run_table.cpp
+  trace_file.cpp
   run_folder.cpp)
 target_link_libraries(ringside_formats PUBLIC ringside_model nlohmann_json::nlohmann_json)
 

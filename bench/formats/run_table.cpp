@@ -49,6 +49,7 @@ std::string detail_lines(const CaseResult& result) {
   std::string text;
   if (result.status != CaseStatus::Ok)
     text += fmt::format("  {}: {}\n", name_of(result.status), result.reason);
+  for (const std::string& miss : result.missed) text += fmt::format("  missed: {}\n", miss);
   if (result.spoiled_samples > 0)
     text += fmt::format("  {} lost records and are left out\n", counted(result.spoiled_samples, "sample"));
   std::vector<std::string> parts;

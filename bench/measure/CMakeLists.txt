@@ -6,5 +6,6 @@ add_library(ringside_measure STATIC
   sampler.cpp
   samples.cpp
   sequence.cpp
+  timeline.cpp
   validation.cpp)
 target_link_libraries(ringside_measure PUBLIC ringside_analysis ringside_backends ringside_config)

@@ -8,6 +8,7 @@
 #include "bench/config/case_rules.hpp"
 #include "bench/measure/figures.hpp"
 #include "bench/measure/sampler.hpp"
+#include "bench/measure/timeline.hpp"
 #include "bench/measure/validation.hpp"
 
 namespace ringside {
@@ -108,7 +109,7 @@ void add_floor(CaseResult& result, const Gathered& gathered, const CopyFloor& fl
 }  // namespace
 
 void measure_case(const Case& c, Machine& machine, Backend& backend, const CopyFloor* floor,
-                  CaseResult& result) {
+                  CaseResult& result, Timeline* timeline) {
   World& world = machine.world();
   const Team team = team_of(c.group, machine.seats(), world.rank());
   if (const std::string problem = rank_count_problem(c, team.size()); !problem.empty()) {
@@ -144,6 +145,7 @@ void measure_case(const Case& c, Machine& machine, Backend& backend, const CopyF
   const RankFacts facts{team.members.front(), world.host_leader(), volume,
                         operation->link_bytes().value_or(volume.least_link_bytes)};
   const Gathered gathered = gather_samples(world, facts, taken.own);
+  if (timeline != nullptr) *timeline = gather_timeline(world, taken.own, workload->phases());
   if (world.rank() != 0) return;
   add_figures(result, gathered, workload->phases(), slots.timed.size());
   if (floor != nullptr) add_floor(result, gathered, *floor);

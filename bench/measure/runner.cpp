@@ -124,6 +124,7 @@ CaseResult Runner::run_case(const PlannedCase& planned, CaseListener& listener) 
   CaseResult result = unmeasured;
   const std::string absence = absence_for(c);
   if (absence.empty() && uses_cupti(c) && !cupti_started_) start_cupti();
+  Timeline timeline;
   listener.begin(unmeasured);
   try {
     world_.together([&] {
@@ -133,14 +134,16 @@ CaseResult Runner::run_case(const PlannedCase& planned, CaseListener& listener) 
       }
       const auto floor = floors_.find(c.memory);
       measure_case(c, machine_, backends_.activate(c.backend),
-                   floor == floors_.end() ? nullptr : &floor->second, result);
+                   floor == floors_.end() ? nullptr : &floor->second, result,
+                   options_.trace ? &timeline : nullptr);
     });
   } catch (const SharedFailure& failure) {
     result = unmeasured;
     result.status = status_of(failure);
     result.reason = failure.what();
   }
-  world_.together([&] { listener.end(result); });
+  if (world_.rank() == 0) check_limits(planned.limits, result);
+  world_.together([&] { listener.end(result, timeline); });
   return result;
 }
 

@@ -6,12 +6,14 @@
 #include "bench/backends/registry.hpp"
 #include "bench/config/plan.hpp"
 #include "bench/measure/copy_floor.hpp"
+#include "bench/model/timeline.hpp"
 
 namespace ringside {
 
 struct RunnerOptions {
   std::string nccl_path;
   bool allow_skips = false;
+  bool trace = false;
 };
 
 // Told of each case on every rank, though only rank 0's results have figures.
@@ -19,7 +21,7 @@ class CaseListener {
  public:
   virtual ~CaseListener() = default;
   virtual void begin(const CaseResult& unmeasured) = 0;
-  virtual void end(const CaseResult& result) = 0;
+  virtual void end(const CaseResult& result, const Timeline& timeline) = 0;  // empty without `trace`
 };
 
 struct Outcome {

@@ -31,6 +31,12 @@ Sample sample_of(std::span<const timers::Region> regions, const SampleForm& form
 }  // namespace
 
 void RankSamples::add(std::span<const timers::Region> regions, const SampleForm& form) {
+  if (samples.empty()) {
+    constexpr size_t kTracedSamples = 20;
+    first_regions.assign(regions.begin(),
+                         regions.begin() + std::min(regions.size(), kTracedSamples * form.phases.size()));
+    first_form = form;
+  }
   // Every sample makes the same calls, so one with fewer activities than another has lost a record.
   const size_t steps = form.phases.size();
   std::vector<size_t> expected(steps);

@@ -50,6 +50,10 @@ class RankSamples {
 
   std::vector<Sample> samples;
   std::vector<KernelTimes> kernels;  // in the order in which they first ran
+
+  // The first few samples as the timer gave them, for a trace.
+  std::vector<timers::Region> first_regions;
+  SampleForm first_form;
 };
 
 }  // namespace ringside

@@ -2,6 +2,7 @@
 // might. SLOW_BYTES gives the size, and SLOW_PERCENT how much longer each such call takes.
 #include <mpi.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdlib>
 
@@ -18,13 +19,17 @@ extern "C" int MPI_Allreduce(const void* sendbuf, void* recvbuf, int count, MPI_
                              MPI_Comm comm) {
   using Clock = std::chrono::steady_clock;
   static const double slow_bytes = setting("SLOW_BYTES");
-  static const double stretch = 1 + setting("SLOW_PERCENT") / 100;
+  static const double share = setting("SLOW_PERCENT") / 100;
   int element_bytes = 0;
   PMPI_Type_size(datatype, &element_bytes);
   const auto start = Clock::now();
   const int result = PMPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm);
   if (static_cast<double>(count) * element_bytes == slow_bytes) {
-    const auto end = start + (Clock::now() - start) * stretch;
+    // Among calls that follow back to back, one rank's delay lengthens the other's next call. The cap ends
+    // that.
+    const auto now = Clock::now();
+    const auto end =
+        now + std::min<std::chrono::duration<double>>((now - start) * share, std::chrono::milliseconds(1));
     while (Clock::now() < end) {
     }
   }
