@@ -15,6 +15,7 @@ inline constexpr size_t kPacketsPerParity = size_t{1} << 19;
 // All zero before the first call.
 struct Control {
   uint32_t epochs[kMaxBlocks];  // the epoch of the last call that each block took part in
+  uint32_t tickets;             // deals out one kernel's work, and is back at 0 when it ends
   uint32_t gave_up;             // a wait has timed out, so later ones need not
   alignas(256) uint32_t flags[2][2][kMaxBlocks][kMaxRanks];              // [parity][stage][block][sender]
   alignas(4096) std::byte packets[2][kPacketsPerParity * kPacketBytes];  // [parity], then [block][sender]

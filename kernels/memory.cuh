@@ -66,6 +66,17 @@ __device__ inline void store_data(Word* address, Word value) {
   __stcg(address, value);
 }
 
+// For data that this kernel will not touch again: it is the first to leave L2.
+template <class Word>
+__device__ inline Word load_last(const Word* address) {
+  return __ldcs(address);
+}
+
+template <class Word>
+__device__ inline void store_last(Word* address, Word value) {
+  __stcs(address, value);
+}
+
 __device__ inline void prefetch_to_l1(const void* address) {
   asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
 }

@@ -42,7 +42,7 @@ __device__ void copy_words(const Channel& channel, const Transfer& transfer, siz
       auto* to = reinterpret_cast<Word*>(channel.heaps[rank] + base + transfer.to_offset + begin);
 #pragma unroll
       for (int i = 0; i < kWordsInFlight; ++i) {
-        if (at + i * kWarpThreads < words && to != from) store_data(to + at + i * kWarpThreads, held[i]);
+        if (at + i * kWarpThreads < words && to != from) store_last(to + at + i * kWarpThreads, held[i]);
       }
       rank = rank + 1 == channel.ranks ? 0 : rank + 1;
     }
@@ -64,6 +64,20 @@ __device__ void copy_tile(const Channel& channel, const Transfer& transfer, size
   if (rest != end) copy_words<unsigned char>(channel, transfer, base, rest, end);
 }
 
+// Writing to every rank is bound by the SMs' paths to memory, which are not all equally fast. So after its
+// first tile, each warp draws the next when it is ready. There is one draw for each tile, which takes the
+// counter round to 0.
+__device__ void fan_out(const Channel& channel, const Transfer& transfer, size_t base, size_t at,
+                        size_t stride) {
+  const auto tiles = static_cast<uint32_t>(ceil_div(transfer.bytes, kTileBytes));
+  uint32_t* tickets = &control_of(channel, channel.rank)->tickets;
+  while (at < transfer.bytes) {
+    const uint32_t ticket = threadIdx.x % kWarpThreads == 0 ? atomicInc(tickets, tiles - 1) : 0;
+    copy_tile(channel, transfer, base, at);
+    at = stride + __shfl_sync(kWholeWarp, ticket, 0) * kTileBytes;
+  }
+}
+
 }  // namespace
 
 // The transfers' tiles, end to end, are dealt to the warps in turn.
@@ -78,6 +92,10 @@ __global__ void __launch_bounds__(kWholeSmThreads, 1)
   call.wait(Stage::Entry);
   for (int i = 0; i < work.count; ++i) {
     const Transfer& transfer = work.transfers[i];
+    if (work.count == 1 && transfer.to == kEveryRank && transfer.bytes > stride) {
+      fan_out(channel, transfer, work.base, at, stride);
+      break;
+    }
     for (; at < transfer.bytes; at += stride) copy_tile(channel, transfer, work.base, at);
     at -= round_up(transfer.bytes, kTileBytes);
   }

@@ -1,6 +1,8 @@
 // What the dispatch and combine kernels share. Lane k of a warp deals with a token's slot k.
 #pragma once
 
+#include <type_traits>
+
 #include "kernels/expert/exchange.hpp"
 #include "kernels/expert/vectors.hpp"
 #include "kernels/signalling.cuh"
@@ -109,17 +111,23 @@ class ExchangeBlock {
   const BlockShare share;
 };
 
-__device__ inline Bf16Pairs load_vector(const Bf16Pairs* from) {
-  return bits_as<Bf16Pairs>(load_data(reinterpret_cast<const uint4*>(from)));
+// Whether the kernel will touch the data again, and so whether it is worth its place in L2.
+enum class Reuse { Again, Never };
+
+template <class Vector>
+using WordOf = std::conditional_t<sizeof(Vector) == sizeof(uint4), uint4, uint2>;
+
+template <class Vector>
+__device__ Vector load_vector(const Vector* from, Reuse reuse) {
+  const auto* word = reinterpret_cast<const WordOf<Vector>*>(from);
+  return bits_as<Vector>(reuse == Reuse::Again ? load_data(word) : load_last(word));
 }
-__device__ inline Fp8Quads load_vector(const Fp8Quads* from) {
-  return bits_as<Fp8Quads>(load_data(reinterpret_cast<const uint2*>(from)));
-}
-__device__ inline void store_vector(Bf16Pairs* to, const Bf16Pairs& vector) {
-  store_data(reinterpret_cast<uint4*>(to), bits_as<uint4>(vector));
-}
-__device__ inline void store_vector(Fp8Quads* to, const Fp8Quads& vector) {
-  store_data(reinterpret_cast<uint2*>(to), bits_as<uint2>(vector));
+
+template <class Vector>
+__device__ void store_vector(Vector* to, const Vector& vector, Reuse reuse) {
+  auto* word = reinterpret_cast<WordOf<Vector>*>(to);
+  const auto value = bits_as<WordOf<Vector>>(vector);
+  reuse == Reuse::Again ? store_data(word, value) : store_last(word, value);
 }
 
 inline void launch_exchange(void (*kernel)(Channel, ExchangeWork), int chunk_channels, const Channel& channel,

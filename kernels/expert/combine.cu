@@ -13,7 +13,7 @@ namespace ringside::kernels {
 namespace {
 
 constexpr int kVectorsPerLane = kCombineChunkChannels / kChannelsPerVector / kWarpThreads;
-constexpr int kRowsInFlight = 3;
+constexpr int kRowsInFlight = 2;  // more would not fit in 64 registers
 
 // The rows of one sum: each of `lanes` holds one.
 struct Terms {
@@ -22,7 +22,8 @@ struct Terms {
   float weight;
 };
 
-__device__ void sum_chunk(const ExchangeBlock& block, const Terms& terms, int chunk, std::byte* to_row) {
+__device__ void sum_chunk(const ExchangeBlock& block, const Terms& terms, int chunk, std::byte* to_row,
+                          Reuse reuse) {
   const int first = chunk * kVectorsPerLane * kWarpThreads + lane_index();
   const auto has = [&](int i) { return first + i * kWarpThreads < block.shape.vectors(); };
   VectorSum sums[kVectorsPerLane];
@@ -36,7 +37,8 @@ __device__ void sum_chunk(const ExchangeBlock& block, const Terms& terms, int ch
 #pragma unroll
       for (int i = 0; i < kVectorsPerLane; ++i) {
         if (to_load != 0 && has(i)) {
-          loaded[r][i] = load_vector(reinterpret_cast<const Bf16Pairs*>(address) + first + i * kWarpThreads);
+          loaded[r][i] = load_vector(reinterpret_cast<const Bf16Pairs*>(address) + first + i * kWarpThreads,
+                                     Reuse::Never);
         }
       }
     }
@@ -51,7 +53,7 @@ __device__ void sum_chunk(const ExchangeBlock& block, const Terms& terms, int ch
 #pragma unroll
   for (int i = 0; i < kVectorsPerLane; ++i) {
     if (has(i))
-      store_vector(reinterpret_cast<Bf16Pairs*>(to_row) + first + i * kWarpThreads, sums[i].rounded());
+      store_vector(reinterpret_cast<Bf16Pairs*>(to_row) + first + i * kWarpThreads, sums[i].rounded(), reuse);
   }
 }
 
@@ -61,7 +63,7 @@ __device__ void reduce_repeated_arrivals(const ExchangeBlock& block) {
     const int row = block.slot_value<int>(block.workspace.slot_rows, arrival);
     const Terms terms{slots, block.own(block.tensors.results + row * row_bytes),
                       block.slot_value<float>(block.workspace.slot_weights, arrival)};
-    sum_chunk(block, terms, chunk, block.own(block.workspace.partials + arrival * row_bytes));
+    sum_chunk(block, terms, chunk, block.own(block.workspace.partials + arrival * row_bytes), Reuse::Again);
   });
 }
 
@@ -105,7 +107,7 @@ __global__ void __launch_bounds__(kWholeSmThreads, 1)
   for (int unit = first + mine.begin; unit < lesser(first + mine.end, shape.tokens * chunks); ++unit) {
     if (unit == (token + 1) * chunks) terms = terms_of(block, ++token);
     sum_chunk(block, terms, unit - token * chunks,
-              block.own(block.tensors.combined + token * shape.bf16_row_bytes()));
+              block.own(block.tensors.combined + token * shape.bf16_row_bytes()), Reuse::Never);
   }
   call.finish_reading(Stage::Exit);
   call.wait(Stage::Exit);

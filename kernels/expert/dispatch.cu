@@ -29,7 +29,8 @@ class Chunk {
     const auto* from = block_.own<Bf16Pairs>(block_.tensors.tokens + token * block_.shape.bf16_row_bytes());
     Bf16Pairs loaded[kVectorsPerLane];
 #pragma unroll
-    for (int i = 0; i < kVectorsPerLane; ++i) loaded[i] = has(i) ? load_vector(from + index(i)) : Bf16Pairs{};
+    for (int i = 0; i < kVectorsPerLane; ++i)
+      loaded[i] = has(i) ? load_vector(from + index(i), Reuse::Again) : Bf16Pairs{};
     if constexpr (kFp8) {
       quantise_all(loaded);
     } else {
@@ -42,20 +43,20 @@ class Chunk {
     const Vector* from = row_on(block_.shape.rank, row);
 #pragma unroll
     for (int i = 0; i < kVectorsPerLane; ++i) {
-      if (has(i)) vectors_[i] = load_vector(from + index(i));
+      if (has(i)) vectors_[i] = load_vector(from + index(i), Reuse::Never);
     }
     if (has_scale()) scale_ = load_data(scale_on(block_.shape.rank, first_scale));
   }
 
   // Stores to the rank and row that each of `lanes` holds.
-  __device__ void store(uint32_t lanes, int rank, int row, size_t first_scale) const {
+  __device__ void store(uint32_t lanes, int rank, int row, size_t first_scale, Reuse reuse) const {
     for (; lanes != 0; lanes &= lanes - 1) {
       const int lane = lowest_lane(lanes);
       const int to_rank = __shfl_sync(kWholeWarp, rank, lane);
       Vector* to = row_on(to_rank, __shfl_sync(kWholeWarp, row, lane));
 #pragma unroll
       for (int i = 0; i < kVectorsPerLane; ++i) {
-        if (has(i)) store_vector(to + index(i), vectors_[i]);
+        if (has(i)) store_vector(to + index(i), vectors_[i], reuse);
       }
       if constexpr (kFp8) {
         float* scale = scale_on(to_rank, __shfl_sync(kWholeWarp, first_scale, lane));
@@ -138,7 +139,11 @@ __device__ void send_tokens(const ExchangeBlock& block, Destinations destination
     if (lanes == 0) continue;
     Chunk<Vector> chunk(block, unit - token * block.work.chunks.value());
     chunk.load_token(token);
-    chunk.store(lanes, choice.rank, row, chunk.first_scale(row));
+    const size_t first_scale = chunk.first_scale(row);
+    const uint32_t copied_later =
+        lanes & __ballot_sync(kWholeWarp, block.shape.by_expert() && !own && __popc(choice.siblings) > 1);
+    chunk.store(copied_later, choice.rank, row, first_scale, Reuse::Again);
+    chunk.store(lanes & ~copied_later, choice.rank, row, first_scale, Reuse::Never);
   }
 }
 
@@ -150,7 +155,7 @@ __device__ void replicate_arrivals(const ExchangeBlock& block) {
     const size_t first_scale = chunk.first_scale(row);
     chunk.load_row(__shfl_sync(kWholeWarp, row, lowest_lane(slots)),
                    __shfl_sync(kWholeWarp, first_scale, lowest_lane(slots)));
-    chunk.store(slots & (slots - 1), block.shape.rank, row, first_scale);
+    chunk.store(slots & (slots - 1), block.shape.rank, row, first_scale, Reuse::Never);
   });
 }
 
