@@ -36,7 +36,10 @@ std::string replaced(std::string text, std::string_view with) {
 // Whether the command already says where the launch's folder goes. Throws InputError where it names another.
 bool places_folder(const std::vector<std::string>& words) {
   const auto any = [&](auto holds) { return std::any_of(words.begin(), words.end(), holds); };
-  if (any([](const std::string& word) { return word.find(kPlaceholder) != std::string::npos; })) return true;
+  const auto mentions = [&](std::string_view text) {
+    return any([&](const std::string& word) { return word.find(text) != std::string::npos; });
+  };
+  if (mentions(kPlaceholder) || mentions("RINGSIDE_OUT")) return true;
   if (any([](const std::string& word) { return word == "--out" || word.starts_with("--out="); })) {
     throw InputError(
         "the command has an --out of its own; leave that out, or write {out} for each launch's folder");

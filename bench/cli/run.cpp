@@ -42,7 +42,7 @@ class RunCommand : public Command, CaseListener {
 
   std::vector<Option> options() override {
     return sweep_.options({
-        {"--out", "DIR", "the folder for the results [results/runs/NAME-TIME]", &out_},
+        {"--out", "DIR", "the folder for the results [$RINGSIDE_OUT, or results/runs/NAME-TIME]", &out_},
         {"--overwrite", "", "replace results that are already in the folder", &overwrite_},
         {"--timeout", "SECONDS", fmt::format("end the run when one case takes longer [{}]", kDefaultTimeoutS),
          &timeout_},
@@ -107,6 +107,8 @@ class RunCommand : public Command, CaseListener {
                             trace_.has_value()});
     const Plan plan = runner.plan(sweep_.request());
     on_rank_0([&] {
+      // From `launch`, through a wrapper script that does not pass its arguments on.
+      if (const char* launched = std::getenv("RINGSIDE_OUT"); launched != nullptr && !out_) out_ = launched;
       RunFolder folder(out_ ? std::filesystem::path(*out_) : fresh_folder(plan.name), overwrite_);
       check_output("--trace", trace_, std::array{sweep_.request().config_path});
       if (trace_ && is_run_file(*trace_)) throw InputError("--trace: that name belongs to a run's results");

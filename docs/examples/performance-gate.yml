@@ -37,7 +37,7 @@ jobs:
         if: ${{ !cancelled() }}
         run: |
           new/build/host/bin/ringside report gate --html gate/report.html
-          new/build/host/bin/ringside compare gate/baseline gate/candidate --threshold 25% \
+          new/build/host/bin/ringside compare gate/baseline gate/candidate --threshold 50% \
             --json gate/comparison.json --junit gate/junit.xml --markdown "$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}

@@ -51,6 +51,12 @@ def test_interleaves_two_sides(fake, tmp_path, form):
     assert not (tmp_path / "made").exists()
 
 
+def test_a_wrapper_need_not_pass_the_folder_on(tmp_path):
+    script = f"{shlex.quote(str(RINGSIDE))} run --backend mpi --memory host --size 8"
+    done = ringside("launch", "--repeat", 1, "--out", "runs", "--", "sh", "-c", script, cwd=tmp_path)
+    assert (done.returncode, reports(tmp_path)) == (0, ["runs/1"])
+
+
 def test_words_reach_the_command_unchanged(tmp_path):
     words = ["[a,b]", "", "two words", "--repeat", "--help", "--", "*"]
     ringside("launch", "--repeat", 1, "--out", tmp_path, "--", "printf", r"%s\n", *words, "{out}/x")
