@@ -35,10 +35,16 @@ target_link_libraries(slow_all_reduce PRIVATE MPI::MPI_CXX)
 set_target_properties(slow_all_reduce PROPERTIES CXX_VISIBILITY_PRESET default)
 
 # Measuring.
+ringside_unit_test(expert ringside_backends)
+ringside_unit_test(kernels ringside_backends)
+ringside_unit_test(measure ringside_measure)
+ringside_script_test(system plan)
+ringside_script_test(system run)
 add_library(faulty_mpi MODULE shims/faulty_mpi.cpp)
 target_link_libraries(faulty_mpi PRIVATE MPI::MPI_CXX)
 
 if(RINGSIDE_WITH_CUDA)
+  ringside_unit_test(activity_log ringside_timers)
   add_executable(gpu_test gpu/gpu_test.cpp)
   target_link_libraries(gpu_test PRIVATE ringside_measure GTest::gtest)
   add_library(old_nccl MODULE shims/old_nccl.cpp)

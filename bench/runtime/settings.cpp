@@ -19,7 +19,7 @@ constexpr auto kAllowedPrefixes =
               "OMPI_MCA_hwloc_", "OMPI_MCA_mpi_", "OMPI_MCA_mtl", "OMPI_MCA_op", "OMPI_MCA_osc",
               "OMPI_MCA_pml", "OMPI_MCA_rmaps_", "OMPI_MCA_smsc");
 constexpr auto kSecretWords = name_list("key", "token", "secret", "passw", "cred", "auth", "cookie", "_uri",
-                                        "comm_id", "ch3_interface_hostname");
+                                        "precondition", "comm_id", "ch3_interface_hostname");
 
 void add_if_allowed(Fields& settings, std::string_view assignment, const std::string& origin) {
   const size_t equals = assignment.find('=');

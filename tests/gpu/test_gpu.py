@@ -120,7 +120,7 @@ def test_nccl(sweep, ranks):
     }
     sweeps = ["collectives.json", "experts.json", registered, padded, *further_sweeps(ranks)]
     done = sweep(*sweeps, ranks=ranks, flags=["--backend", "nccl"])
-    assert all(reason.startswith("reducing FP8 needs") for reason in skip_reasons(done))
+    assert all("FP8" in reason for reason in skip_reasons(done))
     for case in timed(done):
         if case["timer"] != case["params"]["timer"]:
             assert "launches nothing" in case["resolved"]["timer"]

@@ -27,7 +27,7 @@ class NcclBackend : public Backend {
   std::unique_ptr<Operation> prepare(const Job& job) override {
     const Case& c = job.spec;
     const bool experts = c.op == Op::ExpertParallel;
-    check_nccl_collective(c, library_, machine_.gpu()->facts());
+    check_nccl_collective(job, library_, machine_.gpu()->facts());
     if (c.registered && library_.register_window == nullptr) {
       throw Unsupported(fmt::format("symmetric windows need NCCL 2.27; this is {}", library_.version_text()));
     }

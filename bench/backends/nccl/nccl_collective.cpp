@@ -113,7 +113,11 @@ void NcclContext::exchange(const std::vector<Message>& sends, const std::vector<
   library.check(status, "sending and receiving");
 }
 
-void check_nccl_collective(const Case& c, const NcclLibrary& library, const GpuFacts& gpu) {
+void check_nccl_collective(const Job& job, const NcclLibrary& library, const GpuFacts& gpu) {
+  const Case& c = job.spec;
+  if (is_fp8(c.dtype) && c.reduce_op == ReduceOp::Avg && job.team.size() == 1) {
+    throw Unsupported("NCCL cannot average FP8 on one rank");
+  }
   if (reduces(c.op) && is_fp8(c.dtype) && (library.version < nccl_version(24) || gpu.major < 9)) {
     throw Unsupported(fmt::format("reducing FP8 needs NCCL 2.24 and sm_90; this is {} on sm_{}{}",
                                   library.version_text(), gpu.major, gpu.minor));

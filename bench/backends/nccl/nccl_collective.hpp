@@ -19,7 +19,7 @@ struct NcclContext {
 };
 
 // Throws Unsupported where this NCCL cannot run the case.
-void check_nccl_collective(const Case& c, const NcclLibrary& library, const GpuFacts& gpu);
+void check_nccl_collective(const Job& job, const NcclLibrary& library, const GpuFacts& gpu);
 
 std::unique_ptr<Operation> make_nccl_collective(const Job& job, const NcclContext& context);
 

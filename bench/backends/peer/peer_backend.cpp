@@ -14,7 +14,6 @@ class PeerBackend : public Backend {
   explicit PeerBackend(Machine& machine)
       : machine_(machine), heap_(machine), can_overlap_(kernels::launches_can_overlap()) {}
 
-  // Launches overlap only back to back: an isolated kernel would start early, and look longer.
   std::unique_ptr<Operation> prepare(const Job& job) override {
     check_team(job.team);
     const Case& c = job.spec;
@@ -25,7 +24,7 @@ class PeerBackend : public Backend {
     const bool experts = c.op == Op::ExpertParallel;
     const kernels::Channel channel =
         heap_.open(job.team, job.slots_bytes + (experts ? peer_exchange_workspace_bytes(job) : 0),
-                   c.blocks > 0 ? c.blocks : share, can_overlap_ && c.mode == Mode::Throughput);
+                   c.blocks > 0 ? c.blocks : share, can_overlap_);
     return experts ? make_peer_exchange(job, channel, machine_)
                    : make_peer_collective(job, channel, *machine_.gpu());
   }

@@ -1,0 +1,245 @@
+"""Configs, flags and the files that they name, through `ringside plan`."""
+
+import json
+
+import jsonschema
+import pytest
+from conftest import SAMPLES, SOURCE, ringside
+
+ON_HOST = ["--backend", "mpi", "--memory", "host"]
+EXPERTS = ["--op", "expert_parallel", "--hidden", 64, "--experts", 4, "--top-k", 2]
+
+
+@pytest.fixture
+def plan(tmp_path):
+    """Plans in a folder with the given files. A dictionary as the first argument is the config."""
+
+    def launch(*arguments, ranks=4, files=None):
+        if arguments and isinstance(arguments[0], dict):
+            files = {"c.json": json.dumps(arguments[0]), **(files or {})}
+            arguments = ["c.json", *arguments[1:]]
+        for name, text in (files or {}).items():
+            (tmp_path / name).write_bytes(text.encode())
+        done = ringside("plan", *arguments, "--ranks", ranks, cwd=tmp_path)
+        assert done.returncode in (0, 2), done.stderr
+        done.ids = done.stdout.splitlines()
+        return done
+
+    return launch
+
+
+def test_ids_hold_only_what_differs_from_the_defaults_in_a_fixed_order(plan):
+    flags = "--op reduce --size 1K --cache cold --root 1 --dtype bf16 --iterations 7 --reduce-op sum --in_place true"
+    assert plan(*ON_HOST, *flags.split()).ids == [
+        "reduce/mpi/host/ranks=4/size=1024/dtype=bf16/root=1/in_place=true/cache=cold"
+    ]
+    assert plan(
+        "--op", "expert_parallel,barrier", "--backend", "peer", "--model", "Qwen3-30B", "--timer", "events"
+    ).ids == [
+        "expert_parallel/peer/device/ranks=4/tokens=128/hidden=2048/experts=128/top_k=8/timer=events",
+        "barrier/peer/device/ranks=4/timer=events",
+    ]
+
+
+def test_sweeps_multiply_over_defaults_and_flags_replace_an_axis_where_it_applies(plan):
+    config = {
+        "defaults": {"backend": "mpi", "memory": "host", "dtype": ["f32", "i8"], "size": "1K"},
+        "sweeps": [
+            {"op": "all_reduce", "size": {"from": "1KiB", "to": 20000, "factor": 4}},
+            {"op": "broadcast", "count": {"from": 1, "to": 5, "step": 2}, "dtype": "i8"},
+            {"op": "barrier"},
+        ],
+    }
+    assert len(plan(config).ids) == 6 + 3 + 1
+    assert plan(config, "--size", "64", "--dtype", "u8").ids == [
+        "all_reduce/mpi/host/ranks=4/size=64/dtype=u8",
+        "broadcast/mpi/host/ranks=4/size=64/dtype=u8",
+        "barrier/mpi/host/ranks=4",
+    ]
+    assert plan(config, "--only", "dtype=i8", "--only", "size=4K,3").ids == [
+        "all_reduce/mpi/host/ranks=4/size=4096/dtype=i8",
+        "broadcast/mpi/host/ranks=4/size=3/dtype=i8",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("op", "flag", "value", "size"),
+    [
+        ("all_reduce", "--size", 1003, 1000),
+        ("all_gather", "--size", 1000, 960),  # 83 floats a rank, rounded down to 80
+        ("all_to_all", "--size", 47, 0),
+        ("scatter", "--count", 5, 60),
+        ("send_recv", "--size", "1.5 KiB", 1536),
+        ("broadcast", "--size", "1e6", 1_000_000),
+        ("reduce", "--count", 2**33, 2**35),
+    ],
+)
+def test_sizes_round_as_in_nccl_tests(plan, op, flag, value, size):
+    assert plan(*ON_HOST, "--op", op, flag, value, ranks=3).ids == [f"{op}/mpi/host/ranks=3/size={size}"]
+
+
+def test_a_config_as_people_save_it_reads_like_a_clean_one(plan):
+    text = '\ufeff// nightly\r\n{"Sweeps": [{"OP": "All-Reduce", /* small */ "Size": ["1 k", "2048"], "graph": "TRUE"}]}\r\n'
+    clean = {"sweeps": [{"op": "all_reduce", "size": [1024, 2048], "graph": True}]}
+    assert plan("messy.json", files={"messy.json": text}).ids == plan(clean).ids != []
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ('{"sweeps": [{"op": "all_reduce", "sise": 1}]}', "sweeps[0].sise: unknown axis 'sise'; did you mean 'size'?"),
+        ('{"sweeps": [{"op": "allreduce"}]}', "sweeps[0].op: unknown op 'allreduce'; did you mean 'all_reduce'?"),
+        ('{"sweep": []}', "unknown key 'sweep'; did you mean 'sweeps'?"),
+        ('{"sweeps": []}', "at least one sweep"),
+        ('{"sweeps": [{}]}', "sweeps[0]: the sweep is empty"),
+        ('{"sweeps": [{"size": []}]}', "sweeps[0].size: the list is empty"),
+        ('{"sweeps": [{"size": "1MB"}]}', "could be decimal or binary; write MiB"),
+        ('{"sweeps": [{"size": -1}]}', "'-1' is negative"),
+        ('{"sweeps": [{"size": {"from": 8, "to": 4, "step": 1}}]}', "the range from 8 to 4 is empty"),
+        ('{"sweeps": [{"size": {"from": 0, "to": 4, "factor": 2}}]}', "a start above 0"),
+        ('{"sweeps": [{"size": 1, "count": 1}]}', "give size or count, not both"),
+        ('{"sweeps": [{"size": 1, "size": 2}]}', "the key 'size' is given twice"),
+        ('{"sweeps": [{"op": "barrier", "tokens": 4}]}', "'tokens' applies to no case of this sweep"),
+        ('{"sweeps": [{"op": "reduce", "root": 4}]}', "root 4 is not among 4 ranks"),
+        ('{"sweeps": [{"iterations": [1, 2]}]}', "asked for twice"),
+        ('{"sweeps": [{"op": "expert_parallel", "experts": 10}]}', "10 experts do not divide among 4 ranks"),
+        ('{"sweeps": [{"op": "expert_parallel", "hidden": 100}]}', "not a multiple of 8"),
+        ('{"sweeps": [{"op": "expert_parallel", "model": "mixtrel-8x7b"}]}', "did you mean 'mixtral-8x7b'?"),
+        ('{"sweeps": [{"size": "1:100000:+1", "blocks": "1:100:+1", "backend": "peer"}]}', "over 1000000 cases"),
+        ('{"sweeps": [\n{"size": 1,}]}', "line 2"),
+        ("[" * 100, "nested deeper than 64"),
+    ],
+    ids=lambda value: value[:40],
+)  # fmt: skip
+def test_a_bad_config_is_refused_with_its_place(plan, config, message):
+    done = plan("c.json", files={"c.json": config})
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr.startswith("ringside: c.json") or "twice" in message
+    assert message in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--dtyp f32", "unknown flag '--dtyp'; did you mean '--dtype'?"),
+        ("--dtype fp32", "--dtype: unknown dtype 'fp32'; did you mean 'f32'?"),
+        ("--size 1,000", "no thousands separator"),
+        ("--tokens 4", "'tokens' applies to no case of this run"),
+        ("--only op=barrier", "no case is left"),
+        ("--group stride", "should read stride:NUMBER"),
+        ("missing.json", "cannot read missing.json"),
+    ],
+)
+def test_a_bad_flag_is_refused_by_name(plan, flags, message):
+    done = plan(*flags.split())
+    assert done.returncode == 2
+    assert message in done.stderr
+
+
+def shape_of(done):
+    assert done.returncode == 0, done.stderr
+    return done.ids[0].split("/", 5)[5]
+
+
+@pytest.mark.parametrize(
+    ("model", "shape"),
+    [
+        ({"hidden_size": 64, "n_routed_experts": 16, "num_experts_per_tok": 4, "top_k": 50}, (64, 16, 4)),
+        ({"hidden_size": 8, "text_config": {"hidden_size": 80, "num_local_experts": 8, "experts_per_token": 1}}, (80, 8, 1)),
+        ({"text_config": {"hidden_size": 96, "num_experts": 12, "top_k_experts": 3}}, (96, 12, 3)),
+        ({"hidden_size": 64, "routed_expert_hidden_size": 32, "num_experts": 8, "num_experts_per_token": 2}, (32, 8, 2)),
+    ],
+)  # fmt: skip
+def test_every_spelling_of_a_hugging_face_config(plan, model, shape):
+    done = plan("--op", "expert_parallel", "--model", "config.json", files={"config.json": json.dumps(model)})
+    assert shape_of(done) == "hidden={}/experts={}/top_k={}".format(*shape)
+
+
+def test_a_dense_model_is_called_so(plan):
+    done = plan(
+        "--op", "expert_parallel", "--model", "m.json", files={"m.json": '{"hidden_size": 4096, "top_k": 50}'}
+    )
+    assert "m.json: this is a dense model" in done.stderr
+
+
+@pytest.mark.skipif(not SAMPLES.exists(), reason="the public samples are not here")
+@pytest.mark.parametrize("name", ["DeepSeek-V3", "Qwen3-235B-A22B", "gpt-oss-120b"])
+def test_built_in_models_match_their_published_configs(plan, name):
+    flags = ["--op", "expert_parallel", "--routing", "group_limited", "--model"]
+    assert shape_of(plan(*flags, SAMPLES / f"hf_config_{name}.json")) == shape_of(plan(*flags, name))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("r.csv", "expert,count\n3,9\n0,5\n1,0\n2,7\n"),
+        ("r.csv", '\ufeffLoad on Monday\r\n\r\nExpert;Count;\r\n0;"5";\r\n1;0;\r\n2;7.0;\r\n3;9;\r\n'),
+        ("r.csv", "5\t0\t7\t9"),
+        ("r.json", '{"logical_count": [[[2, 0, 7, 4]], [[3, 0, 0, 5]], [[0, 0, 0, 0]]]}'),
+    ],
+)
+def test_recorded_counts_read_the_same_in_every_form(plan, name, text):
+    clean = plan(*EXPERTS, "--routing", "c.json", files={"c.json": "[5, 0, 7, 9]"})
+    assert "routing=counts:" in shape_of(clean)
+    assert shape_of(plan(*EXPERTS, "--routing", name, files={name: text})) == shape_of(clean)
+
+
+def test_of_several_layers_the_most_skewed_is_taken_unless_one_is_named(plan):
+    files = {
+        "l.json": '{"logical_count": [[0, 0, 0, 0], [1, 1, 1, 9], [2, 2, 2, 2]]}',
+        "sum.json": "[3, 3, 3, 11]",
+    }
+    assert shape_of(plan(*EXPERTS, "--routing", "l.json", files=files)).endswith(":layer1")
+    assert shape_of(plan(*EXPERTS, "--routing", "l.json#2")).endswith(":layer2")
+    assert shape_of(plan(*EXPERTS, "--routing", "l.json#all")) == shape_of(
+        plan(*EXPERTS, "--routing", "sum.json")
+    )
+
+
+def test_recorded_ids_read_the_same_from_json_and_csv(plan):
+    files = {"i.json": '{"topk_ids": [[0, 3], [2, -1]]}', "i.csv": "token,id0,id1\n0,0,3\n1,2,-1\n"}
+    assert shape_of(plan(*EXPERTS, "--routing", "i.json", files=files)) == shape_of(
+        plan(*EXPERTS, "--routing", "i.csv")
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("r.csv", "0,1\n2,3\n", "say what the numbers are"),
+        ("r.json", "[[0, 1], [2, 3]]", "say what the numbers are"),
+        ("r.csv", "count\n1\n2\n3\n", "for 3 experts, but the model has 4"),
+        ("r.csv", "count\n1\nmany\n3\n4\n", "r.csv:3: 'many' is not a number"),
+        ("r.csv", "count\n1.000\n2\n3\n4\n", "a thousand times"),
+        ("r.csv", "id0,id1\n1,1\n", "token 0 names expert 1 twice"),
+        ("r.csv", "id0,id1\n1,4\n", "name expert 4, but the model has 4"),
+        ("r.pt", "", "is a PyTorch file"),
+    ],
+)
+def test_an_unclear_routing_file_is_refused(plan, name, text, message):
+    assert message in plan(*EXPERTS, "--routing", name, files={name: text}).stderr
+
+
+def test_a_traffic_matrix_gives_the_size_and_must_fit_the_ranks(plan):
+    flags = [*ON_HOST, "--op", "all_to_all_v", "--traffic"]
+    files = {"t.csv": ",0,1\n0,0,1K\n1,16,32\n", "t.json": "[[0, 1024], [16, 32]]"}
+    done = plan(*flags, "t.csv,t.json", ranks=2, files=files)
+    assert [case.split(":")[0] for case in done.ids] == [
+        "all_to_all_v/mpi/host/ranks=2/size=1056/traffic=matrix"
+    ]
+    assert "for 2 ranks, not 3" in plan(*flags, "t.csv", ranks=3).stderr
+
+
+def test_the_stored_schema_is_current():
+    assert (SOURCE / "configs" / "schema" / "config.schema.json").read_text() == ringside("schema").stdout
+
+
+@pytest.mark.parametrize("path", sorted((SOURCE / "configs").glob("*.json")), ids=lambda path: path.stem)
+def test_every_bundled_config_plans_and_fits_the_schema(plan, path):
+    schema = json.loads(ringside("schema").stdout)
+    config = json.loads(path.read_text())
+    jsonschema.validate(config, schema)
+    assert plan(path, ranks=8).ids
+    config["sweeps"][0]["dtype"] = "f31"
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(config, schema)

@@ -1,0 +1,167 @@
+// Routing, the byte rules, and whether the checks catch what goes wrong in an exchange.
+#include "bench/workloads/expert.hpp"
+
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "bench/backends/packed_exchange.hpp"
+#include "bench/workloads/expert_reference.hpp"
+
+namespace ringside {
+namespace {
+
+using Kind = Routing::Kind;
+
+std::vector<int> loads(const Case& c, int ranks) {
+  std::vector<int> counts(c.model.experts);
+  for (const Choices& choices : route_tokens(c, ranks, 0)) {
+    for (const int id : choices.ids) counts.at(id) += 1;
+  }
+  return counts;
+}
+
+TEST(Routing, ASeedGivesTheseChoicesOnEveryStandardLibrary) {
+  const auto first = [](Routing routing) {
+    return route_tokens({.model = {8, 16, 3}, .tokens = 2, .routing = std::move(routing), .seed = 42}, 2,
+                        0)[1]
+        .ids;
+  };
+  EXPECT_EQ(first({}), (std::vector<int32_t>{0}));
+  EXPECT_EQ(first({Kind::Zipf, 1.2}), (std::vector<int32_t>{1}));
+  EXPECT_EQ(first({Kind::GroupLimited, 0, 4, 2}), (std::vector<int32_t>{2}));
+}
+
+TEST(Routing, ATokensExpertsDifferAndComeFromItsGroups) {
+  for (const Routing& routing : {Routing{}, Routing{Kind::Zipf, 4}, Routing{Kind::GroupLimited, 0, 8, 2}}) {
+    const Choices choices = route_tokens({.model = {8, 64, 8}, .tokens = 200, .routing = routing}, 1, 0)[0];
+    for (auto token = choices.ids.begin(); token != choices.ids.end(); token += 8) {
+      std::set<int> groups;
+      std::for_each(token, token + 8, [&](int id) { groups.insert(id / 8); });
+      ASSERT_EQ(std::set(token, token + 8).size(), 8);
+      ASSERT_LE(groups.size(), routing.kind == Kind::GroupLimited ? 2 : 8);
+    }
+  }
+}
+
+TEST(Routing, LoadsFollowTheirWeights) {
+  Case c{.model = {8, 4, 1}, .tokens = 8000};
+  c.routing = {.kind = Kind::Counts,
+               .recorded = std::make_shared<NumberTable>(NumberTable{4, {10, 0, 30, 60}})};
+  EXPECT_NEAR(loads(c, 1)[0], 800, 100);
+  EXPECT_EQ(loads(c, 1)[1], 0);
+  EXPECT_NEAR(loads(c, 1)[3], 4800, 150);
+  c.routing = {Kind::HotRank, 3};
+  EXPECT_NEAR(loads(c, 2)[0], 6000, 200);
+  EXPECT_NEAR(loads(c, 2)[3], 2000, 200);
+  c.routing = {Kind::Zipf, 1};
+  std::vector<int> sorted = loads(c, 1);
+  std::sort(sorted.begin(), sorted.end());
+  EXPECT_NEAR(sorted[3], 8000 * 12 / 25.0, 150);
+  EXPECT_NEAR(sorted[0], 8000 * 3 / 25.0, 100);
+}
+
+// Four ranks with two experts each; ranks 0 and 1 share a host. The tokens go, by rank:
+//   rank 0: {0, 1, 2} to 0, 0, 1   {4, 5, masked} to 2, 2       rank 3: {7, 0, 1} to 3, 0, 0
+// That is 8 selections and 5 distinct rows: 2 stay on their rank, 1 on its host, and 2 leave it.
+TEST(Bytes, MatchAHandCalculation) {
+  Case c{.model = {136, 8, 3}, .tokens = 2, .dispatch_dtype = DispatchType::Fp8E4m3};
+  const std::vector<Choices> routing{{{0, 1, 2, 4, 5, -1}}, {}, {}, {{7, 0, 1}}};
+  const auto listed = [](const PhaseBytes& b) {
+    return std::vector{b.selected, b.deduplicated, b.own_rank, b.same_host, b.other_hosts};
+  };
+  const auto rows = [](int64_t bytes, std::vector<int64_t> counts) {
+    for (int64_t& count : counts) count *= bytes;
+    return counts;
+  };
+  constexpr int64_t kFp8Row = 136 + 2 * 4;  // two scales, the second for a partial block
+  constexpr int64_t kBf16Row = 272;
+  Volume volume = expert_volume(expert_shape(c, 4, 0), routing, {0, 0, 2, 2});
+  EXPECT_EQ(listed(volume.phases[kDispatch]), rows(kFp8Row, {8, 5, 2, 1, 2}));
+  EXPECT_EQ(listed(volume.phases[kCombine]), rows(kBf16Row, {8, 5, 2, 1, 2}));
+  EXPECT_EQ(volume.least_link_bytes, 3 * (kFp8Row + kBf16Row));
+  EXPECT_EQ(volume.imbalance, 2);  // rank 0 has 4 selections, and the mean is 2
+  EXPECT_EQ(volume.memory_bytes, 2 * 2 * kBf16Row + 4 * (kFp8Row + kBf16Row));
+
+  c.combine = CombineMode::DirectSend;
+  volume = expert_volume(expert_shape(c, 4, 0), routing, {0, 0, 2, 2});
+  EXPECT_EQ(listed(volume.phases[kCombine]), rows(kBf16Row, {8, 8, 3, 1, 4}));
+}
+
+// A whole exchange on one rank, which a test may tamper with.
+class OneRank {
+ public:
+  using Tamper = std::function<void(std::byte* slot, const kernels::ExpertTensors& at)>;
+
+  explicit OneRank(Case c) : case_(std::move(c)) {}
+
+  // The tensor that was found wrong, or an empty string.
+  std::string wrong_tensor(const Tamper& before_dispatch, const Tamper& before_combine) {
+    const auto device = make_host_device(1);
+    const Team team{0, {0}, {0}};
+    const auto workload = make_workload(case_, team, *device);
+    const Job job{case_, team, workload->slot_bytes()};
+    const Buffer memory = device->allocate(job.slots_bytes + packed_workspace_bytes(job));
+    const auto to_self = [](const std::vector<Message>& sends, const std::vector<Message>& receives) {
+      for (size_t i = 0; i < sends.size(); ++i) std::memcpy(receives[i].data, sends[i].data, sends[i].bytes);
+    };
+    const auto operation = make_packed_exchange(job, *device, memory.get(), {to_self});
+    const kernels::ExpertTensors at = place_tensors(expert_shape(case_, 1, 0));
+    workload->fill(memory.get(), 0);
+    if (before_dispatch) before_dispatch(memory.get(), at);
+    operation->enqueue(kDispatch, 0);
+    workload->between_phases(memory.get(), 0);
+    if (before_combine) before_combine(memory.get(), at);
+    operation->enqueue(kCombine, 0);
+    kernels::Mismatch mismatch{};
+    workload->check(memory.get(), 0, &mismatch);
+    return mismatch.count == 0 ? "" : workload->tensor_name(mismatch.tensor);
+  }
+
+ private:
+  Case case_;
+};
+
+Case small_exchange(DispatchType type, CombineMode combine) {
+  return {.op = Op::ExpertParallel,
+          .model = {264, 8, 8},
+          .tokens = 16,
+          .dispatch_dtype = type,
+          .combine = combine};
+}
+
+TEST(Validation, CatchesOneLostRowAndTwoSwappedWeights) {
+  for (const CombineMode combine : {CombineMode::RankLocalReduce, CombineMode::DirectSend}) {
+    OneRank exchange(small_exchange(DispatchType::Bf16, combine));
+    EXPECT_EQ(exchange.wrong_tensor({}, {}), "");
+    for (size_t slot = 0; slot < 8; ++slot) {
+      const auto lose_row = [slot](std::byte* base, const auto& at) {
+        std::memset(base + at.results + (slot * 16 + 3) * 528, 0, 528);
+      };
+      const auto swap_weights = [slot](std::byte* base, const auto& at) {
+        float* weights = kernels::as<float>(base + at.weights) + 5 * 8;
+        std::swap(weights[slot], weights[(slot + 1) % 8]);
+      };
+      EXPECT_EQ(exchange.wrong_tensor({}, lose_row), "combined");
+      EXPECT_EQ(exchange.wrong_tensor(swap_weights, {}), "combined");
+    }
+  }
+}
+
+TEST(Validation, CatchesOneWrongBitInAnyOutputOfDispatch) {
+  using kernels::ExpertTensors;
+  OneRank exchange(small_exchange(DispatchType::Fp8E4m3, CombineMode::RankLocalReduce));
+  const auto flipped = [&](size_t ExpertTensors::*tensor, size_t byte) {
+    return exchange.wrong_tensor(
+        {}, [=](std::byte* base, const ExpertTensors& at) { base[at.*tensor + byte] ^= std::byte{1}; });
+  };
+  EXPECT_EQ(exchange.wrong_tensor({}, {}), "");
+  EXPECT_EQ(flipped(&ExpertTensors::rows, 263), "rows");
+  EXPECT_EQ(flipped(&ExpertTensors::scales, 4 * 2 * 16), "scales");  // the partial block's
+  EXPECT_EQ(flipped(&ExpertTensors::sources, 8), "sources");
+  EXPECT_EQ(flipped(&ExpertTensors::expert_counts, 4), "expert_counts");
+  EXPECT_EQ(flipped(&ExpertTensors::segments, 8), "segments");
+}
+
+}  // namespace
+}  // namespace ringside
