@@ -25,6 +25,7 @@ endfunction()
 
 # The commands that read results.
 ringside_unit_test(gate ringside_analysis)
+ringside_unit_test(trace ringside_formats)
 foreach(name compare expectations import launch report trace)
   ringside_script_test(system ${name})
 endforeach()
