@@ -21,7 +21,7 @@ Backends::Entry& Backends::open(BackendKind kind) {
 #endif
     });
   } catch (const SharedFailure& failure) {
-    entry = {nullptr, failure.what()};
+    entry = {nullptr, failure.what(), !failure.is_plain_absence()};
   }
   return entry;
 }

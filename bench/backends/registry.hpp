@@ -15,6 +15,9 @@ class Backends {
   // Why the backend is not there, or an empty string.
   const std::string& absence(BackendKind kind) { return open(kind).absence; }
 
+  // Whether it should be there: it failed, or only some ranks lack it.
+  bool is_broken(BackendKind kind) { return open(kind).broken; }
+
   // Only one backend holds buffers at a time, so this releases those of the last.
   Backend& activate(BackendKind kind);
   void release();
@@ -25,6 +28,7 @@ class Backends {
   struct Entry {
     std::unique_ptr<Backend> backend;
     std::string absence;
+    bool broken = false;
   };
 
   Entry& open(BackendKind kind);

@@ -14,12 +14,8 @@ void require(bool holds, fmt::format_string<Args...> message, Args&&... args) {
   if (!holds) throw InputError(fmt::format(message, std::forward<Args>(args)...));
 }
 
-void settle_routing(Routing& routing, const ModelShape& model) {
+void check_routing(const Routing& routing, const ModelShape& model) {
   if (routing.kind == Routing::Kind::GroupLimited) {
-    if (routing.groups == 0) {
-      routing.groups = model.groups;
-      routing.top_groups = model.top_groups;
-    }
     require(model.experts % routing.groups == 0 && routing.top_groups <= routing.groups &&
                 model.experts / routing.groups * routing.top_groups >= model.top_k,
             "cannot choose {} of {} experts from {} of {} equal groups; write group_limited:GROUPS:CHOSEN",
@@ -29,8 +25,8 @@ void settle_routing(Routing& routing, const ModelShape& model) {
   const std::vector<int64_t>& values = routing.recorded->values;
   const auto columns = static_cast<int64_t>(routing.recorded->columns);
   if (routing.kind == Routing::Kind::Counts) {
-    require(columns == model.experts, "the recorded counts are for {} experts, but the model has {}", columns,
-            model.experts);
+    require(routing.sparse ? columns <= model.experts : columns == model.experts,
+            "the recorded counts are for {} experts, but the model has {}", columns, model.experts);
     const auto used = std::count_if(values.begin(), values.end(), [](int64_t count) { return count > 0; });
     require(used >= model.top_k, "the recorded counts use {} experts, fewer than top_k {}", used,
             model.top_k);
@@ -43,20 +39,27 @@ void settle_routing(Routing& routing, const ModelShape& model) {
   }
 }
 
-void settle_experts(Case& c) {
+void check_experts(const Case& c) {
   const ModelShape& model = c.model;
   require(model.hidden % 8 == 0 && model.hidden <= 1 << 17, "hidden is {}, not a multiple of 8 up to 131072",
           model.hidden);
   require(model.experts <= 1024, "{} experts are more than the limit of 1024", model.experts);
   require(model.top_k <= 32, "top_k {} is more than the limit of 32", model.top_k);
   require(model.top_k <= model.experts, "top_k {} is more than the {} experts", model.top_k, model.experts);
-  settle_routing(c.routing, model);
+  check_routing(c.routing, model);
 }
 
 }  // namespace
 
 void settle_case(Case& c) {
-  if (c.op == Op::ExpertParallel) settle_experts(c);
+  if (c.routing.kind == Routing::Kind::GroupLimited && c.routing.groups == 0) {
+    c.routing.groups = c.model.groups;
+    c.routing.top_groups = c.model.top_groups;
+  }
+}
+
+void check_case(const Case& c) {
+  if (c.op == Op::ExpertParallel) check_experts(c);
   if (c.traffic.matrix) {
     const auto element_bytes = static_cast<int64_t>(size_of(c.dtype));
     for (const int64_t bytes : c.traffic.matrix->values) {

@@ -5,8 +5,11 @@
 
 namespace ringside {
 
-// Fills in what one axis takes from another. Throws InputError where no backend could run the case.
+// Fills in what one axis takes from another.
 void settle_case(Case& c);
+
+// Throws InputError where no backend could run the case.
+void check_case(const Case& c);
 
 // Why `c` cannot run among `ranks` ranks, or an empty string. Groups learn their size only at run time.
 std::string rank_count_problem(const Case& c, int ranks);

@@ -110,6 +110,7 @@ Config read_config(const std::filesystem::path& path, const ReadFile& read) {
     if (!json.is_object()) throw InputError(R"(a config is an object: {"sweeps": [{"op": "all_reduce"}]})");
     const auto members =
         members_of(json, name_list("name", "defaults", "sweeps", "expect", "description", "$schema"));
+    if (members[0] != nullptr && !members[0]->is_string()) throw InputError("'name' must be a string");
     if (members[0] != nullptr) config.name = scalar_text(*members[0]);
     defaults = members[1];
     sweeps = members[2];

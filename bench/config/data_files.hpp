@@ -7,6 +7,8 @@
 
 namespace ringside {
 
+inline bool is_json_path(std::string_view path) { return canonical_name(path).ends_with(".json"); }
+
 // A Hugging Face config.json.
 ModelShape model_from_file(std::string_view text, std::string_view path);
 

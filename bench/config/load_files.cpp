@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 #include <numeric>
 #include <set>
@@ -107,40 +108,63 @@ Routing routing_from_json(const Json& json, std::string_view layer) {
   return routing_from_counts(layers, layer);
 }
 
-std::optional<size_t> find_column(const HeadedTable& table, std::initializer_list<std::string_view> names) {
-  const auto found = std::find_first_of(table.header.begin(), table.header.end(), names.begin(), names.end());
-  if (found == table.header.end()) return std::nullopt;
-  return found - table.header.begin();
+// "Expert ID", "expert_idx" and "expert" are all "expert".
+std::string subject_of(const std::string& heading) {
+  const size_t cut = heading.find_first_of("_ ");
+  const std::string rest = cut == std::string::npos ? "" : heading.substr(cut + 1);
+  return rest == "id" || rest == "idx" || rest == "index" ? heading.substr(0, cut) : heading;
 }
 
-Layers layers_from_columns(const HeadedTable& table, size_t count_column) {
+std::optional<size_t> find_column(const HeadedTable& table,
+                                  std::initializer_list<std::string_view> subjects) {
+  for (size_t column = 0; column < table.header.size(); ++column) {
+    if (std::count(subjects.begin(), subjects.end(), subject_of(table.header[column])) > 0) return column;
+  }
+  return std::nullopt;
+}
+
+// Rows for the same layer and expert add up. Experts that an `expert` column leaves out have no load.
+Routing routing_from_columns(const HeadedTable& table, size_t count, std::string_view wanted_layer) {
   refuse_negatives(table.numbers);
-  const auto expert = find_column(table, {"expert", "expert_id", "expert id", "id"});
-  const auto layer = find_column(table, {"layer", "layer_id", "layer id"});
+  const auto expert = find_column(table, {"expert", "id"});
+  const auto layer = find_column(table, {"layer"});
+  for (size_t column = 0; column < table.header.size(); ++column) {
+    const bool harmless =
+        table.header[column].empty() || (expert && subject_of(table.header[column]) == "step");
+    if (column != count && column != expert && column != layer && !harmless) {
+      throw InputError(
+          fmt::format("the column '{}' is none of expert, count, layer and step", table.header[column]));
+    }
+  }
   Layers layers;
   for (size_t row = 0; row < table.numbers.rows(); ++row) {
     Counts& counts = layers[layer ? table.numbers.at(row, *layer) : 0];
-    add_count(counts, expert ? table.numbers.at(row, *expert) : static_cast<int64_t>(counts.size()),
-              table.numbers.at(row, count_column));
+    add_count(counts, expert ? table.numbers.at(row, *expert) : std::ssize(counts),
+              table.numbers.at(row, count));
   }
-  return layers;
+  Routing routing = routing_from_counts(layers, wanted_layer);
+  routing.sparse = expert.has_value();
+  return routing;
 }
 
-bool names_a_slot(const std::string& name) {
-  return name.starts_with("id") || name.starts_with("top") || name.starts_with("slot");
+// Such as id0, top_1 or slot 2.
+bool names_a_slot(const std::string& heading) {
+  const std::string stem = heading.substr(0, heading.find_first_of("_ 0123456789"));
+  return (stem == "id" || stem == "top" || stem == "topk" || stem == "slot") &&
+         std::isdigit(static_cast<unsigned char>(heading.back())) != 0;
 }
 
 Routing routing_from_csv(const HeadedTable& table, std::string_view layer) {
   const NumberTable& numbers = table.numbers;
   if (const auto count = find_column(table, {"count", "counts", "logical_count", "load"})) {
-    return routing_from_counts(layers_from_columns(table, *count), layer);
+    return routing_from_columns(table, *count, layer);
   }
-  const bool numbered = find_column(table, {"token", "token_id", "token id", ""}) == 0;
+  const bool numbered = find_column(table, {"token", "idx", "index", ""}) == 0;
   const auto slots = table.header.begin() + (numbered ? 1 : 0);
   if (slots != table.header.end() && std::all_of(slots, table.header.end(), names_a_slot)) {
     return routing_from_ids(numbered ? without_first_column(numbers) : numbers, layer);
   }
-  if (numbers.columns > 1 && numbers.rows() > 1) {
+  if (!table.header.empty() || (numbers.columns > 1 && numbers.rows() > 1)) {
     throw InputError(
         "say what the numbers are in a header: 'expert,count', or 'id0,id1,...' for ids by token");
   }
@@ -172,6 +196,10 @@ Traffic traffic_from_file(std::string_view text, std::string_view path) {
     return naming(path, [&] { return traffic_from_table(table_from_json(json), false); });
   }
   const HeadedTable table = table_from_csv(text, path);
+  if (find_column(table, {"bytes", "size", "dst", "destination", "target", "to"})) {
+    throw InputError(
+        fmt::format("{} is a list of transfers; write it as a matrix, with a row for each sender", path));
+  }
   return naming(path, [&] { return traffic_from_table(table.numbers, !table.header.empty()); });
 }
 

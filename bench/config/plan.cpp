@@ -16,6 +16,12 @@ constexpr std::string_view kDefaultSizes = "1KiB:256MiB:x4";
 
 size_t position_of(const Axis* axis) { return static_cast<size_t>(axis - axes().data()); }
 
+bool sets_any(const Settings& settings, std::initializer_list<std::string_view> names) {
+  return std::any_of(settings.begin(), settings.end(), [&](const AxisValues& values) {
+    return std::count(names.begin(), names.end(), values.axis->name) > 0;
+  });
+}
+
 // The values in force for each axis of one sweep, by position in `axes()`; null leaves the default.
 class Choices {
  public:
@@ -24,13 +30,10 @@ class Choices {
 
   // `size` and `count` replace each other, and a model replaces a shape that was given further out.
   void overlay(const Settings& settings) {
-    const auto find = [&](std::string_view name) {
-      return std::find_if(settings.begin(), settings.end(),
-                          [&](const auto& v) { return v.axis->name == name; });
-    };
-    const auto has = [&](std::string_view name) { return find(name) != settings.end(); };
-    if (has("size") && has("count")) {
-      throw InputError(fmt::format("{}: give size or count, not both", find("count")->place));
+    const auto has = [&](std::string_view name) { return sets_any(settings, {name}); };
+    for (const AxisValues& values : settings) {
+      if (values.axis->name == "count" && has("size"))
+        throw InputError(values.place + ": give size or count, not both");
     }
     if (has("size") || has("count")) (*this)["size"] = (*this)["count"] = nullptr;
     if (has("model")) (*this)["hidden"] = (*this)["experts"] = (*this)["top_k"] = nullptr;
@@ -48,6 +51,7 @@ bool passes(const Case& c, const AxisValues& only) {
            Case changed = c;
            if (axis.name == "size") changed.count.reset();
            set(changed);
+           settle_case(changed);
            return axis.get ? axis.get(changed) == axis.get(c) : case_id(changed) == case_id(c);
          });
 }
@@ -118,9 +122,10 @@ class Planner {
       throw InputError(fmt::format("{}there are over {} cases", place_, kMostCases));
     const bool backend_named = !choices_->at(backend_position_)->place.empty();
     if (!backend_named && c.memory == Memory::Host && c.backend != BackendKind::Mpi) return;
+    settle_case(c);
     if (!passes_all(c, filters_)) return;
     try {
-      settle_case(c);
+      check_case(c);
     } catch (const InputError& error) {
       throw InputError(place_ + error.what());
     }
@@ -149,18 +154,28 @@ Settings filters_of(const SweepRequest& request, AxisFiles& files) {
   return filters;
 }
 
-// Axes that tune one backend mean nothing to the others, and which backends there are differs by machine.
-bool tunes_a_backend(const Axis& axis) {
-  return axis.name == "blocks" || axis.name == "algorithm" || axis.name == "registered";
+// Whether the flags could be why a config's values for this axis meet no case: they replace those values, or
+// change where the axis applies.
+bool flags_explain(const Settings& flags, const AxisValues& values) {
+  const std::string_view name = values.axis->name;
+  const bool of_size = name == "size" || name == "count";
+  const bool of_model = name == "model" || name == "hidden" || name == "experts" || name == "top_k";
+  return sets_any(flags,
+                  {name, "op", "backend", "traffic", "layout", "dispatch_dtype", "mode", "precision"}) ||
+         (of_size && sets_any(flags, {"size", "count", "dtype", "group"})) ||
+         (of_model && sets_any(flags, {"model", "hidden", "experts", "top_k"}));
 }
 
-void refuse_unused(const Settings& settings, const Planner& planner, std::string_view scope) {
-  for (const AxisValues& values : settings) {
-    if (!planner.used(values) && !tunes_a_backend(*values.axis)) {
-      throw InputError(fmt::format("{}: '{}' applies to no case of {} ({})", values.place, values.axis->name,
-                                   scope, "docs/config.md says where each axis applies"));
-    }
-  }
+// These mean nothing to some backends, and which backends there are differs by machine.
+bool tunes_a_backend(const AxisValues& values) {
+  return values.axis->name == "blocks" || values.axis->name == "algorithm" ||
+         values.axis->name == "registered";
+}
+
+[[noreturn]] void refuse_unused(const AxisValues& values, std::string_view scope) {
+  throw InputError(
+      fmt::format("{}: '{}' applies to no case of this {}; docs/config.md says where each axis applies",
+                  values.place, values.axis->name, scope));
 }
 
 // Returns whether it selected any case.
@@ -196,15 +211,25 @@ Plan make_plan(const SweepRequest& request, const Platform& platform, const Read
       choices.overlay(*layer);
     }
     planner.add_sweep(choices, sweep.place);
-    if (flags.empty()) refuse_unused(sweep.settings, planner, "this sweep");
+    for (const AxisValues& values : sweep.settings) {
+      if (!planner.used(values) && !tunes_a_backend(values) && !flags_explain(flags, values))
+        refuse_unused(values, "sweep");
+    }
   }
-  refuse_unused(flags, planner, "this run");
+  for (const AxisValues& values : flags) {
+    if (!planner.used(values) && (!tunes_a_backend(values) || sets_any(flags, {"backend"})))
+      refuse_unused(values, "run");
+  }
   Plan plan{config.name, config.json, planner.finish()};
   if (plan.cases.empty()) {
     throw InputError(fmt::format("no case is left after --only {}", fmt::join(request.only, " --only ")));
   }
   for (const Expectation& expectation : config.expectations) {
-    if (!set_limits(expectation, plan.cases) && flags.empty() && request.only.empty()) {
+    const bool explained =
+        !request.only.empty() ||
+        std::any_of(expectation.where.begin(), expectation.where.end(),
+                    [&](const AxisValues& values) { return flags_explain(flags, values); });
+    if (!set_limits(expectation, plan.cases) && !explained) {
       throw InputError(
           fmt::format("{}: 'where' selects no case, so nothing would be checked", expectation.place));
     }

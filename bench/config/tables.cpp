@@ -22,10 +22,16 @@ int64_t parse_cell(std::string_view text) {
   return value;
 }
 
-// Only the first cell decides, so that a bad cell in the first row of data is an error and not a header.
-bool starts_with_number(const CsvRow& row) {
-  const std::string& first = row.cells.front();
-  return !first.empty() && std::string_view("-0123456789").find(first[0]) != std::string_view::npos;
+// Any number makes a row data, so that a bad cell in the first row is an error and not a header. The
+// exception is a header that numbers the columns after the first from 0.
+bool is_data(const CsvRow& row) {
+  const auto is_number = [](const std::string& cell) {
+    return !cell.empty() && cell.find_first_not_of("-.0123456789") > 0;
+  };
+  bool numbers_columns = !is_number(row.cells.front());
+  for (size_t i = 1; i < row.cells.size(); ++i) numbers_columns &= row.cells[i] == std::to_string(i - 1);
+  if (numbers_columns && (row.cells.size() > 2 || row.cells.front().empty())) return false;
+  return std::any_of(row.cells.begin(), row.cells.end(), is_number);
 }
 
 void add_row(NumberTable& table, const std::vector<std::string>& cells) {
@@ -40,11 +46,17 @@ void add_row(NumberTable& table, const std::vector<std::string>& cells) {
 
 HeadedTable table_from_csv(std::string_view text, std::string_view source) {
   const std::vector<CsvRow> rows = parse_csv(text, source);
-  const auto first = std::find_if(rows.begin(), rows.end(), starts_with_number);
+  const auto first = std::find_if(rows.begin(), rows.end(), is_data);
   if (first == rows.end()) throw InputError(fmt::format("{} has no row of numbers", source));
   HeadedTable table;
-  if (first != rows.begin() && std::prev(first)->cells.size() == first->cells.size()) {
-    for (const std::string& name : std::prev(first)->cells) table.header.push_back(canonical_name(name));
+  if (first != rows.begin()) {
+    const std::vector<std::string>& names = std::prev(first)->cells;
+    if (names.size() == first->cells.size()) {
+      for (const std::string& name : names) table.header.push_back(canonical_name(name));
+    } else if (names.size() > 1) {
+      throw InputError(fmt::format("{}:{}: the row has {} values under a header of {}", source, first->line,
+                                   first->cells.size(), names.size()));
+    }
   }
   for (auto row = first; row != rows.end(); ++row) {
     try {
@@ -60,11 +72,17 @@ NumberTable table_from_json(const Json& rows) {
   if (!rows.is_array() || rows.empty())
     throw InputError("expected a list of numbers, or a list of such lists");
   NumberTable table;
+  size_t number = 0;
   const auto add = [&](const Json& row) {
     if (!row.is_array()) throw InputError("a list mixes numbers and lists");
     std::vector<std::string> cells;
-    for (const Json& value : row) cells.push_back(scalar_text(value));
-    add_row(table, cells);
+    try {
+      for (const Json& value : row) cells.push_back(scalar_text(value));
+      add_row(table, cells);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("list {}: {}", number, error.what()));
+    }
+    ++number;
   };
   if (rows.front().is_array()) {
     std::for_each(rows.begin(), rows.end(), add);
@@ -105,7 +123,5 @@ const Json* find_member(const Json& object, std::string_view name) {
   }
   return nullptr;
 }
-
-bool is_json_path(std::string_view path) { return canonical_name(path).ends_with(".json"); }
 
 }  // namespace ringside

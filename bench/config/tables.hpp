@@ -34,6 +34,4 @@ std::string scalar_text(const Json& value);
 // The member whose name matches but for letter case, or null.
 const Json* find_member(const Json& object, std::string_view name);
 
-bool is_json_path(std::string_view path);
-
 }  // namespace ringside

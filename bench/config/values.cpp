@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cctype>
 #include <cmath>
 
 #include "bench/config/data_files.hpp"
@@ -39,7 +40,10 @@ std::vector<int64_t> spell_out_range(std::string_view text) {
 
 }  // namespace
 
-ModelShape FilesUnder::model(const std::string& path) { return model_from_file(read_(base_ / path), path); }
+ModelShape FilesUnder::model(const std::string& path) {
+  const std::string file = is_json_path(path) ? path : (std::filesystem::path(path) / "config.json").string();
+  return model_from_file(read_(base_ / file), file);
+}
 
 Traffic FilesUnder::traffic(const std::string& path) { return traffic_from_file(read_(base_ / path), path); }
 
@@ -69,7 +73,9 @@ AxisValues values_from_flag(const Axis& axis, std::string_view list, const std::
   AxisValues values{&axis, place, {}};
   try {
     for (const std::string_view text : split(list, ',')) {
-      if (axis.type == Axis::Type::Whole && text.size() > 2 && text.starts_with("00")) {
+      const bool padded =
+          text.size() > 2 && text[0] == '0' && std::isdigit(static_cast<unsigned char>(text[1])) != 0;
+      if (axis.type == Axis::Type::Whole && padded && !values.setters.empty()) {
         throw InputError(
             fmt::format("a comma parts values, so write '{}' with no thousands separator", list));
       }

@@ -59,7 +59,7 @@ std::vector<CsvRow> parse_csv(std::string_view text, std::string_view source) {
   std::vector<CsvRow> rows;
   for (size_t line = 1; !text.empty(); ++line) {
     CsvRow row{line, {}};
-    if (text[0] == '#') text.remove_prefix(std::min(text.find_first_of("\r\n"), text.size()));
+    if (text.starts_with("# ")) text.remove_prefix(std::min(text.find_first_of("\r\n"), text.size()));
     try {
       row.cells.push_back(take_cell(text, separator, line));
       while (text.starts_with(separator)) {

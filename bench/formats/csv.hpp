@@ -13,7 +13,7 @@ struct CsvRow {
 };
 
 // Reads UTF-8 text whose cells are parted by commas, semicolons or tabs. Blank rows and lines that begin with
-// '#' are left out. Throws InputError that names `source`.
+// "# " are left out. Throws InputError that names `source`.
 std::vector<CsvRow> parse_csv(std::string_view text, std::string_view source);
 
 }  // namespace ringside

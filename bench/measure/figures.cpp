@@ -88,7 +88,9 @@ class Figures {
   std::vector<size_t> kept_;
 };
 
-double gb_s(double bytes, const Summary& time_us) { return bytes == 0 ? 0 : bytes / time_us.p50 / 1000; }
+double gb_s(double bytes, const Summary& time_us) {
+  return time_us.p50 == 0 ? 0 : bytes / time_us.p50 / 1000;
+}
 
 // With several teams, the case has the lowest of their rates over its own time, and the sum of their bytes.
 void add_teams(CaseResult& result, const Gathered& gathered, const Figures& figures, const Summary& time_us) {
@@ -100,8 +102,11 @@ void add_teams(CaseResult& result, const Gathered& gathered, const Figures& figu
     const Summary own_us = figures.time_us(members, {});
     result.groups.push_back({members, volume.size_bytes, own_us, gb_s(volume.algorithm_bytes, own_us),
                              gb_s(volume.bus_bytes, own_us)});
-    result.algbw_gb_s = std::min(result.algbw_gb_s.value_or(INFINITY), gb_s(volume.algorithm_bytes, time_us));
-    result.busbw_gb_s = std::min(result.busbw_gb_s.value_or(INFINITY), gb_s(volume.bus_bytes, time_us));
+    if (members.size() > 1 || teams.size() == gathered.facts.size()) {  // a lone rank has no links
+      result.algbw_gb_s =
+          std::min(result.algbw_gb_s.value_or(INFINITY), gb_s(volume.algorithm_bytes, time_us));
+      result.busbw_gb_s = std::min(result.busbw_gb_s.value_or(INFINITY), gb_s(volume.bus_bytes, time_us));
+    }
     result.link_bytes = result.link_bytes.value_or(0) + gathered.facts[leader].link_bytes;
     if (volume.imbalance > 0) result.imbalance = std::max(result.imbalance.value_or(0), volume.imbalance);
   }

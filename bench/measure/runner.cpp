@@ -30,7 +30,7 @@ Runner::Runner(Machine& machine, RunnerOptions options)
       options_(std::move(options)),
       backends_(machine, options_.nccl_path) {}
 
-// A library that was named counts as asking for its backend.
+// A backend that is broken, or whose library was named, stays in the plan so that the run fails.
 Platform Runner::platform() {
   Platform platform{
       world_.size(), {BackendKind::Mpi}, machine_.gpu() != nullptr ? Memory::Device : Memory::Host};
@@ -40,7 +40,8 @@ Platform Runner::platform() {
   }
   for (const BackendKind kind : {BackendKind::Nccl, BackendKind::Peer}) {
     const std::string& absence = backends_.absence(kind);
-    if (absence.empty() || (kind == BackendKind::Nccl && !options_.nccl_path.empty())) {
+    if (absence.empty() || backends_.is_broken(kind) ||
+        (kind == BackendKind::Nccl && !options_.nccl_path.empty())) {
       platform.backends.push_back(kind);
     } else if (machine_.gpu() != nullptr) {
       notes_.push_back(fmt::format("{} is not there: {}", name_of(kind), absence));

@@ -69,7 +69,7 @@ void Sampler::warm_up(int calls) {
 }
 
 void Sampler::fill() {
-  for (size_t slot = 0; slot <= slots_.checked.back(); ++slot) stage_.workload.fill(stage_.slot(slot), 0);
+  for (size_t slot = slots_.timed_slots(); slot-- > 0;) stage_.workload.fill(stage_.slot(slot), 0);
 }
 
 void Sampler::take(int samples, RankSamples& into) {

@@ -17,6 +17,7 @@ std::vector<size_t> first_slots(size_t count) {
 SlotPlan plan_slots(const Case& c, const Workload& workload, size_t cache_bytes) {
   constexpr size_t kLongestBurst = 4;
   constexpr size_t kBurstBytes = size_t{32} << 20;
+  const size_t largest_spare_bytes = size_t{c.cache == Cache::Warm ? 200U : 8U} << 20;
   const size_t calls = c.mode == Mode::Throughput ? c.batch : 1;
 
   // The cache cannot be emptied between calls that run back to back, so cold calls take turns over more
@@ -31,11 +32,15 @@ SlotPlan plan_slots(const Case& c, const Workload& workload, size_t cache_bytes)
   for (size_t call = 0; call < calls; ++call) plan.timed.push_back(call % turns);
 
   // A call that feeds on the output of the one before has no known result, so the last gets fresh input.
-  if (workload.destroys_input() && calls > turns) plan.checked = {plan.timed.back() = turns};
+  // Where that would cost much memory, the burst is the only check.
+  if (workload.destroys_input() && calls > turns) {
+    plan.checked.clear();
+    if (workload.slot_bytes() <= largest_spare_bytes) plan.checked = {plan.timed.back() = turns};
+  }
 
   const size_t burst = std::clamp<size_t>(kBurstBytes / workload.slot_bytes(), 1, kLongestBurst);
   plan.burst = first_slots(workload.takes_many_slots() ? burst : 1);
-  plan.slots = std::max(plan.checked.back() + 1, plan.burst.size());
+  plan.slots = std::max(plan.timed_slots(), plan.burst.size());
   return plan;
 }
 

@@ -1,6 +1,7 @@
 // A run of calls, cut into the steps that are timed as regions and replayed as graphs.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <vector>
 
@@ -28,6 +29,8 @@ struct SlotPlan {
   std::vector<size_t> checked;  // the slots among those whose output is known afterwards
   std::vector<size_t> burst;
   size_t slots = 1;
+
+  [[nodiscard]] size_t timed_slots() const { return *std::max_element(timed.begin(), timed.end()) + 1; }
 };
 
 // Throws Unsupported.

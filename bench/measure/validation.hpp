@@ -21,6 +21,7 @@ class Validator {
   std::optional<WrongData> check_burst();
 
  private:
+  std::optional<WrongData> check_barrier(const Sequence& calls);
   std::optional<WrongData> verdict(const char* when);
   [[nodiscard]] kernels::Mismatch* mismatch() const { return kernels::as<kernels::Mismatch>(memory_.get()); }
 

@@ -41,6 +41,7 @@ struct Routing {
   double strength = 0;  // Zipf: the exponent. HotRank: how much likelier each of rank 0's experts is.
   int groups = 0;       // GroupLimited; 0 until the model supplies it
   int top_groups = 0;
+  bool sparse = false;                          // Counts: it may stop short of the last expert
   std::shared_ptr<const NumberTable> recorded;  // Counts: one row. Ids: a row for each token.
 };
 

@@ -177,7 +177,10 @@ std::unique_ptr<Gpu> open_gpu(int local_rank, double patience_s) {
   if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess || count == 0) {
     int driver = 0;
     cudaDriverGetVersion(&driver);
-    throw Unsupported(driver == 0 ? "no NVIDIA driver is installed" : cudaGetErrorString(status));
+    if (driver == 0) throw Unsupported("no NVIDIA driver is installed");
+    if (status != cudaErrorNoDevice && status != cudaErrorInsufficientDriver)
+      check_cuda(status, "looking for GPUs");
+    throw Unsupported(cudaGetErrorString(status));
   }
   auto gpu = std::make_unique<CudaGpu>(local_rank % count, patience_s);
   if (gpu->facts().major < 8) {

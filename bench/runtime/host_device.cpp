@@ -14,13 +14,30 @@ namespace {
 
 constexpr size_t kPageBytes = 4096;
 
+// The tightest limit on this process's control group and those above it, as under Slurm or in a container.
+size_t group_limit_bytes() {
+  size_t least = SIZE_MAX;
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    if (!line.starts_with("0::/")) continue;
+    for (std::string path = line.substr(3) + "/"; !path.empty(); path.resize(path.rfind('/'))) {
+      if (size_t limit = 0; std::ifstream("/sys/fs/cgroup" + path + "/memory.max") >> limit)
+        least = std::min(least, limit);
+    }
+    if (size_t limit = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> limit) least = std::min(least, limit);
+  }
+  return least;
+}
+
 // Linux grants more than it has and kills the process later, so an allocation's success says nothing.
 size_t available_bytes() {
+  static const size_t limit = group_limit_bytes();
   std::ifstream table("/proc/meminfo");
   for (std::string word; table >> word;) {
-    if (size_t kibibytes = 0; word == "MemAvailable:" && table >> kibibytes) return kibibytes << 10;
+    if (size_t kibibytes = 0; word == "MemAvailable:" && table >> kibibytes)
+      return std::min(kibibytes << 10, limit);
   }
-  return SIZE_MAX;
+  return limit;
 }
 
 class HostDevice : public Device {

@@ -61,6 +61,7 @@ void Machine::place_on_gpus(double patience_s) {
   try {
     world_.together([&] { gpu_ = open_gpu(seats_[world_.rank()].local_rank, patience_s); });
   } catch (const SharedFailure& failure) {
+    if (!failure.is_plain_absence()) throw;
     gpu_.reset();
     no_gpu_reason_ = failure.what();
     return;

@@ -28,7 +28,7 @@ Team team_of(const Grouping& grouping, const std::vector<Seat>& seats, int rank)
 
 class Machine {
  public:
-  // Collective. A GPU is used only if every rank has one.
+  // Collective. Either every rank has a GPU or none has; anything else throws SharedFailure.
   Machine(World& world, double patience_s);
 
   [[nodiscard]] World& world() const { return world_; }

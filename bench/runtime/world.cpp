@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <condition_variable>
+#include <optional>
+#include <thread>
 
 #include "bench/model/errors.hpp"
 
@@ -19,6 +22,23 @@ Kind kind_of(const std::exception& error) {
   if (dynamic_cast<const Unsupported*>(&error) != nullptr) return Kind::Skip;
   return Kind::Error;
 }
+
+// The other ranks may be stuck in a call that the failed one never joined. The run then ends in a timeout,
+// and the cause would be lost; so it is printed if they do not come soon.
+class SlowFailureNotice {
+ public:
+  explicit SlowFailureNotice(std::string message)
+      : thread_([message = std::move(message)](const std::stop_token& stop) {
+          std::mutex mutex;
+          std::unique_lock lock(mutex);
+          std::condition_variable_any().wait_for(lock, stop, std::chrono::seconds(2), [] { return false; });
+          if (!stop.stop_requested())
+            fmt::print(stderr, "ringside: {} (waiting for the other ranks)\n", message);
+        }) {}
+
+ private:
+  std::jthread thread_;
+};
 
 int int_count(size_t count) {
   if (count > INT_MAX) throw std::runtime_error("a rank has more than 2 GiB of samples; take fewer");
@@ -58,14 +78,20 @@ void World::meet(const std::exception* failure) {
   // The gravest failure on the lowest rank, and whether every rank failed.
   std::array<int, 2> state{INT_MAX, 0};
   if (failure != nullptr) state = {static_cast<int>(kind_of(*failure)) * size_ + rank_, 1};
-  MPI_Allreduce(MPI_IN_PLACE, state.data(), state.size(), MPI_INT, MPI_MIN, comm_);
+  {
+    std::optional<SlowFailureNotice> notice;
+    if (failure != nullptr && kind_of(*failure) == Kind::Error)
+      notice.emplace(fmt::format("rank {}: {}", rank_, failure->what()));
+    MPI_Allreduce(MPI_IN_PLACE, state.data(), state.size(), MPI_INT, MPI_MIN, comm_);
+  }
   if (state[0] == INT_MAX) return;
   const int reporter = state[0] % size_;
   const auto kind = static_cast<Kind>(state[0] / size_);
   std::string message = failure != nullptr ? failure->what() : "";
   send_text(message, reporter);
   const bool name_rank = state[1] == 0 && !(kind == Kind::Input && reporter == 0);
-  throw SharedFailure(kind, name_rank ? fmt::format("rank {}: {}", reporter, message) : message);
+  throw SharedFailure(kind, name_rank ? fmt::format("rank {}: {}", reporter, message) : message,
+                      state[1] != 0);
 }
 
 void World::send_text(std::string& text, int root) {

@@ -30,8 +30,14 @@ class SharedFailure : public std::runtime_error {
  public:
   enum class Kind : uint8_t { Input, Timeout, Error, Skip };  // where ranks differ, the first wins
 
-  SharedFailure(Kind of_kind, const std::string& message) : std::runtime_error(message), kind(of_kind) {}
+  SharedFailure(Kind of_kind, const std::string& message, bool on_every_rank = false)
+      : std::runtime_error(message), kind(of_kind), everywhere(on_every_rank) {}
+
+  // Something that no rank has, rather than something that is broken or that only some lack.
+  [[nodiscard]] bool is_plain_absence() const { return kind == Kind::Skip && everywhere; }
+
   Kind kind;
+  bool everywhere;
 };
 
 void check_mpi(int status, const char* doing);

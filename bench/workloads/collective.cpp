@@ -39,9 +39,7 @@ class CollectiveWorkload : public Workload {
     volume.algorithm_bytes = static_cast<double>(volume.size_bytes);
     if (c.op == Op::AllToAllV) add_busiest_rank(volume);
     volume.bus_bytes = volume.algorithm_bytes * bus_factor(c.op, shape_.ranks());
-    size_t elements = shape_.input_count(rank_) + shape_.output_count(rank_);
-    for (const Piece& piece : pieces_) elements -= c.in_place && piece.source == rank_ ? piece.count : 0;
-    volume.memory_bytes = static_cast<int64_t>(shape_.bytes(elements));
+    volume.memory_bytes = static_cast<int64_t>(shape_.bytes(elements_moved()));
     return volume;
   }
 
@@ -81,6 +79,19 @@ class CollectiveWorkload : public Workload {
                              output + shape_.bytes(shape_.output_count(rank_)), 0,
                              action == Action::Poison ? Action::Write : action, kGuard, mismatch},
                 1, CollectiveShape::kGuardBytes);
+  }
+
+  // In place, a rank's own piece is already where it belongs, and is read only if others need it too.
+  [[nodiscard]] size_t elements_moved() const {
+    const Case& c = shape_.spec();
+    if (c.in_place && shape_.ranks() == 1) return 0;
+    const bool others_need_it = c.op == Op::AllGather || c.op == Op::Broadcast;
+    size_t elements = shape_.input_count(rank_) + shape_.output_count(rank_);
+    for (const Piece& piece : pieces_) {
+      if (c.in_place && piece.source == rank_ && c.op != Op::AllToAllV)
+        elements -= piece.count * (others_need_it ? 1 : 2);
+    }
+    return elements;
   }
 
   void add_busiest_rank(Volume& volume) const {

@@ -11,47 +11,75 @@ namespace {
 
 using Ids = std::span<int32_t>;
 
+// Empty where the routing has none.
 std::vector<uint64_t> expert_weights(const Case& c, int ranks) {
   constexpr uint64_t kUnit = 1 << 20;
   const auto experts = static_cast<size_t>(c.model.experts);
-  Random random(static_cast<uint64_t>(c.seed));
-  if (c.routing.kind == Routing::Kind::Zipf) return zipf_weights(experts, c.routing.strength, random);
-  if (c.routing.kind == Routing::Kind::Counts)
-    return {c.routing.recorded->values.begin(), c.routing.recorded->values.end()};
-  std::vector<uint64_t> weights(experts, kUnit);
-  if (c.routing.kind == Routing::Kind::HotRank) {
+  std::vector<uint64_t> weights;
+  if (c.routing.kind == Routing::Kind::Zipf) {
+    Random random(static_cast<uint64_t>(c.seed));
+    weights = zipf_weights(experts, c.routing.strength, random);
+  } else if (c.routing.kind == Routing::Kind::Counts) {
+    weights.assign(c.routing.recorded->values.begin(), c.routing.recorded->values.end());
+    weights.resize(experts);
+  } else if (c.routing.kind == Routing::Kind::HotRank) {
+    weights.assign(experts, kUnit);
     std::fill_n(weights.begin(), experts / ranks,
                 std::max<uint64_t>(1, std::llround(c.routing.strength * kUnit)));
   }
   return weights;
 }
 
-// Draws experts in proportion to their weights, each at most once for a token.
-class WeightedDraw {
+// Draws a token's experts, all different, so that each expert's load is in proportion to its weight. Drawing
+// them one after another would not do that: it gives the heavy experts too little. So the weights are laid
+// end to end in a random order, and the token takes the experts under evenly spaced points.
+class ExpertDraw {
  public:
-  explicit WeightedDraw(std::vector<uint64_t> weights)
-      : weights_(std::move(weights)), starts_(weights_.size() + 1) {
-    std::partial_sum(weights_.begin(), weights_.end(), starts_.begin() + 1);
-  }
-
-  // A point is drawn from the weight that is left, and then moved past the experts already taken.
-  void operator()(Ids ids, Random& random) {
-    taken_.clear();
-    uint64_t left = starts_.back();
-    for (int32_t& id : ids) {
-      uint64_t point = random.below(left);
-      for (const int32_t earlier : taken_) point += point >= starts_[earlier] ? weights_[earlier] : 0;
-      id =
-          static_cast<int32_t>(std::upper_bound(starts_.begin(), starts_.end(), point) - starts_.begin()) - 1;
-      taken_.insert(std::lower_bound(taken_.begin(), taken_.end(), id), id);
-      left -= weights_[id];
+  // An expert that would be due more than one slot of every token gets just one.
+  ExpertDraw(std::vector<uint64_t> weights, const ModelShape& model)
+      : weights_(std::move(weights)), open_slots_(model.top_k) {
+    others_.resize(model.experts);
+    std::iota(others_.begin(), others_.end(), 0);
+    total_ = std::accumulate(weights_.begin(), weights_.end(), uint64_t{0});
+    while (!weights_.empty() && open_slots_ > 0) {
+      const auto heaviest = std::max_element(others_.begin(), others_.end(),
+                                             [&](int a, int b) { return weights_[a] < weights_[b]; });
+      if (weights_[*heaviest] * open_slots_ < total_) break;
+      total_ -= weights_[*heaviest];
+      --open_slots_;
+      certain_.push_back(*heaviest);
+      others_.erase(heaviest);
     }
   }
 
+  void operator()(Ids ids, Random& random) {
+    if (weights_.empty()) {
+      for (size_t slot = 0; slot < ids.size(); ++slot) {
+        std::swap(others_[slot], others_[slot + random.below(others_.size() - slot)]);
+        ids[slot] = others_[slot];
+      }
+      return;
+    }
+    std::vector<int32_t> taken = certain_;
+    random.shuffle(others_);
+    uint64_t point = random.below(total_);
+    uint64_t end = 0;
+    for (auto expert = others_.begin(); taken.size() < ids.size(); ++expert) {
+      end += weights_[*expert] * open_slots_;
+      if (point >= end) continue;
+      taken.push_back(*expert);
+      point += total_;
+    }
+    random.shuffle(taken);
+    std::copy(taken.begin(), taken.end(), ids.begin());
+  }
+
  private:
-  std::vector<uint64_t> weights_;
-  std::vector<uint64_t> starts_;
-  std::vector<int32_t> taken_;
+  std::vector<uint64_t> weights_;  // empty where all are equal
+  std::vector<int32_t> certain_;
+  std::vector<int32_t> others_;
+  uint64_t open_slots_;
+  uint64_t total_ = 0;  // of the others' weights
 };
 
 // As DeepSeek-V3 does: a group scores the sum of its two best experts, and a token takes the best experts of
@@ -116,7 +144,7 @@ kernels::ExpertShape expert_shape(const Case& c, int ranks, int rank) {
 
 std::vector<Choices> route_tokens(const Case& c, int ranks, int round) {
   const auto top_k = static_cast<size_t>(c.model.top_k);
-  WeightedDraw draw(expert_weights(c, ranks));
+  ExpertDraw draw(expert_weights(c, ranks), c.model);
   std::vector<Choices> all(ranks);
   size_t recorded_token = round;  // recorded tokens are dealt out in order, and start again when they run out
   for (int rank = 0; rank < ranks; ++rank) {

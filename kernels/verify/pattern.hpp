@@ -45,6 +45,10 @@ class Pattern {
     const int room = exact_bits(type);
     magnitude_bits_ = lesser(room, 60);
     signs_ = is_signed(type) && op != ReduceOp::Avg;
+    if (!is_signed(type) && (op == ReduceOp::Min || op == ReduceOp::Max)) {
+      signs_ = true;  // on both sides of the top bit, where a signed comparison goes wrong
+      bias_ = all_bits(type) / 2 + 1;
+    }
     if (op == ReduceOp::Prod) {
       active_ = lesser(ranks, room * 5 / 8);  // 3 to this power is below 2 to the power of `room`
     } else if (tolerance_ulps() > 0) {
@@ -104,7 +108,7 @@ class Pattern {
 
   [[nodiscard]] RINGSIDE_PORTABLE uint64_t encode(int64_t value) const {
     if (is_float(type_)) return float_bits(static_cast<double>(value), type_);
-    return static_cast<uint64_t>(value) & all_bits(type_);
+    return (static_cast<uint64_t>(value) + bias_) & all_bits(type_);
   }
 
   DataType type_;
@@ -112,6 +116,7 @@ class Pattern {
   bool reduced_ = false;
   bool signs_ = false;
   uint64_t seed_;
+  uint64_t bias_ = 0;
   int ranks_ = 1;
   int active_ = 1;
   int magnitude_bits_ = 1;

@@ -124,6 +124,8 @@ def test_a_bad_config_is_refused_with_its_place(plan, config, message):
         ("--dtyp f32", "unknown flag '--dtyp'; did you mean '--dtype'?"),
         ("--dtype fp32", "--dtype: unknown dtype 'fp32'; did you mean 'f32'?"),
         ("--size 1,000", "no thousands separator"),
+        ("--op expert_parallel --tokens 4,096", "no thousands separator"),
+        ("--backend nccl --algorithm two_shot", "'algorithm' applies to no case of this run"),
         ("--tokens 4", "'tokens' applies to no case of this run"),
         ("--only op=barrier", "no case is left"),
         ("--group stride", "should read stride:NUMBER"),
@@ -175,6 +177,7 @@ def test_built_in_models_match_their_published_configs(plan, name):
         ("r.csv", "expert,count\n3,9\n0,5\n1,0\n2,7\n"),
         ("r.csv", '\ufeffLoad on Monday\r\n\r\nExpert;Count;\r\n0;"5";\r\n1;0;\r\n2;7.0;\r\n3;9;\r\n'),
         ("r.csv", "5\t0\t7\t9"),
+        ("r.csv", "Expert Idx,step,count\n3,0,9\n2,0,7\n0,0,4\n0,1,1\n"),
         ("r.json", '{"logical_count": [[[2, 0, 7, 4]], [[3, 0, 0, 5]], [[0, 0, 0, 0]]]}'),
     ],
 )
@@ -213,6 +216,9 @@ def test_recorded_ids_read_the_same_from_json_and_csv(plan):
         ("r.csv", "count\n1.000\n2\n3\n4\n", "a thousand times"),
         ("r.csv", "id0,id1\n1,1\n", "token 0 names expert 1 twice"),
         ("r.csv", "id0,id1\n1,4\n", "name expert 4, but the model has 4"),
+        ("r.csv", "expert,count\n0,\n1,\n2,\n3,\n", "r.csv:2: the row has 1 values under a header of 2"),
+        ("r.csv", "expert,count\n#N/A,4\n1,2\n2,2\n3,2\n", "r.csv:2: '#N/A' is not a number"),
+        ("r.csv", "gpu,count\n3,1\n2,2\n1,3\n0,4\n", "the column 'gpu' is none of"),
         ("r.pt", "", "is a PyTorch file"),
     ],
 )
@@ -228,6 +234,19 @@ def test_a_traffic_matrix_gives_the_size_and_must_fit_the_ranks(plan):
         "all_to_all_v/mpi/host/ranks=2/size=1056/traffic=matrix"
     ]
     assert "for 2 ranks, not 3" in plan(*flags, "t.csv", ranks=3).stderr
+
+
+def test_a_filter_knows_the_groups_that_a_model_supplies(plan):
+    flags = ["--op", "expert_parallel", "--backend", "peer", "--routing", "uniform,group_limited", "--only"]
+    for wanted in ("group_limited", "group_limited:8:4"):
+        assert shape_of(plan(*flags, f"routing={wanted}")).endswith("routing=group_limited:8:4")
+
+
+def test_a_flag_that_changes_nothing_else_hides_no_mistake(plan):
+    unused = {"sweeps": [{"op": "barrier", "tokens": 4}]}
+    assert "applies to no case" in plan(unused, "--iterations", 1).stderr
+    unmatched = {"sweeps": [{"op": "barrier"}], "expect": [{"where": {"op": "reduce"}, "max_time_us": 1}]}
+    assert "selects no case" in plan(unmatched, "--iterations", 1).stderr
 
 
 def test_the_stored_schema_is_current():

@@ -138,6 +138,13 @@ def test_groups_run_at_once_and_each_is_reported(run):
     ]
 
 
+def test_a_lone_rank_sets_no_bus_bandwidth_and_data_that_stays_sets_no_floor(run):
+    flags = ["--op", "all_gather", "--size", "64K", "--in-place", "true", "--group", "block:2,block:1"]
+    pair_and_lone, all_lone = run(*QUICK, *flags, ranks=3).report["cases"]
+    assert pair_and_lone["busbw_gb_s"] > 0
+    assert all_lone["floor_us"] is None
+
+
 def test_the_stopping_rule_ends_on_precision_or_on_time(run):
     loose = run(*QUICK, "--size", "64K", "--precision", "100%").report["cases"][0]
     assert loose["resolved"]["stopped_by"] == "precision" and loose["samples"] >= 6
@@ -176,6 +183,20 @@ def test_a_rank_that_never_arrives_ends_in_a_timeout_and_keeps_what_was_done(run
     assert (done.returncode, done.report["status"]) == (4, "timeout")
     assert [case["status"] for case in done.report["cases"]] == ["ok", "timeout"]
     assert "all_reduce/mpi/host/ranks=2/size=4" in messages(done)[0]
+
+
+def test_a_barrier_that_does_not_wait_is_wrong(run):
+    done = run(*QUICK, "--op", "barrier", env=faulty("no_barrier"))
+    assert (done.returncode, done.report["cases"][0]["reason"]) == (
+        3,
+        "rank 0 left the barrier before every rank had come",
+    )
+
+
+def test_an_error_that_leaves_the_others_waiting_is_still_told(run):
+    done = run(*QUICK, "--size", 4, "--timeout", 5, env=faulty("error"))
+    assert done.returncode == 4
+    assert messages(done)[0].startswith("ringside: rank 1: MPI failed while all_reduce: ")
 
 
 @pytest.mark.parametrize(
@@ -230,7 +251,7 @@ def test_what_cannot_run_is_skipped_and_a_run_of_skips_exits_5(run):
 
 
 def test_a_backend_that_was_named_and_is_not_there_exits_5_unless_skips_are_allowed(run):
-    flags = ["--backend", "nccl,mpi", "--size", 4]
+    flags = ["--backend", "nccl,mpi", "--size", 4, "--timer", "host"]
     done = run(*flags, env=NO_GPU)
     assert (done.returncode, [case["status"] for case in done.report["cases"]]) == (5, ["skipped", "ok"])
     assert "nccl is not there" in messages(done)[0]

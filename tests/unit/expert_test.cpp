@@ -27,9 +27,9 @@ TEST(Routing, ASeedGivesTheseChoicesOnEveryStandardLibrary) {
                         0)[1]
         .ids;
   };
-  EXPECT_EQ(first({}), (std::vector<int32_t>{0}));
-  EXPECT_EQ(first({Kind::Zipf, 1.2}), (std::vector<int32_t>{1}));
-  EXPECT_EQ(first({Kind::GroupLimited, 0, 4, 2}), (std::vector<int32_t>{2}));
+  EXPECT_EQ(first({}), (std::vector<int32_t>{6, 12, 9, 2, 13, 6}));
+  EXPECT_EQ(first({Kind::Zipf, 1.2}), (std::vector<int32_t>{2, 15, 11, 2, 5, 11}));
+  EXPECT_EQ(first({Kind::GroupLimited, 0, 4, 2}), (std::vector<int32_t>{4, 14, 12, 8, 5, 6}));
 }
 
 TEST(Routing, ATokensExpertsDifferAndComeFromItsGroups) {
@@ -59,6 +59,18 @@ TEST(Routing, LoadsFollowTheirWeights) {
   std::sort(sorted.begin(), sorted.end());
   EXPECT_NEAR(sorted[3], 8000 * 12 / 25.0, 150);
   EXPECT_NEAR(sorted[0], 8000 * 3 / 25.0, 100);
+}
+
+TEST(Routing, RecordedLoadsKeepTheirSkewWhenATokenTakesSeveralExperts) {
+  Case c{.model = {8, 4, 2}, .tokens = 8000};
+  const auto recorded = [&](std::vector<int64_t> counts) {
+    c.routing = {.kind = Kind::Counts,
+                 .recorded = std::make_shared<NumberTable>(NumberTable{4, std::move(counts)})};
+    return loads(c, 1);
+  };
+  EXPECT_NEAR(recorded({900, 367, 367, 366})[0], 7200, 100);
+  EXPECT_EQ(recorded({100, 1, 1, 0})[0], 8000);  // no more than once a token
+  EXPECT_NEAR(recorded({100, 1, 1, 0})[1], 4000, 150);
 }
 
 // Four ranks with two experts each; ranks 0 and 1 share a host. The tokens go, by rank:

@@ -38,6 +38,15 @@ TEST(Fp8Scale, FollowsBothRules) {
   EXPECT_EQ(fp8_scale(100, ScaleRule::PowerOfTwo).scale, 0.25);
 }
 
+TEST(Fp8Scale, LieByExpertBlockAndRowOrByRowAndBlock) {
+  Case c{.model = {264, 6, 2}, .tokens = 5, .dispatch_dtype = DispatchType::Fp8E4m3};
+  const ExpertShape by_expert = expert_shape(c, 2, 0);  // 10 rows to an expert, and 3 blocks to a row
+  EXPECT_EQ(by_expert.first_scale(2 * 10 + 7) + 1 * by_expert.scale_stride(), (2 * 3 + 1) * 10 + 7);
+  c.layout = ExpertLayout::Flat;
+  const ExpertShape flat = expert_shape(c, 2, 0);
+  EXPECT_EQ(flat.first_scale(7) + 1 * flat.scale_stride(), 7 * 3 + 1);
+}
+
 TEST(Divisor, IsExactOverTheRangesThatTheKernelsUse) {
   for (int divisor = 1; divisor <= kMaxExperts; ++divisor) {
     for (int value = 0; value < kMaxExperts; ++value)
@@ -151,9 +160,10 @@ class HostHeaps {
   void run(int /*rank*/, const BarrierPlan& /*plan*/) {}
 
   void run(int rank, const PacketExchange& plan) {
+    EXPECT_EQ(plan.input, shape_.send_offset(rank));
     for (size_t i = 0; i < plan.bytes; ++i) {
-      const size_t from = plan.input + rank * plan.input_stride + i;
       for (int sender = 0; sender < shape_.ranks(); ++sender) {
+        const size_t from = shape_.send_offset(sender) + rank * plan.input_stride + i;
         heaps_[rank].at(plan.output + sender * plan.output_stride + i) =
             plan.reduces ? sum(from) : before_[sender].at(from);
       }

@@ -21,7 +21,9 @@ class PeerCollective : public Operation {
 
   [[nodiscard]] std::byte* slots() const override { return channel_.heaps[channel_.rank] + kHeapDataOffset; }
   [[nodiscard]] std::vector<Algorithm> candidates() const override { return candidates_; }
-  [[nodiscard]] Fields resolved() const override { return {{"blocks", int64_t{channel_.max_blocks}}}; }
+  [[nodiscard]] Fields resolved() const override {
+    return {{"blocks", int64_t{channel_.max_blocks}}, {"overlap", channel_.overlap}};
+  }
   [[nodiscard]] std::optional<int64_t> link_bytes() const override {
     return peer_link_bytes(algorithm_, shape_);
   }
