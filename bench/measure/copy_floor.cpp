@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/verify/collective_tasks.hpp"
+
 namespace ringside {
 namespace {
 
@@ -14,7 +16,8 @@ double copy_rate(Machine& machine, Memory memory, size_t bytes) {
   const int copies = host ? 1 : 8;
   Device& device = machine.device(memory);
   const Buffer buffer = device.allocate(2 * bytes);
-  device.zero(buffer.get(), 2 * bytes);
+  device.run(kernels::FillInput{{DataType::U64, 1}, 0, buffer.get()}, 1,
+             2 * bytes / sizeof(uint64_t));  // zeros may copy faster
   const auto timer = timers::make_host_timer([&] { device.synchronize(); }, nullptr);
   for (int round = 0; round < rounds; ++round) {
     device.synchronize();

@@ -6,6 +6,7 @@
 
 #include <mpi.h>
 
+#include <cstdint>
 #include <span>
 #include <stdexcept>
 #include <string>
