@@ -92,7 +92,8 @@ __global__ void __launch_bounds__(kWholeSmThreads, 1)
   call.wait(Stage::Entry);
   for (int i = 0; i < work.count; ++i) {
     const Transfer& transfer = work.transfers[i];
-    if (work.count == 1 && transfer.to == kEveryRank && transfer.bytes > stride) {
+    // Between two ranks a tile is so little work that the draws would queue at the counter.
+    if (work.count == 1 && transfer.to == kEveryRank && transfer.bytes > stride && channel.ranks > 2) {
       fan_out(channel, transfer, work.base, at, stride);
       break;
     }
