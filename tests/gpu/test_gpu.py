@@ -71,13 +71,29 @@ def timed(done):
 
 def further_sweeps(ranks):
     return [
-        {"op": ["broadcast", "reduce", "gather", "scatter"], "root": ranks - 1, "in_place": [False, True], "count": 5001},
-        {"op": ["all_reduce", "all_to_all", "barrier"], "graph": True, "mode": ["latency", "throughput"], "size": ["4K", "1M"]},
+        {
+            "op": ["broadcast", "reduce", "gather", "scatter"],
+            "root": ranks - 1,
+            "in_place": [False, True],
+            "count": 5001,
+        },
+        {
+            "op": ["all_reduce", "all_to_all", "barrier"],
+            "graph": True,
+            "mode": ["latency", "throughput"],
+            "size": ["4K", "1M"],
+        },
         {"op": "all_reduce", "timer": ["events", "host"], "size": "1M"},
-        {"op": "expert_parallel", "experts": 48, "tokens": 7, "graph": True, "mode": ["latency", "throughput"]},
+        {
+            "op": "expert_parallel",
+            "experts": 48,
+            "tokens": 7,
+            "graph": True,
+            "mode": ["latency", "throughput"],
+        },
         {"op": "all_reduce", "size": "32M", "dtype": ["f32", "bf16"]},
         {"op": ["all_reduce", "all_gather"], "group": "stride:2", "size": "1M"},
-    ]  # fmt: skip
+    ]
 
 
 @pytest.mark.parametrize("ranks", RANKS)
@@ -90,12 +106,24 @@ def test_peer(sweep, ranks):
         {"op": MOVERS.split(","), "algorithm": ["pull", "push"], **named},
         {"op": ["all_reduce", "reduce", "broadcast"], "algorithm": "two_shot", "root": ranks // 2, **named},
         {"op": "all_reduce", "algorithm": "one_shot", "count": [1, 70001]},
-        {"op": ["all_reduce", "all_gather", "reduce_scatter", "all_to_all"], "algorithm": "packets", **named, "count": [2, 40002]},
+        {
+            "op": ["all_reduce", "all_gather", "reduce_scatter", "all_to_all"],
+            "algorithm": "packets",
+            **named,
+            "count": [2, 40002],
+        },
         {"op": ["all_reduce", "all_to_all"], "blocks": [1, 5], "size": ["8K", "2M"]},
-        {"op": "expert_parallel", "experts": 48, "hidden": 2048, "tokens": 512, "blocks": [1, 5], "layout": ["expert_major", "rank_major"]},
+        {
+            "op": "expert_parallel",
+            "experts": 48,
+            "hidden": 2048,
+            "tokens": 512,
+            "blocks": [1, 5],
+            "layout": ["expert_major", "rank_major"],
+        },
         ranks=ranks,
         flags=["--backend", "peer"],
-    )  # fmt: skip
+    )
     assert not skip_reasons(done)
     for case in timed(done):
         assert case["timer"] == case["params"]["timer"]
@@ -188,12 +216,18 @@ def test_counts_past_two_to_the_31_and_buffers_past_4_gib(sweep):
 def test_an_older_nccl_falls_back_to_send_and_receive(sweep):
     shim = ["--nccl", BUILD / "tests" / "libold_nccl.so"]
     done = sweep(
-        {"op": ["all_to_all", "gather", "scatter"], "backend": "nccl", "count": 1001, "in_place": [False, True], "root": 1},
+        {
+            "op": ["all_to_all", "gather", "scatter"],
+            "backend": "nccl",
+            "count": 1001,
+            "in_place": [False, True],
+            "root": 1,
+        },
         {"op": "all_reduce", "backend": "nccl", "size": "1K", "registered": True},
         ranks=3,
         flags=shim,
         env={"REAL_NCCL": os.environ.get("RINGSIDE_NCCL", "libnccl.so.2")},
-    )  # fmt: skip
+    )
     assert [case["resolved"]["call"] for case in timed(done)] == ["grouped send and receive"] * 6
     assert "symmetric windows need" in skip_reasons(done).pop()
 
@@ -230,11 +264,30 @@ def test_memcheck_is_clean_and_holds_cupti(tmp_path):
         "run",
     ]
     config = tmp_path / "config.json"
-    config.write_text(json.dumps({"defaults": {"backend": "peer", "warmup": 0, "iterations": 1, "blocks": 4}, "sweeps": [
-        {"op": ["all_reduce", "reduce_scatter", "all_gather", "all_to_all_v", "barrier"], "dtype": "bf16", "count": [1004, 70001]},
-        {"op": "expert_parallel", "backend": ["peer", "mpi"], "layout": ["expert_major", "flat"], "dispatch_dtype": ["bf16", "fp8_e4m3"],
-         "hidden": 1160, "experts": 8, "top_k": 3, "tokens": 5},
-    ]}))  # fmt: skip
+    config.write_text(
+        json.dumps(
+            {
+                "defaults": {"backend": "peer", "warmup": 0, "iterations": 1, "blocks": 4},
+                "sweeps": [
+                    {
+                        "op": ["all_reduce", "reduce_scatter", "all_gather", "all_to_all_v", "barrier"],
+                        "dtype": "bf16",
+                        "count": [1004, 70001],
+                    },
+                    {
+                        "op": "expert_parallel",
+                        "backend": ["peer", "mpi"],
+                        "layout": ["expert_major", "flat"],
+                        "dispatch_dtype": ["bf16", "fp8_e4m3"],
+                        "hidden": 1160,
+                        "experts": 8,
+                        "top_k": 3,
+                        "tokens": 5,
+                    },
+                ],
+            }
+        )
+    )
     done = execute(
         [*sanitize, config, "--timer", "host", "--timeout", 60, "--out", tmp_path / "clean"], ranks=2
     )

@@ -29,7 +29,8 @@ def plan(tmp_path):
 
 
 def test_ids_hold_only_what_differs_from_the_defaults_in_a_fixed_order(plan):
-    flags = "--op reduce --size 1K --cache cold --root 1 --dtype bf16 --iterations 7 --reduce-op sum --in_place true"
+    flags = "--op reduce --size 1K --cache cold --root 1 --dtype bf16"
+    flags += " --iterations 7 --reduce-op sum --in_place true"
     assert plan(*ON_HOST, *flags.split()).ids == [
         "reduce/mpi/host/ranks=4/size=1024/dtype=bf16/root=1/in_place=true/cache=cold"
     ]
@@ -79,7 +80,8 @@ def test_sizes_round_as_in_nccl_tests(plan, op, flag, value, size):
 
 
 def test_a_config_as_people_save_it_reads_like_a_clean_one(plan):
-    text = '\ufeff// nightly\r\n{"Sweeps": [{"OP": "All-Reduce", /* small */ "Size": ["1 k", "2048"], "graph": "TRUE"}]}\r\n'
+    text = '\ufeff// nightly\r\n{"Sweeps": [{"OP": "All-Reduce", /* small */ '
+    text += '"Size": ["1 k", "2048"], "graph": "TRUE"}]}\r\n'
     clean = {"sweeps": [{"op": "all_reduce", "size": [1024, 2048], "graph": True}]}
     assert plan("messy.json", files={"messy.json": text}).ids == plan(clean).ids != []
 
@@ -87,8 +89,14 @@ def test_a_config_as_people_save_it_reads_like_a_clean_one(plan):
 @pytest.mark.parametrize(
     ("config", "message"),
     [
-        ('{"sweeps": [{"op": "all_reduce", "sise": 1}]}', "sweeps[0].sise: unknown axis 'sise'; did you mean 'size'?"),
-        ('{"sweeps": [{"op": "allreduce"}]}', "sweeps[0].op: unknown op 'allreduce'; did you mean 'all_reduce'?"),
+        (
+            '{"sweeps": [{"op": "all_reduce", "sise": 1}]}',
+            "sweeps[0].sise: unknown axis 'sise'; did you mean 'size'?",
+        ),
+        (
+            '{"sweeps": [{"op": "allreduce"}]}',
+            "sweeps[0].op: unknown op 'allreduce'; did you mean 'all_reduce'?",
+        ),
         ('{"sweep": []}', "unknown key 'sweep'; did you mean 'sweeps'?"),
         ('{"sweeps": []}', "at least one sweep"),
         ('{"sweeps": [{}]}', "sweeps[0]: the sweep is empty"),
@@ -105,12 +113,15 @@ def test_a_config_as_people_save_it_reads_like_a_clean_one(plan):
         ('{"sweeps": [{"op": "expert_parallel", "experts": 10}]}', "10 experts do not divide among 4 ranks"),
         ('{"sweeps": [{"op": "expert_parallel", "hidden": 100}]}', "not a multiple of 8"),
         ('{"sweeps": [{"op": "expert_parallel", "model": "mixtrel-8x7b"}]}', "did you mean 'mixtral-8x7b'?"),
-        ('{"sweeps": [{"size": "1:100000:+1", "blocks": "1:100:+1", "backend": "peer"}]}', "over 1000000 cases"),
+        (
+            '{"sweeps": [{"size": "1:100000:+1", "blocks": "1:100:+1", "backend": "peer"}]}',
+            "over 1000000 cases",
+        ),
         ('{"sweeps": [\n{"size": 1,}]}', "line 2"),
         ("[" * 100, "nested deeper than 64"),
     ],
     ids=lambda value: value[:40],
-)  # fmt: skip
+)
 def test_a_bad_config_is_refused_with_its_place(plan, config, message):
     done = plan("c.json", files={"c.json": config})
     assert (done.returncode, done.stdout) == (2, "")
@@ -147,11 +158,25 @@ def shape_of(done):
     ("model", "shape"),
     [
         ({"hidden_size": 64, "n_routed_experts": 16, "num_experts_per_tok": 4, "top_k": 50}, (64, 16, 4)),
-        ({"hidden_size": 8, "text_config": {"hidden_size": 80, "num_local_experts": 8, "experts_per_token": 1}}, (80, 8, 1)),
+        (
+            {
+                "hidden_size": 8,
+                "text_config": {"hidden_size": 80, "num_local_experts": 8, "experts_per_token": 1},
+            },
+            (80, 8, 1),
+        ),
         ({"text_config": {"hidden_size": 96, "num_experts": 12, "top_k_experts": 3}}, (96, 12, 3)),
-        ({"hidden_size": 64, "routed_expert_hidden_size": 32, "num_experts": 8, "num_experts_per_token": 2}, (32, 8, 2)),
+        (
+            {
+                "hidden_size": 64,
+                "routed_expert_hidden_size": 32,
+                "num_experts": 8,
+                "num_experts_per_token": 2,
+            },
+            (32, 8, 2),
+        ),
     ],
-)  # fmt: skip
+)
 def test_every_spelling_of_a_hugging_face_config(plan, model, shape):
     done = plan("--op", "expert_parallel", "--model", "config.json", files={"config.json": json.dumps(model)})
     assert shape_of(done) == "hidden={}/experts={}/top_k={}".format(*shape)

@@ -104,9 +104,16 @@ def test_csv_columns_keep_their_places(run):
 
 def test_bandwidth_and_link_bytes_follow_their_rules(run):
     rules = {  # bus bandwidth over algorithm bandwidth, and link bytes over size, among 4 ranks
-        "all_reduce": (1.5, 6), "all_gather": (0.75, 3), "reduce_scatter": (0.75, 3), "broadcast": (1, 3), "reduce": (1, 3),
-        "all_to_all": (0.75, 3), "gather": (0.75, 0.75), "scatter": (0.75, 0.75), "send_recv": (1, 4),
-    }  # fmt: skip
+        "all_reduce": (1.5, 6),
+        "all_gather": (0.75, 3),
+        "reduce_scatter": (0.75, 3),
+        "broadcast": (1, 3),
+        "reduce": (1, 3),
+        "all_to_all": (0.75, 3),
+        "gather": (0.75, 0.75),
+        "scatter": (0.75, 0.75),
+        "send_recv": (1, 4),
+    }
     cases = run(*QUICK, "--op", ",".join(rules), "--size", "64K", ranks=4).report["cases"]
     for case, (bus_factor, link_factor) in zip(cases, rules.values(), strict=True):
         assert case["algbw_gb_s"] == pytest.approx(65536 / case["time_us"]["p50"] / 1000, rel=1e-5)
@@ -158,9 +165,13 @@ def test_the_stopping_rule_ends_on_precision_or_on_time(run):
         ("corrupt", ["--count", 1000], "got 0.5 (0x3f000000); 1 wrong in all after the timed calls"),
         ("stale", ["--count", 1000], "after a burst of calls with changing data"),
         ("overrun", ["--count", 1000], "byte past the output's end"),
-        ("lose_row", ["--op", "expert_parallel", "--hidden", 512, "--experts", 6, "--top-k", 2, "--tokens", 8], "rows["),
+        (
+            "lose_row",
+            ["--op", "expert_parallel", "--hidden", 512, "--experts", 6, "--top-k", 2, "--tokens", 8],
+            "rows[",
+        ),
     ],
-)  # fmt: skip
+)
 def test_wrong_data_fails_the_case_and_exits_3(run, fault, flags, reason):
     done = run(*QUICK, *flags, ranks=3, env=faulty(fault))
     case = done.report["cases"][0]
