@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(ringside VERSION 0.1.0 LANGUAGES CXX)
 
 set(RINGSIDE_CUDA AUTO CACHE STRING "Build the GPU backends and timers: ON, OFF, or AUTO where nvcc is found")
+option(RINGSIDE_PUGIXML "Read NCCL's topology XML, where pugixml is found" ON)
 option(RINGSIDE_TESTS "Build the tests" ON)
 option(RINGSIDE_WERROR "Treat warnings as errors" OFF)
 
@@ -25,6 +26,11 @@ find_package(Threads REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.1)
+if(RINGSIDE_PUGIXML)
+  find_package(pugixml QUIET)
+endif()
 
 include_directories("${PROJECT_SOURCE_DIR}")
 add_compile_options(

@@ -1,6 +1,13 @@
 add_library(ringside_analysis STATIC
   case_history.cpp
   cliffs.cpp
+  cluster/blame.cpp
+  cluster/diagnose.cpp
+  cluster/diagnose_run.cpp
+  cluster/grade_pairs.cpp
+  cluster/paths.cpp
+  cluster/rounds.cpp
+  cluster/topology_checks.cpp
   compare.cpp
   explain.cpp
   judge.cpp

@@ -59,6 +59,11 @@ Facts facts_of(const LaunchSet& set) {
       facts["gpu.mps"].insert(to_text(gpu.mps));
     }
     for (const HostInfo& host : run.hosts) facts["hosts"].insert(host.name);
+    for (const HostTopology& kind : run.topology) {
+      for (const auto& [name, value] : kind.summary)
+        facts[(find_field(run.versions, name) != nullptr ? "versions." : "topology.") + name].insert(
+            to_text(value));
+    }
     add_fields(facts, "versions.", run.versions);
     add_fields(facts, "environment.", run.environment);
     for (const CaseResult& result : launch.report.cases) {

@@ -8,6 +8,9 @@
 namespace ringside {
 
 std::unique_ptr<Command> make_compare_command();
+std::unique_ptr<Command> make_diagnose_command();
+std::unique_ptr<Command> make_links_command();
+std::unique_ptr<Command> make_topo_command();
 std::unique_ptr<Command> make_import_command();
 std::unique_ptr<Command> make_launch_command();
 std::unique_ptr<Command> make_run_command();

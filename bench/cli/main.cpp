@@ -19,6 +19,9 @@ Commands all_commands() {
   commands.push_back(make_launch_command());
   commands.push_back(make_compare_command());
   commands.push_back(make_report_command());
+  commands.push_back(make_topo_command());
+  commands.push_back(make_links_command());
+  commands.push_back(make_diagnose_command());
   commands.push_back(make_import_command());
   commands.push_back(make_schema_command());
   return commands;

@@ -5,6 +5,7 @@
 #include "bench/analysis/cliffs.hpp"
 #include "bench/analysis/pool.hpp"
 #include "bench/cli/commands.hpp"
+#include "bench/cli/diagnose.hpp"
 #include "bench/cli/output_file.hpp"
 #include "bench/formats/files.hpp"
 #include "bench/formats/html/page.hpp"
@@ -69,6 +70,7 @@ class ReportCommand : public Command {
       Report report = pool_launches(set);
       std::vector<Cliff> cliffs = find_cliffs(report.cases);
       runs.push_back({"", set.launches.size(), std::move(report), std::move(cliffs)});
+      add_links_of(path, runs.back());
     }
     const std::vector<std::string> labels = labels_of(paths);
     for (size_t i = 0; i < runs.size(); ++i) runs[i].label = labels[i];

@@ -2,29 +2,19 @@
 
 #include <algorithm>
 #include <cctype>
-#include <ctime>
 #include <iostream>
 
 #include "bench/cli/commands.hpp"
 #include "bench/cli/output_file.hpp"
 #include "bench/cli/recorder.hpp"
 #include "bench/cli/sweep_options.hpp"
+#include "bench/cli/together.hpp"
 #include "bench/measure/runner.hpp"
-#include "bench/model/build.hpp"
 #include "bench/model/launches.hpp"
 #include "bench/runtime/watchdog.hpp"
 
 namespace ringside {
 namespace {
-
-constexpr double kDefaultTimeoutS = 600;
-
-std::string utc_now(const char* format) {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), format, gmtime_r(&now, &parts))};
-}
 
 std::filesystem::path fresh_folder(std::string name) {
   std::replace_if(
@@ -54,29 +44,19 @@ class RunCommand : public Command, CaseListener {
 
   void prepare(const std::vector<std::string>& command_line) override {
     command_line_ = command_line;
-    world_.emplace();
-    std::string own(build_version());
-    for (size_t i = 1; i < command_line.size(); ++i) own += " " + command_line[i];
-    as_input([&] {
-      if (const std::string first = world().broadcast(own); first != own) {
-        throw InputError(
-            fmt::format("its version and arguments are '{}', but rank 0's are '{}'", own, first));
-      }
-    });
+    check_launch(world_.emplace(), command_line);
   }
 
   [[nodiscard]] bool speaks() const override { return !world_ || world_->rank() == 0; }
 
   ExitCode run() override {
-    const double timeout_s = timeout_ ? parse_option("--timeout", *timeout_, parse_number) : kDefaultTimeoutS;
-    if (timeout_s <= 0 || timeout_s > 1e7)
-      throw InputError("--timeout: expected seconds, above 0 and up to 1e7");
+    const double timeout_s = parse_timeout_s(timeout_);
     // The other ranks wait a little longer, since a launcher ends the job when the first one exits.
     constexpr double kGraceS = 3;
     watchdog_.emplace(timeout_s + (speaks() ? 0 : kGraceS),
                       [this, timeout_s](const std::string& step) { time_out(step, timeout_s); });
     Outcome outcome;
-    as_input([&] { outcome = run_sweep(timeout_s); });
+    as_input(world(), [&] { outcome = run_sweep(timeout_s); });
     if (outcome.status != RunStatus::Ok && speaks()) std::cerr << "ringside: " << outcome.reason << '\n';
     const size_t missed = recorder_ ? recorder_->missed_cases() : 0;
     if (missed > 0)
@@ -88,25 +68,12 @@ class RunCommand : public Command, CaseListener {
  private:
   World& world() { return world_.value(); }
 
-  // Runs a step on all ranks, and turns bad input on any of them back into an InputError.
-  template <class Step>
-  void as_input(Step step) {
-    try {
-      world().together(step);
-    } catch (const SharedFailure& failure) {
-      if (failure.kind == SharedFailure::Kind::Input) throw InputError(failure.what());
-      throw;
-    }
-  }
-
   Outcome run_sweep(double timeout_s) {
     // A kernel gives up before the watchdog does, since it can say whom it waited for.
     Machine machine(world(), timeout_s / 2);
-    const char* from_environment = std::getenv("RINGSIDE_NCCL");
-    Runner runner(machine, {nccl_.value_or(from_environment != nullptr ? from_environment : ""), allow_skips_,
-                            trace_.has_value()});
+    Runner runner(machine, {nccl_path(nccl_), allow_skips_, trace_.has_value()});
     const Plan plan = runner.plan(sweep_.request());
-    on_rank_0([&] {
+    on_rank_0(world(), [&] {
       // From `launch`, through a wrapper script that does not pass its arguments on.
       if (const char* launched = std::getenv("RINGSIDE_OUT"); launched != nullptr && !out_) out_ = launched;
       RunFolder folder(out_ ? std::filesystem::path(*out_) : fresh_folder(plan.name), overwrite_);
@@ -115,20 +82,13 @@ class RunCommand : public Command, CaseListener {
       recorder_.emplace(std::move(folder), trace_);
     });
     RunInfo run = runner.prepare(plan);
-    run.started = utc_now("%Y-%m-%dT%H:%M:%SZ");
+    run.started = utc_now();
     run.command = command_line_;
-    on_rank_0([&] { recorder_->start(run, runner.notes()); });
+    on_rank_0(world(), [&] { recorder_->start(run, runner.notes()); });
     Outcome outcome = runner.run(plan, *this);
     watchdog_->begin("shutdown");
-    on_rank_0([&] { recorder_->finish(outcome.status, outcome.reason); });
+    on_rank_0(world(), [&] { recorder_->finish(outcome.status, outcome.reason); });
     return outcome;
-  }
-
-  template <class Step>
-  void on_rank_0(Step step) {
-    world().together([&] {
-      if (speaks()) step();
-    });
   }
 
   void begin(const CaseResult& unmeasured) override {

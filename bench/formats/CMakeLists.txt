@@ -1,4 +1,8 @@
 add_library(ringside_formats STATIC
+  cluster/diagnosis_output.cpp
+  cluster/host_list.cpp
+  cluster/pair_columns.cpp
+  cluster/pairs_csv.cpp
   comparison_json.cpp
   comparison_text.cpp
   csv.cpp
@@ -21,9 +25,15 @@ add_library(ringside_formats STATIC
   trace_file.cpp
   run_folder.cpp)
 target_link_libraries(ringside_formats PUBLIC ringside_model nlohmann_json::nlohmann_json)
+if(pugixml_FOUND)
+  target_sources(ringside_formats PRIVATE cluster/nccl_topology.cpp)
+  target_link_libraries(ringside_formats PRIVATE pugixml::pugixml)
+else()
+  target_sources(ringside_formats PRIVATE cluster/nccl_topology_none.cpp)
+endif()
 
 # The HTML page's parts become one string in the program.
-foreach(part page.html page.css elements.js chart.js data.js curves.js detail.js page.js)
+foreach(part page.html page.css elements.js chart.js data.js curves.js detail.js page.js cluster.js)
   string(REPLACE "." "_" variable ${part})
   file(READ html/${part} ${variable})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS html/${part})

@@ -51,12 +51,18 @@ std::string take_cell(std::string_view& text, char separator, size_t& line) {
 }  // namespace
 
 std::vector<CsvRow> parse_csv(std::string_view text, std::string_view source) {
+  std::vector<CsvRow> rows;
+  for_each_csv_row(text, source, [&](CsvRow row) { rows.push_back(std::move(row)); });
+  return rows;
+}
+
+void for_each_csv_row(std::string_view text, std::string_view source,
+                      const std::function<void(CsvRow)>& take) {
   if (text.find('\0') != std::string_view::npos) {
     throw InputError(fmt::format("{} is not UTF-8 text; save it as UTF-8", source));
   }
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   const char separator = find_separator(text);
-  std::vector<CsvRow> rows;
   for (size_t line = 1; !text.empty(); ++line) {
     CsvRow row{line, {}};
     if (text.starts_with("# ")) text.remove_prefix(std::min(text.find_first_of("\r\n"), text.size()));
@@ -71,9 +77,8 @@ std::vector<CsvRow> parse_csv(std::string_view text, std::string_view source) {
     }
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(1, text.size()));
     while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
-    if (!row.cells.empty()) rows.push_back(std::move(row));
+    if (!row.cells.empty()) take(std::move(row));
   }
-  return rows;
 }
 
 }  // namespace ringside

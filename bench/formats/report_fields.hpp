@@ -1,15 +1,10 @@
 // The fields of each record in a report, listed once for both writing and reading.
 #pragma once
 
-#include <concepts>
-#include <type_traits>
-
+#include "bench/formats/cluster/topology_fields.hpp"
 #include "bench/model/result.hpp"
 
 namespace ringside {
-
-template <class T, class Record>
-concept RecordOf = std::same_as<std::remove_const_t<T>, Record>;
 
 // `visit.required(name, member)` is a field without which the record means nothing. `visit(name, member)` may
 // be absent from a file, so every field added after the first release is of that kind.
@@ -69,6 +64,8 @@ void visit_fields(RecordOf<CaseResult> auto& c, auto& visit) {
   visit("busbw_gb_s", c.busbw_gb_s);
   visit("wrong", c.wrong);
   visit("skew_us", c.skew_us);
+  visit("clock_error_us", c.clock_error_us);
+  visit("late_rank", c.late_rank);
   visit("samples", c.samples);
   visit("spoiled_samples", c.spoiled_samples);
   visit("rank_mean_us", c.rank_mean_us);
@@ -111,6 +108,7 @@ void visit_fields(RecordOf<RunInfo> auto& r, auto& visit) {
   visit("versions", r.versions);
   visit("hosts", r.hosts);
   visit("gpus", r.gpus);
+  visit("topology", r.topology);
   visit("copy_gb_s", r.copy_gb_s);
   visit("environment", r.environment);
   visit("command", r.command);

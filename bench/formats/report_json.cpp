@@ -220,4 +220,22 @@ CaseResult case_from_json(std::string_view text, std::string_view source) {
   }
 }
 
+std::string topology_to_json(const Topology& topology, const std::vector<std::string>& findings) {
+  return dump_json({{"schema", kReportSchema}, {"findings", findings}, {"topology", Writer::write(topology)}},
+                   1) +
+         '\n';
+}
+
+Topology topology_from_json(std::string_view text, std::string_view source) {
+  const Json json = parse_json(text, source);
+  try {
+    Topology topology;
+    Reader(json.contains("run") ? json.at("run") : json).required("topology", topology);
+    if (topology.empty()) throw InputError("it lists no host");
+    return topology;
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{} holds no topology: {}", source, error.what()));
+  }
+}
+
 }  // namespace ringside

@@ -13,8 +13,11 @@ inline constexpr int kReportSchema = 1;
 std::string report_to_json(const Report& report);
 std::string case_to_json(const CaseResult& result);  // one line, with no line end
 
+std::string topology_to_json(const Topology& topology, const std::vector<std::string>& findings = {});
+
 // Each passes over fields that it does not know, and throws InputError that names `source`.
 Report report_from_json(std::string_view text, std::string_view source);
 CaseResult case_from_json(std::string_view text, std::string_view source);
+Topology topology_from_json(std::string_view text, std::string_view source);  // or from a report
 
 }  // namespace ringside

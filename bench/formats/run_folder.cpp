@@ -18,7 +18,7 @@ constexpr const char* kReport = "report.json";
 constexpr const char* kJournal = "cases.jsonl";
 constexpr const char* kCases = "cases.csv";
 constexpr const char* kKernels = "kernels.csv";
-constexpr std::array kFiles{kReport, kJournal, kCases, kKernels};
+constexpr std::array kFiles{kReport, kJournal, kCases, kKernels, kLinksFile};
 constexpr size_t kLargestReportBytes = size_t{1} << 30;
 
 std::vector<CaseResult> read_journal(const fs::path& path) {

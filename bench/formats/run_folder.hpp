@@ -7,6 +7,8 @@
 
 namespace ringside {
 
+inline constexpr const char* kLinksFile = "links.csv";  // which a run of `links` has too
+
 class RunFolder {
  public:
   // Creates the folder. Throws InputError where it cannot be written, or holds results and `overwrite` is

@@ -52,6 +52,10 @@ std::string detail_lines(const CaseResult& result) {
   for (const std::string& miss : result.missed) text += fmt::format("  missed: {}\n", miss);
   if (result.spoiled_samples > 0)
     text += fmt::format("  {} lost records and are left out\n", counted(result.spoiled_samples, "sample"));
+  if (result.late_rank) {
+    text += fmt::format("  rank {} starts {:.0f} us late, and the others wait for it\n", *result.late_rank,
+                        result.ranks.at(*result.late_rank).late_us.value_or(0));
+  }
   std::vector<std::string> parts;
   for (const PhaseResult& phase : result.phases)
     parts.push_back(fmt::format("{} {:.2f} us", phase.name, phase.time_us.p50));

@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 
+#include "bench/analysis/cluster/diagnose.hpp"
 #include "bench/analysis/statistics.hpp"
 
 namespace ringside {
@@ -57,22 +58,25 @@ class Figures {
     return gathered_.ranks[rank].samples[index];
   }
 
-  // Clocks agree only within a host, so a rank is late against the first start on its own.
+  // On rank 0's clock. The ranks of a host share one offset, so that its error cancels between them.
+  [[nodiscard]] std::optional<int64_t> start_ns(int rank, size_t index, Part part) const {
+    const int64_t own_ns = part.start_ns(sample(rank, index));
+    if (own_ns == 0) return {};
+    return gathered_.facts[gathered_.facts[rank].host].clock.on_rank_0s_clock(own_ns);
+  }
+
   void add_skew(PhaseResult& result, Part part) const {
     std::vector<std::vector<double>> lateness(everyone_.size());
     std::vector<double> skews;
     for (const size_t index : kept_) {
-      std::vector<int64_t> first_ns(everyone_.size(), INT64_MAX);
-      for (const int rank : everyone_) {
-        int64_t& first = first_ns[gathered_.facts[rank].host];
-        if (const int64_t start = part.start_ns(sample(rank, index)); start != 0)
-          first = std::min(first, start);
-      }
+      int64_t first_ns = INT64_MAX;
+      for (const int rank : everyone_)
+        first_ns = std::min(first_ns, start_ns(rank, index, part).value_or(INT64_MAX));
       double skew = -1;
       for (const int rank : everyone_) {
-        const int64_t start = part.start_ns(sample(rank, index));
-        if (start == 0) continue;
-        lateness[rank].push_back(static_cast<double>(start - first_ns[gathered_.facts[rank].host]) / 1000);
+        const std::optional<int64_t> start = start_ns(rank, index, part);
+        if (!start) continue;
+        lateness[rank].push_back(static_cast<double>(*start - first_ns) / 1000);
         skew = std::max(skew, lateness[rank].back());
       }
       if (skew >= 0) skews.push_back(skew);
@@ -111,6 +115,18 @@ void add_teams(CaseResult& result, const Gathered& gathered, const Figures& figu
     if (volume.imbalance > 0) result.imbalance = std::max(result.imbalance.value_or(0), volume.imbalance);
   }
   if (field_text(result.params, "group") == "all") result.groups.clear();
+}
+
+// Two hosts' errors may add up.
+std::optional<double> clock_error_us(const Gathered& gathered) {
+  std::map<int, int64_t> by_host;
+  for (const RankFacts& facts : gathered.facts)
+    by_host.try_emplace(facts.host, std::max(facts.clock.before.error_ns, facts.clock.after.error_ns));
+  if (by_host.size() < 2) return {};
+  std::vector<int64_t> errors_ns;
+  for (const auto& entry : by_host) errors_ns.push_back(entry.second);
+  std::sort(errors_ns.rbegin(), errors_ns.rend());
+  return static_cast<double>(errors_ns[0] + errors_ns[1]) / 1000;
 }
 
 Fields bytes_of(const Gathered& gathered, size_t phase) {
@@ -201,6 +217,8 @@ void add_figures(CaseResult& result, const Gathered& gathered, std::span<const c
   result.rank_mean_us = whole.rank_mean_us;
   result.skew_us = whole.skew_us;
   result.ranks = std::move(whole.ranks);
+  if (result.skew_us) result.clock_error_us = clock_error_us(gathered);
+  result.late_rank = find_late_rank(result);
   for (size_t phase = 0; phases.size() > 1 && phase < phases.size(); ++phase) {
     PhaseResult& added = result.phases.emplace_back(figures.result_of({phase}));
     added.name = phases[phase];

@@ -3,6 +3,7 @@
 
 #include "bench/measure/samples.hpp"
 #include "bench/model/result.hpp"
+#include "bench/runtime/clock_offset.hpp"
 
 namespace ringside {
 
@@ -12,6 +13,7 @@ struct RankFacts {
   int host = 0;
   Volume volume;
   int64_t link_bytes = 0;  // the team's
+  ClockOffset clock;
 };
 
 struct Gathered {

@@ -132,7 +132,11 @@ void measure_case(const Case& c, Machine& machine, Backend& backend, const CopyF
   for (auto& field : operation->resolved()) result.resolved.push_back(std::move(field));
 
   const Volume volume = workload->volume();
+  const auto clocks = [&] { return machine.spans_hosts() ? read_clocks(world) : ClockReadings(); };
+  const ClockReadings before = clocks();
   const Taken taken = sample_case(stage, slots, volume.least_link_bytes == 0, result);
+  const auto clock = result.timer == TimerKind::Cupti ? &ClockReadings::real_time : &ClockReadings::monotonic;
+  const ClockOffset offset{before.*clock, clocks().*clock};
   std::optional<WrongData> wrong = validator.check_timed_output();
   if (!wrong) wrong = validator.check_burst();
   if (wrong) {
@@ -143,7 +147,7 @@ void measure_case(const Case& c, Machine& machine, Backend& backend, const CopyF
   }
 
   const RankFacts facts{team.members.front(), world.host_leader(), volume,
-                        operation->link_bytes().value_or(volume.least_link_bytes)};
+                        operation->link_bytes().value_or(volume.least_link_bytes), offset};
   const Gathered gathered = gather_samples(world, facts, taken.own);
   if (timeline != nullptr) *timeline = gather_timeline(world, taken.own, workload->phases());
   if (world.rank() != 0) return;

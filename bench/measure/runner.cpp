@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
+#include "bench/analysis/cluster/paths.hpp"
 #include "bench/formats/files.hpp"
 #include "bench/measure/measure_case.hpp"
 #include "bench/measure/sampler.hpp"
+#include "bench/measure/survey.hpp"
 #include "bench/runtime/settings.hpp"
 
 namespace ringside {
@@ -83,6 +85,8 @@ RunInfo Runner::prepare(const Plan& plan) {
   }
   world_.together([&] {
     machine_.describe(run);
+    topology_ = survey_hosts(machine_);
+    run.topology = kinds_of_host(topology_);
     run.environment = recorded_settings();
     for (const Fields& part :
          {host_versions(), machine_.gpu() != nullptr ? machine_.gpu()->versions() : Fields(),

@@ -42,6 +42,9 @@ class Runner {
   // What a user should know before reading the figures.
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
 
+  // Every host's, on rank 0, after `prepare`.
+  [[nodiscard]] const Topology& topology() const { return topology_; }
+
   Outcome run(const Plan& plan, CaseListener& listener);
 
  private:
@@ -56,6 +59,7 @@ class Runner {
   Backends backends_;
   std::map<Memory, CopyFloor> floors_;
   std::vector<std::string> notes_;
+  Topology topology_;
   bool cupti_started_ = false;
 };
 

@@ -23,9 +23,11 @@ struct NumberTable {
 
 // How the ranks split into groups that each run the operation among themselves.
 struct Grouping {
-  enum class Kind : uint8_t { All, Host, LocalRank, Stride, Block };
+  enum class Kind : uint8_t { All, Host, LocalRank, Stride, Block, Listed };
   Kind kind = Kind::All;
   int width = 0;  // Stride: rank % width names the group. Block: rank / width does.
+  // Listed, which only `links` makes: each rank's group. `width` tells one list from another.
+  std::shared_ptr<const std::vector<int>> listed;
 };
 
 // Who sends how much to whom in all_to_all_v.

@@ -118,6 +118,7 @@ ModelShape parse_model(std::string_view text, AxisFiles& files) {
 }
 
 std::string describe(const Grouping& grouping) {
+  if (grouping.listed) return fmt::format("listed:{}", grouping.width);
   const std::string_view name = kGroupings[static_cast<size_t>(grouping.kind)];
   return grouping.width == 0 ? std::string(name) : fmt::format("{}:{}", name, grouping.width);
 }

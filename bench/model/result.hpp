@@ -8,6 +8,7 @@
 
 #include "bench/model/enums.hpp"
 #include "bench/model/fields.hpp"
+#include "bench/model/topology.hpp"
 
 namespace ringside {
 
@@ -25,7 +26,7 @@ struct Summary {
 struct RankResult {
   int rank = 0;
   Summary time_us;
-  std::optional<double> late_us;  // the median of its start after the first start on its host
+  std::optional<double> late_us;  // the median of its start after the first rank's
 };
 
 struct KernelResult {
@@ -74,6 +75,8 @@ struct CaseResult {
   std::optional<double> algbw_gb_s;
   std::optional<double> busbw_gb_s;
   std::optional<double> skew_us;
+  std::optional<double> clock_error_us;  // with several hosts: how far off skew and lateness may be
+  std::optional<int> late_rank;
   std::optional<int64_t> link_bytes;
   std::optional<double> floor_us;
   std::optional<double> floor_share;
@@ -111,7 +114,8 @@ struct RunInfo {
   Fields versions;
   std::vector<HostInfo> hosts;
   std::vector<GpuInfo> gpus;
-  Fields copy_gb_s;  // by kind of memory
+  Topology topology;  // one host of each kind
+  Fields copy_gb_s;   // by kind of memory
   Fields environment;
   std::vector<std::string> command;
   std::string config_json;  // empty where flags alone gave the sweep

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "bench/model/pairs.hpp"
 #include "bench/model/result.hpp"
 
 namespace ringside {
@@ -19,6 +20,8 @@ struct ShownRun {
   size_t launches = 1;  // pooled into `report`
   Report report;
   std::vector<Cliff> cliffs;
+  std::optional<Diagnosis> diagnosis;  // of a run of `links`
+  std::vector<HeatMap> heat_maps;
 };
 
 }  // namespace ringside

@@ -25,6 +25,8 @@ int color_of(const Grouping& grouping, const Seat& seat, int rank) {
       return rank % grouping.width;
     case Grouping::Kind::Block:
       return rank / grouping.width;
+    case Grouping::Kind::Listed:
+      return (*grouping.listed)[rank];
     default:
       return 0;
   }

@@ -33,6 +33,7 @@ class Machine {
 
   [[nodiscard]] World& world() const { return world_; }
   [[nodiscard]] const std::vector<Seat>& seats() const { return seats_; }
+  [[nodiscard]] bool spans_hosts() const { return hosts_.size() > 1; }
   [[nodiscard]] Gpu* gpu() const { return gpu_.get(); }
   [[nodiscard]] Device& device(Memory memory) const { return memory == Memory::Host ? *host_ : *gpu_; }
 

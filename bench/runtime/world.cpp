@@ -82,7 +82,9 @@ void World::meet(const std::exception* failure) {
     std::optional<SlowFailureNotice> notice;
     if (failure != nullptr && kind_of(*failure) == Kind::Error)
       notice.emplace(fmt::format("rank {}: {}", rank_, failure->what()));
+    meeting_ = true;
     MPI_Allreduce(MPI_IN_PLACE, state.data(), state.size(), MPI_INT, MPI_MIN, comm_);
+    meeting_ = false;
   }
   if (state[0] == INT_MAX) return;
   const int reporter = state[0] % size_;

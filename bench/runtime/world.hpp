@@ -6,6 +6,7 @@
 
 #include <mpi.h>
 
+#include <atomic>
 #include <cstdint>
 #include <span>
 #include <stdexcept>
@@ -69,6 +70,9 @@ class World {
   // The lowest rank on this rank's host.
   [[nodiscard]] int host_leader() const { return host_leader_; }
 
+  // Whether this rank is only waiting for the others. Any thread may ask.
+  [[nodiscard]] bool is_meeting() const { return meeting_; }
+
   // Runs `step` on every rank. If it throws on any, this throws SharedFailure on all.
   template <class Step>
   void together(Step step) {
@@ -91,6 +95,16 @@ class World {
   std::vector<double> max(std::vector<double> values);
   double max(double value) { return max(std::vector{value})[0]; }
   MPI_Comm split(int color);
+
+  // What `read` gives on rank 0 once every rank has arrived.
+  template <class Read>
+  auto broadcast_when_met(Read read) {
+    agree();
+    auto value = read();
+    static_assert(std::is_trivially_copyable_v<decltype(value)>);
+    MPI_Bcast(&value, sizeof(value), MPI_BYTE, 0, comm_);
+    return value;
+  }
 
   template <class T>
   std::vector<T> all_gather(const T& own) {
@@ -126,6 +140,7 @@ class World {
   int rank_ = 0;
   int size_ = 1;
   int host_leader_ = 0;
+  std::atomic<bool> meeting_ = false;
 };
 
 }  // namespace ringside

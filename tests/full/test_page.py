@@ -7,6 +7,7 @@ import shutil
 import pytest
 from conftest import ringside
 from made_up import AWKWARD, case, kernel, summary, unmeasured, write_run
+from pair_tables import pair_table, write_links_run
 
 SIZES = [1024 * 4**step for step in range(6)]
 
@@ -151,3 +152,21 @@ def test_many_runs_give_a_trend_in_order_of_time(show, tmp_path):
 def test_a_run_with_nothing_to_draw_still_opens(show, tmp_path):
     find = show(write_run(tmp_path / "cut", [], "incomplete"), write_run(tmp_path / "zero", [case(0, 1)]))
     assert texts(find("#problems td"))[:2] == ["incomplete", "cut"] and len(find("#cases tbody tr")) == 1
+
+
+def test_a_heat_map_of_many_hosts_shows_the_one_slow_link(show, tmp_path):
+    table = pair_table(256, lambda a, b: 0.7 if {a, b} == {9, 200} else 1, noise=0.01)
+    find = show(write_links_run(tmp_path / "links", table))
+    assert len(find("#links .pair")) == 64 * 64
+    marked = texts(find("#links .pair:not([fill='#dcebf5'])"))
+    assert [text.split(":")[0] for text in marked] == ["n9 → n200", "n200 → n9"]
+    assert texts(find("#links td"))[:2] == ["n9 <-> n200", "link"]
+
+
+def test_the_topology_is_drawn_and_the_late_rank_named(show, tmp_path):
+    gpu = {"name": AWKWARD, "switches": ["0000:10:00.0"], "links": [{"target": "switch", "count": 18}]}
+    late = case(1, 900, late_rank=1, ranks=[{"rank": 1, "time_us": summary(20), "late_us": 880}])
+    run = {"topology": [{"name": "h", "gpus": [gpu]}], "hosts": [{"name": "h", "ranks": [0, 1]}]}
+    find = show(write_run(tmp_path / "run", [late], **run))
+    assert set(texts(find("#topology .part text"))) == {"NUMA 0", "0000:10:00.0", AWKWARD, "NVSwitch"}
+    assert texts(find("#late td"))[2:5] == ["1", "h", "880"]

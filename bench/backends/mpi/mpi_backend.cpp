@@ -66,6 +66,8 @@ class MpiBackend : public Backend {
  private:
   MPI_Comm communicator_for(const Job& job) {
     const std::string grouping = describe(job.spec.group);
+    // There is a list for every round of `links`, and MPI has only so many communicators.
+    if (job.spec.group.listed && !communicators_.contains(grouping)) communicators_.clear();
     if (!communicators_.contains(grouping))
       communicators_.try_emplace(grouping, machine_.world().split(job.team.members.front()));
     return communicators_.at(grouping).get();

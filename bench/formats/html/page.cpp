@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "bench/formats/cluster/diagnosis_output.hpp"
 #include "bench/formats/escape.hpp"
 #include "bench/formats/report_json.hpp"
 #include "page_template.hpp"
@@ -15,9 +16,11 @@ std::string run_to_json(const ShownRun& run) {
     cliffs.push_back(fmt::format(R"({{"id": {}, "smaller_id": {}, "drop": {:.4f}}})", json_string(cliff.id),
                                  json_string(cliff.smaller_id), cliff.drop));
   }
-  return fmt::format(R"({{"label": {}, "launches": {}, "cliffs": [{}], "report": {}}})",
+  return fmt::format(R"({{"label": {}, "launches": {}, "cliffs": [{}], "report": {}, )"
+                     R"("diagnosis": {}, "heat_maps": {}}})",
                      json_string(run.label), run.launches, fmt::join(cliffs, ", "),
-                     report_to_json(run.report));
+                     report_to_json(run.report), run.diagnosis ? diagnosis_to_json(*run.diagnosis) : "null",
+                     heat_maps_to_json(run.heat_maps));
 }
 
 }  // namespace

@@ -1,0 +1,135 @@
+#include "bench/analysis/cluster/grade_pairs.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ringside {
+namespace {
+
+constexpr int kFewestPairs = 3;
+constexpr double kGrossLatencyLoss = 2.0 / 3;  // three times as long: a switch or two more costs less
+
+using Rows = std::vector<const PairResult*>;
+
+struct Level {
+  double centre = 0;  // of the logarithms of the rates
+  double sigma = 0;
+};
+
+// The value that `share` of them do not exceed. There may be millions, so it does not sort them.
+double share_point(std::vector<double>& values, double share) {
+  const auto place = values.begin() + static_cast<int64_t>(std::ceil(share * (values.size() - 1)));
+  std::nth_element(values.begin(), place, values.end());
+  return *place;
+}
+
+// With four hosts, one slow host slows half of the pairs. So the level is found from the fastest third, and
+// only then refined over everything near it.
+Level level_of(std::vector<double> logs, double least_gap) {
+  constexpr double kSigmasFrom70To90 = 0.757;
+  constexpr double kSigmasPerMad = 1.4826;
+  const double fast = share_point(logs, 0.7);
+  const double floor = fast - std::max(least_gap, 4 * (share_point(logs, 0.9) - fast) / kSigmasFrom70To90);
+  std::erase_if(logs, [&](double value) { return value < floor; });
+  const double centre = share_point(logs, 0.5);
+  for (double& value : logs) value = std::abs(value - centre);
+  return {centre, kSigmasPerMad * share_point(logs, 0.5)};
+}
+
+// A direction that was fast even once is not slow. Until the level is known, `loss` holds the rate.
+std::vector<GradedPair> best_rates(const Rows& rows, bool latency) {
+  std::vector<GradedPair> pairs;
+  for (const PairResult* row : rows) {
+    const float figure = latency ? row->latency_us : row->bandwidth_gb_s;
+    if (figure == 0 && !row->failed) continue;
+    const auto [low, high] = std::minmax(row->from, row->to);
+    if (pairs.empty() || pairs.back().low != low || pairs.back().high != high) pairs.push_back({low, high});
+    Way& way = row->from == low ? pairs.back().up : pairs.back().down;
+    if (!row->failed) way.loss = std::max(way.loss, latency ? 1 / figure : figure);
+    way = {true, way.loss == 0, way.alone || row->alone, way.loss};
+  }
+  return pairs;
+}
+
+// A pair may well be faster alone than among others, and must not raise the bar for those that never were.
+std::vector<double> logs_for_level(Rows rows, bool latency) {
+  if (std::any_of(rows.begin(), rows.end(),
+                  [](const PairResult* row) { return !row->alone && !row->failed; }))
+    std::erase_if(rows, [](const PairResult* row) { return row->alone; });
+  std::vector<double> logs;
+  for (const GradedPair& pair : best_rates(rows, latency)) {
+    for (const Way* way : {&pair.up, &pair.down}) {
+      if (way->loss > 0) logs.push_back(std::log(way->loss));
+    }
+  }
+  return logs;
+}
+
+GradedTest grade(const Rows& rows, bool latency, double slow_share) {
+  GradedTest test{.summary = {.metric = latency ? "latency" : "bandwidth"},
+                  .pairs = best_rates(rows, latency)};
+  std::vector<double> logs = logs_for_level(rows, latency);
+  const auto timed_pairs = std::count_if(test.pairs.begin(), test.pairs.end(), [](const GradedPair& pair) {
+    return pair.up.loss > 0 || pair.down.loss > 0;
+  });
+  test.comparable = timed_pairs >= kFewestPairs;
+  const double count = std::max<double>(1, logs.size());
+  const double least_gap = -std::log1p(-slow_share);
+  Level level = logs.empty() ? Level{} : level_of(std::move(logs), least_gap);
+  if (!latency) {
+    // A few pairs can agree by chance, though each one's own samples do not.
+    constexpr double kSigmasPerQuartileRange = 1.349;
+    std::vector<double> spreads;
+    for (const PairResult* row : rows) spreads.push_back(row->spread);
+    level.sigma = std::max(level.sigma, share_point(spreads, 0.5) / kSigmasPerQuartileRange);
+  }
+  // The worst of n normal deviates is near sqrt(2 ln n).
+  const double sigmas = std::max(4.0, std::sqrt(2 * std::log(count)) + 1);
+  test.least_loss = -std::expm1(-std::max(least_gap, sigmas * level.sigma));
+  const double typical = std::exp(level.centre);
+  for (GradedPair& pair : test.pairs) {
+    for (Way* way : {&pair.up, &pair.down}) {
+      if (way->measured) way->loss = static_cast<float>(1 - way->loss / typical);
+    }
+    pair.bad = pair.worse().failed || (test.comparable && pair.worse().loss > test.least_loss);
+    if (pair.bad) ++(pair.worse().failed ? test.summary.failed : test.summary.slow);
+  }
+  test.summary.pairs = static_cast<int>(test.pairs.size());
+  test.summary.typical = timed_pairs == 0 ? 0 : latency ? 1 / typical : typical;
+  test.summary.noise = level.sigma;
+  return test;
+}
+
+}  // namespace
+
+std::vector<GradedTest> grade_pairs(const PairResults& results, double slow_share) {
+  std::vector<Rows> by_test(results.tests.size());
+  for (const PairResult& row : results.rows) by_test[row.test].push_back(&row);
+  std::vector<GradedTest> graded;
+  for (size_t i = 0; i < by_test.size(); ++i) {
+    Rows& rows = by_test[i];
+    if (rows.empty()) continue;
+    const auto by_pair = [](const PairResult* a, const PairResult* b) {
+      return std::minmax(a->from, a->to) < std::minmax(b->from, b->to);
+    };
+    if (!std::is_sorted(rows.begin(), rows.end(), by_pair)) std::sort(rows.begin(), rows.end(), by_pair);
+    const auto any = [&](float PairResult::*figure) {
+      return std::any_of(rows.begin(), rows.end(), [&](const PairResult* row) { return row->*figure > 0; });
+    };
+    const bool latencies = any(&PairResult::latency_us);
+    const bool bandwidths = any(&PairResult::bandwidth_gb_s) || !latencies;
+    if (bandwidths) {
+      graded.push_back(grade(rows, false, slow_share));
+      graded.back().summary.test = results.tests[i];
+      std::erase_if(rows, [](const PairResult* row) { return row->failed; });  // a failure counts once
+    }
+    if (latencies) {
+      graded.push_back(grade(rows, true, bandwidths ? std::max(slow_share, kGrossLatencyLoss) : slow_share));
+      graded.back().summary.test = results.tests[i];
+      graded.back().secondary = bandwidths;
+    }
+  }
+  return graded;
+}
+
+}  // namespace ringside

@@ -1,0 +1,91 @@
+#include "bench/cli/topology_table.hpp"
+
+#include <fmt/format.h>
+
+#include "bench/analysis/cluster/paths.hpp"
+#include "bench/formats/escape.hpp"
+
+namespace ringside {
+namespace {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+std::string aligned(const Rows& rows) {
+  std::vector<size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) text += fmt::format("  {:{}}", plain_text(row[i]), widths[i]);
+    text.erase(text.find_last_not_of(' ') + 1);
+    text += '\n';
+  }
+  return text + '\n';
+}
+
+std::string pcie_text(const PcieLink& link) {
+  if (link.max_generation == 0) return describe(link);
+  const bool resting = link.may_idle && link.generation < link.max_generation;
+  return fmt::format("{} of Gen{} x{}{}", describe(link), link.max_generation, link.max_width,
+                     resting ? " (idle)" : "");
+}
+
+Rows device_rows(const HostTopology& host) {
+  Rows rows{{"device", "bus id", "model", "NUMA", "PCIe", "links", "nearest NIC"}};
+  const auto add = [&](const PciDevice& device, const std::string& links, const std::string& nearest) {
+    rows.push_back({device.name, device.bus_id, device.model, std::to_string(device.numa),
+                    pcie_text(device.pcie), links, nearest});
+  };
+  for (const PciDevice& gpu : host.gpus) {
+    const std::vector<const PciDevice*> nics = nearest_nics(host, gpu);
+    std::vector<std::string> names;
+    for (const PciDevice* nic : nics) names.push_back(nic->name);
+    add(gpu, link_count(gpu) > 0 ? fmt::format("{} NVL", link_count(gpu)) : "-",
+        nics.empty() ? "-" : fmt::format("{} ({})", fmt::join(names, ","), path_between(gpu, *nics[0])));
+  }
+  for (const PciDevice& nic : host.nics)
+    add(nic, nic.speed_gbit_s > 0 ? fmt::format("{:g} Gbit/s", nic.speed_gbit_s) : "-", "");
+  return rows;
+}
+
+Rows path_rows(const HostTopology& host) {
+  std::vector<const PciDevice*> devices;
+  for (const PciDevice& gpu : host.gpus) devices.push_back(&gpu);
+  for (const PciDevice& nic : host.nics) devices.push_back(&nic);
+  Rows rows{{"path"}};
+  for (const PciDevice* from : devices) {
+    rows[0].push_back(from->name);
+    rows.push_back({from->name});
+    for (const PciDevice* to : devices) rows.back().push_back(from == to ? "-" : path_between(*from, *to));
+  }
+  return rows;
+}
+
+Rows rank_rows(const HostTopology& host) {
+  Rows rows{{"rank", "CPUs", "NUMA", "GPU"}};
+  for (const RankPlace& place : host.ranks) {
+    const PciDevice* gpu = find_gpu(host, place.gpu);
+    rows.push_back({std::to_string(place.rank), place.cpus.empty() ? "-" : place.cpus,
+                    place.numa.empty() ? "-" : fmt::format("{}", fmt::join(place.numa, ",")),
+                    gpu == nullptr ? "-" : gpu->name});
+  }
+  return rows;
+}
+
+}  // namespace
+
+std::string topology_table(const HostTopology& host) {
+  std::string text = "host " + plain_text(host.name);
+  text += host.alike.empty() ? "\n" : fmt::format(", and {} more like it\n", host.alike.size());
+  Rows summary;
+  for (const auto& [name, value] : host.summary) summary.push_back({name, to_text(value)});
+  text += aligned(summary);
+  for (const Rows& rows : {device_rows(host), path_rows(host), rank_rows(host)}) {
+    if (rows.size() > 1) text += aligned(rows);
+  }
+  return text;
+}
+
+}  // namespace ringside

@@ -1,0 +1,114 @@
+#include "bench/formats/cluster/pair_columns.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "bench/model/errors.hpp"
+#include "bench/model/text.hpp"
+
+namespace ringside {
+namespace {
+
+using Names = std::initializer_list<std::string_view>;
+
+std::string key_of(std::string_view heading) {
+  std::string key = canonical_name(heading);
+  std::erase_if(key, [](char c) { return c == '_' || c == ' '; });
+  return key;
+}
+
+class Header {
+ public:
+  explicit Header(const std::vector<std::string>& headings) : headings_(headings) {
+    for (const std::string& heading : headings) keys_.push_back(key_of(heading));
+  }
+
+  [[nodiscard]] int given(std::string_view flag, std::string_view column) const {
+    if (const int place = named({key_of(column)}); place >= 0) return place;
+    for (int place = 0; place < std::ssize(keys_); ++place) {
+      if (trim(column) == std::to_string(place + 1)) return place;
+    }
+    const std::vector<std::string_view> names(headings_.begin(), headings_.end());
+    throw InputError(fmt::format("{}: {}", flag, unknown_name_message("column", column, names)));
+  }
+
+  [[nodiscard]] int named(Names names) const {
+    const auto found = std::find_first_of(keys_.begin(), keys_.end(), names.begin(), names.end());
+    return found == keys_.end() ? -1 : static_cast<int>(found - keys_.begin());
+  }
+
+  [[nodiscard]] int containing(Names parts) const {
+    for (int place = 0; place < std::ssize(keys_); ++place) {
+      for (const std::string_view part : parts) {
+        if (keys_[place].find(part) != std::string::npos) return place;
+      }
+    }
+    return -1;
+  }
+
+ private:
+  const std::vector<std::string>& headings_;
+  std::vector<std::string> keys_;
+};
+
+void find_ends(const Header& header, const ColumnChoice& choice, PairColumns& columns) {
+  if (choice.hosts) {
+    columns.hosts = header.given("--hosts-column", *choice.hosts);
+    return;
+  }
+  columns.from =
+      choice.from
+          ? header.given("--from-column", *choice.from)
+          : header.named({"from", "src", "source", "sender", "srchost", "hosta", "nodea", "host1", "node1"});
+  columns.to = choice.to ? header.given("--to-column", *choice.to)
+                         : header.named({"to", "dst", "dest", "destination", "receiver", "dsthost", "hostb",
+                                         "nodeb", "host2", "node2"});
+  if (columns.from >= 0 && columns.to >= 0) {
+    columns.from_rank = header.named({"fromrank"});
+    columns.to_rank = header.named({"torank"});
+    return;
+  }
+  if (!choice.from && !choice.to)
+    columns.hosts = header.named({"nodes", "hosts", "pair", "nodelist", "hostlist"});
+  if (columns.hosts < 0)
+    throw InputError("no heading names the hosts; give --hosts-column, or --from-column and --to-column");
+}
+
+}  // namespace
+
+PairColumns find_pair_columns(const std::vector<std::string>& headings, const ColumnChoice& choice) {
+  const Header header(headings);
+  PairColumns columns{headings};
+  find_ends(header, choice, columns);
+  if (choice.bandwidth) columns.bandwidth = header.given("--bandwidth-column", *choice.bandwidth);
+  if (choice.latency) columns.latency = header.given("--latency-column", *choice.latency);
+  if (!choice.bandwidth && !choice.latency) {
+    columns.bandwidth = header.containing({"bandwidth", "bw", "gb/s", "gbps", "gbs"});
+    columns.latency = header.containing({"latency", "latus"});
+  }
+  if (columns.bandwidth < 0 && columns.latency < 0)
+    throw InputError("no heading names a result; give --bandwidth-column or --latency-column");
+  columns.spread = header.named({"spread"});
+  columns.alone = header.named({"alone"});
+  columns.status = header.named({"status"});
+  if (choice.tests) {
+    for (const std::string_view column : split(*choice.tests, ','))
+      columns.tests.push_back(header.given("--test-columns", column));
+  } else {
+    for (const char* name : {"test", "op", "collective", "backend", "path", "g", "gpus", "gpuspernode",
+                             "size", "sizebytes", "bytes", "minbytes", "maxbytes"}) {
+      if (const int place = header.named({name}); place >= 0) columns.tests.push_back(place);
+    }
+  }
+  for (const std::string& filter : choice.only) {
+    const size_t equals = filter.find('=');
+    if (equals == std::string::npos)
+      throw InputError(fmt::format("--only: '{}' should read COLUMN=VALUE", filter));
+    columns.only.emplace_back(header.given("--only", filter.substr(0, equals)),
+                              trim(filter.substr(equals + 1)));
+  }
+  return columns;
+}
+
+}  // namespace ringside

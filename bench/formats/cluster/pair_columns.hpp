@@ -1,0 +1,42 @@
+// Which columns of a table of pair results hold what.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ringside {
+
+// What the flags say. A column is a heading or a number from 1; one that is not given is found by its
+// heading.
+struct ColumnChoice {
+  std::optional<std::string> from;
+  std::optional<std::string> to;
+  std::optional<std::string> hosts;
+  std::optional<std::string> bandwidth;
+  std::optional<std::string> latency;
+  std::optional<std::string> tests;  // a list
+  std::vector<std::string> only;     // COLUMN=VALUE
+};
+
+// Places from 0, or -1 where there is no such column.
+struct PairColumns {
+  std::vector<std::string> headings;
+  int from = -1;
+  int to = -1;
+  int hosts = -1;
+  int from_rank = -1;
+  int to_rank = -1;
+  int bandwidth = -1;
+  int latency = -1;
+  int spread = -1;
+  int alone = -1;
+  int status = -1;
+  std::vector<int> tests;
+  std::vector<std::pair<int, std::string>> only;
+};
+
+// Throws InputError where the row cannot be the header.
+PairColumns find_pair_columns(const std::vector<std::string>& headings, const ColumnChoice& choice);
+
+}  // namespace ringside

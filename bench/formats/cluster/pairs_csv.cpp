@@ -1,0 +1,173 @@
+#include "bench/formats/cluster/pairs_csv.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "bench/formats/cluster/host_list.hpp"
+#include "bench/formats/csv.hpp"
+#include "bench/formats/files.hpp"
+#include "bench/formats/report_csv.hpp"
+#include "bench/model/errors.hpp"
+#include "bench/model/text.hpp"
+
+namespace ringside {
+namespace {
+
+constexpr size_t kLargestTableBytes = size_t{1} << 30;
+constexpr size_t kMostTitleRows = 20;
+
+bool is_one_of(const std::string& cell, std::initializer_list<std::string_view> words) {
+  return std::find(words.begin(), words.end(), canonical_name(cell)) != words.end();
+}
+
+bool says_failed(const std::string& cell) {
+  return is_one_of(cell, {"fail", "failed", "error", "timeout", "wrong_data"});
+}
+
+class PairReader {
+ public:
+  explicit PairReader(PairColumns columns) : columns_(std::move(columns)) {}
+
+  void add(std::vector<std::string> cells) {
+    if (cells == columns_.headings) return;  // tables that were joined
+    if (cells.size() > columns_.headings.size())
+      throw InputError(
+          "the row has more cells than the header; put quotes round a cell that holds the separator");
+    cells.resize(columns_.headings.size());
+    cells_ = std::move(cells);
+    for (const auto& [column, value] : columns_.only) {
+      if (cell(column) != value) return;
+    }
+    PairResult row = ends();
+    if (row.from == row.to) return;  // a matrix's diagonal
+    std::vector<std::string> test;
+    for (const int column : columns_.tests) test.push_back(cell(column));
+    row.test = tests_.try_emplace(std::move(test), tests_.size()).first->second;
+    row.bandwidth_gb_s = figure(columns_.bandwidth);
+    row.latency_us = figure(columns_.latency);
+    row.spread = figure(columns_.spread);
+    row.failed = says_failed(cell(columns_.status)) ||
+                 (columns_.bandwidth >= 0 ? row.bandwidth_gb_s : row.latency_us) == 0;
+    row.alone = is_one_of(cell(columns_.alone), {"true", "yes", "1"});
+    results_.rows.push_back(row);
+  }
+
+  PairResults finish() {
+    std::vector<int> places(endpoints_.size());
+    for (const auto& [key, seen_as] : endpoints_) {
+      places[seen_as] = static_cast<int>(results_.endpoints.size());
+      results_.endpoints.push_back({std::get<std::string>(key), std::get<int>(key)});
+    }
+    for (PairResult& row : results_.rows) {
+      row.from = places[row.from];
+      row.to = places[row.to];
+      if (columns_.hosts >= 0 && row.from > row.to) std::swap(row.from, row.to);  // a list has no direction
+    }
+    name_tests();
+    results_.rechecks = columns_.alone >= 0;
+    for (const auto& [what, column] :
+         {std::pair("bandwidth", columns_.bandwidth), {"latency", columns_.latency}}) {
+      if (column >= 0 && !results_.rechecks)  // another tool's table may have several
+        results_.notes.push_back(
+            fmt::format("{} is read from the column '{}'", what, columns_.headings[column]));
+    }
+    return std::move(results_);
+  }
+
+ private:
+  [[nodiscard]] const std::string& cell(int column) const { return column < 0 ? blank_ : cells_[column]; }
+
+  [[nodiscard]] float figure(int column) const {
+    const std::string& text = cell(column);
+    if (says_failed(text) || is_one_of(text, {"", "_", "nan", "na", "n/a", "#n/a", "null", "none"})) return 0;
+    try {
+      const double value = parse_number(text);
+      if (value < 0 || value > 1e30) throw InputError(fmt::format("{} is out of range", text));
+      return static_cast<float>(value);
+    } catch (const InputError& error) {
+      throw InputError(
+          fmt::format("{}: {}; write a plain number with a decimal point, or leave it blank for a pair "
+                      "that failed",
+                      columns_.headings[column], error.what()));
+    }
+  }
+
+  int endpoint(const std::string& host, int rank_column = -1) {
+    if (host.empty()) throw InputError("a host's name is missing");
+    const int rank = cell(rank_column).empty() ? -1 : static_cast<int>(std::min(figure(rank_column), 1e9F));
+    return endpoints_.try_emplace({rank, host.size(), host}, endpoints_.size()).first->second;
+  }
+
+  PairResult ends() {
+    if (columns_.hosts < 0)
+      return {endpoint(cell(columns_.from), columns_.from_rank),
+              endpoint(cell(columns_.to), columns_.to_rank)};
+    const std::vector<std::string> hosts = parse_host_pair(cell(columns_.hosts));
+    return {endpoint(hosts[0]), endpoint(hosts[1])};
+  }
+
+  // By the first column, and the others that tell tests apart.
+  void name_tests() {
+    results_.tests.resize(tests_.size(), "all pairs");
+    for (const auto& [values, place] : tests_) {
+      std::vector<std::string> parts;
+      for (size_t i = 0; i < values.size(); ++i) {
+        const auto differs = [&](const auto& other) { return other.first[i] != tests_.begin()->first[i]; };
+        if (i == 0 || std::any_of(tests_.begin(), tests_.end(), differs))
+          parts.push_back(fmt::format("{}={}", columns_.headings[columns_.tests[i]], values[i]));
+      }
+      if (!parts.empty()) results_.tests[place] = fmt::format("{}", fmt::join(parts, " "));
+    }
+  }
+
+  PairColumns columns_;
+  std::vector<std::string> cells_;
+  std::string blank_;
+  std::map<std::tuple<int, size_t, std::string>, int> endpoints_;  // by length too, so node9 precedes node10
+  std::map<std::vector<std::string>, int> tests_;
+  PairResults results_;
+};
+
+}  // namespace
+
+std::string link_to_csv(const LinkRow& row, const std::vector<Endpoint>& endpoints) {
+  const PairResult& result = row.result;
+  const Endpoint& from = endpoints[result.from];
+  const Endpoint& to = endpoints[result.to];
+  const auto rank = [](const Endpoint& end) { return end.rank < 0 ? "" : std::to_string(end.rank); };
+  const std::string figures = result.failed ? ",,"
+                                            : fmt::format("{:.5g},{:.5g},{:.3f}", result.latency_us,
+                                                          result.bandwidth_gb_s, result.spread);
+  return fmt::format("{},{},{},{},{},{},{},{},{},{}\n", csv_text(from.host), csv_text(to.host), rank(from),
+                     rank(to), row.path, row.round, result.alone, name_of(row.status), figures,
+                     csv_text(row.reason));
+}
+
+PairResults read_pairs(const std::filesystem::path& file, const ColumnChoice& choice) {
+  std::optional<PairReader> reader;
+  std::vector<std::pair<size_t, std::string>>
+      refusals;  // for each row above the header: its width, and why not
+  const auto no_header = [&] {
+    const auto widest = std::max_element(refusals.begin(), refusals.end(),
+                                         [](const auto& a, const auto& b) { return a.first < b.first; });
+    return InputError(widest == refusals.end() ? file.string() + " is empty" : widest->second);
+  };
+  for_each_csv_row(read_file(file, kLargestTableBytes), file.string(), [&](CsvRow row) {
+    try {
+      if (reader) return reader->add(std::move(row.cells));
+      reader.emplace(find_pair_columns(row.cells, choice));
+    } catch (const InputError& error) {
+      const std::string message = fmt::format("{}:{}: {}", file.string(), row.line, error.what());
+      if (reader) throw InputError(message);
+      refusals.emplace_back(row.cells.size(), message);
+      if (refusals.size() > kMostTitleRows) throw no_header();
+    }
+  });
+  if (!reader) throw no_header();
+  return reader->finish();
+}
+
+}  // namespace ringside

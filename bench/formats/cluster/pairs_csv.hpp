@@ -1,0 +1,29 @@
+// Tables of pair results: the links.csv that `links` writes, and other tools' summaries.
+#pragma once
+
+#include <filesystem>
+
+#include "bench/formats/cluster/pair_columns.hpp"
+#include "bench/model/enums.hpp"
+#include "bench/model/pairs.hpp"
+
+namespace ringside {
+
+// One direction of one pair.
+struct LinkRow {
+  PairResult result;
+  std::string path;
+  int round = 0;
+  CaseStatus status = CaseStatus::Ok;
+  std::string reason;
+};
+
+inline constexpr const char* kLinksHeader =
+    "from,to,from_rank,to_rank,path,round,alone,status,latency_us,bandwidth_gb_s,spread,reason\n";
+
+std::string link_to_csv(const LinkRow& row, const std::vector<Endpoint>& endpoints);
+
+// Throws InputError.
+PairResults read_pairs(const std::filesystem::path& file, const ColumnChoice& choice = {});
+
+}  // namespace ringside

@@ -1,0 +1,77 @@
+// What is in a host, and how it is connected. These values map one to one onto topology.json.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "bench/model/fields.hpp"
+
+namespace ringside {
+
+// Zero where it is not known.
+struct PcieLink {
+  int generation = 0;
+  int width = 0;
+  int max_generation = 0;
+  int max_width = 0;
+  double gb_s = 0;
+  bool may_idle = false;  // a GPU at rest lowers its generation to save power
+};
+
+inline constexpr const char* kLinkSwitch = "switch";
+
+// NVLinks, or AMD's xGMI links.
+struct GpuLinks {
+  std::string target;  // a bus id, or kLinkSwitch
+  int count = 0;
+};
+
+struct PciDevice {
+  std::string name;  // gpu0, mlx5_0
+  std::string model;
+  std::string bus_id;
+  int numa = 0;
+  std::vector<std::string> switches;  // the PCIe switches above it, from the CPU down
+  PcieLink pcie;
+  double speed_gbit_s = 0;  // of a NIC's port
+  std::vector<GpuLinks> links;
+};
+
+struct RankPlace {
+  int rank = 0;
+  std::string cpus;       // "0-7,64-71"
+  std::vector<int> numa;  // the nodes that those CPUs belong to
+  std::string gpu;        // a bus id
+};
+
+struct NumaNode {
+  int id = 0;
+  std::string cpus;
+};
+
+struct HostTopology {
+  std::string name;
+  std::vector<std::string> alike;  // in a run's report: the other hosts with the same summary
+  Fields summary;                  // what hosts of one kind have in common, versions included
+  std::vector<NumaNode> numa_nodes;
+  std::vector<PciDevice> gpus;
+  std::vector<PciDevice> nics;
+  std::vector<RankPlace> ranks;
+};
+
+using Topology = std::vector<HostTopology>;
+
+// From a rate as Linux and NCCL write it, such as "32.0 GT/s PCIe". Zero for any other text.
+int pcie_generation(const std::string& rate);
+double pcie_gb_s(int generation, int width);
+
+// "0000:1b:00.0" from any spelling of it, such as CUDA's and NVML's "00000000:1B:00.0".
+std::string canonical_bus_id(const std::string& text);
+
+enum class PciKind : uint8_t { Other, Gpu, Nic };
+PciKind pci_kind(unsigned class_id, unsigned vendor_id);  // the class without its programming interface
+
+// Adds to the links that the GPU has to `target`.
+void add_links(PciDevice& gpu, const std::string& target, int count);
+
+}  // namespace ringside

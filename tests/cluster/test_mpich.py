@@ -1,0 +1,53 @@
+"""A build against MPICH beside the one against Open MPI, under the right launcher and the wrong one."""
+
+import json
+import shutil
+
+import pytest
+from conftest import BUILD, RINGSIDE, execute
+from pair_tables import SMALL_LINKS, link_rows
+
+MPICH_BUILD = BUILD / "bin" / "ringside_mpich"
+HYDRA = ["mpiexec.mpich", "-launcher", "fork", "-hosts", "127.0.0.1", "-localhost", "127.0.0.1", "-n"]
+LOCAL = {"UCX_TLS": "self,posix"}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def built():
+    if not (shutil.which(HYDRA[0]) and (BUILD / "tests" / "CMakeFiles" / "ringside_mpich.dir").exists()):
+        pytest.exit("skipped: needs MPICH, installed before the build was configured", returncode=77)
+    done = execute(["cmake", "--build", BUILD, "--target", "ringside_mpich"], timeout=800)
+    assert done.returncode == 0, done.stdout
+
+
+def test_a_run_and_links(tmp_path):
+    flags = [
+        "--op",
+        "all_reduce,all_to_all_v,send_recv",
+        "--size",
+        "64KiB",
+        "--memory",
+        "host",
+        "--iterations",
+        3,
+    ]
+    done = execute(
+        [*HYDRA, 2, MPICH_BUILD, "run", *flags, "--backend", "mpi", "--out", tmp_path / "run"], env=LOCAL
+    )
+    assert done.returncode == 0, done.stderr
+    report = json.loads((tmp_path / "run" / "report.json").read_text())
+    assert "MPICH" in report["run"]["versions"]["mpi"] and report["run"]["ranks"] == 2
+    assert [result["status"] for result in report["cases"]] == ["ok"] * 3
+    done = execute([*HYDRA, 2, MPICH_BUILD, "links", *SMALL_LINKS, "--out", tmp_path / "links"], env=LOCAL)
+    assert done.returncode == 0, done.stderr
+    assert [row["status"] for row in link_rows(tmp_path / "links")] == ["ok"] * 2
+
+
+def test_the_wrong_launcher_is_refused_either_way(tmp_path):
+    arguments = ["run", "--op", "barrier", "--out", tmp_path / "out"]
+    for done in (
+        execute([*HYDRA, 2, RINGSIDE, *arguments]),
+        execute([MPICH_BUILD, *arguments], ranks=2, env=LOCAL),
+    ):
+        assert done.returncode != 0 and "wrong mpirun" in done.stderr, done.stderr
+    assert not (tmp_path / "out").exists()

@@ -1,0 +1,121 @@
+"""scripts/accept.sbatch under a real Slurm, whose daemons have a network namespace to themselves."""
+
+import json
+import os
+import shutil
+import subprocess
+import time
+
+import pytest
+from conftest import RINGSIDE, SOURCE, execute
+from pair_tables import SMALL_LINKS, link_rows
+
+CONFIG = """ClusterName=test
+SlurmctldHost=localhost(127.0.0.1)
+SlurmUser=root
+AuthInfo=socket={0}/munge.socket
+StateSaveLocation={0}/state
+SlurmdSpoolDir={0}/spool
+SlurmctldPidFile={0}/slurmctld.pid
+SlurmdPidFile={0}/slurmd.pid
+TmpFS={0}
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+MailProg=/bin/true
+SchedulerParameters=batch_sched_delay=0
+SlurmdParameters=config_overrides
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+NodeName=localhost NodeAddr=127.0.0.1 CPUs=4
+PartitionName=all Nodes=ALL Default=YES State=UP
+"""
+
+
+def wait_until(ready, what):
+    deadline = time.monotonic() + 60
+    while not ready():
+        assert time.monotonic() < deadline, f"{what} did not start"
+        time.sleep(0.2)
+
+
+@pytest.fixture(scope="module")
+def slurm(tmp_path_factory):
+    """Gives a function that runs a Slurm command."""
+    programs = ["munged", "slurmctld", "slurmd", "sbatch", "ip", "nsenter"]
+    if (
+        os.geteuid() != 0
+        or not all(map(shutil.which, programs))
+        or execute(["unshare", "-n", "true"]).returncode
+    ):
+        pytest.exit(f"skipped: needs root, network namespaces, and {', '.join(programs)}", returncode=77)
+    folder = tmp_path_factory.mktemp("slurm")
+    (folder / "slurm.conf").write_text(CONFIG.format(folder))
+    (folder / "key").write_bytes(os.urandom(128))
+    (folder / "key").chmod(0o600)
+    env = {
+        "SLURM_CONF": str(folder / "slurm.conf"),
+        "RINGSIDE": str(RINGSIDE),
+        "OMPI_MCA_mpi_yield_when_idle": "1",
+    }
+    daemons = []
+
+    def start(*command):
+        daemons.append(subprocess.Popen([str(word) for word in command], env=os.environ | env))
+
+    try:
+        # The resolver gives IPv4 addresses only where there is one besides 127.0.0.1.
+        setup = 'ip link set lo up && ip address add 127.0.0.2/8 dev lo && hostname localhost && exec "$@"'
+        files = [f"--{name}={folder}/munge.{name}" for name in ("socket", "pid-file", "seed-file")]
+        start(
+            "unshare",
+            "-n",
+            "-u",
+            "sh",
+            "-c",
+            setup,
+            "sh",
+            "munged",
+            "-F",
+            "-f",
+            f"--key-file={folder}/key",
+            *files,
+        )
+        wait_until((folder / "munge.socket").exists, "munged")
+        inside = ["nsenter", "-t", daemons[0].pid, "-n", "-u"]
+        start(*inside, "slurmctld", "-D")
+        start(*inside, "slurmd", "-D", "-N", "localhost")
+
+        def command(*words):
+            return execute([*inside, *words], env=env, cwd=folder, timeout=120)
+
+        wait_until(lambda: command("sinfo", "-h", "-o", "%t").stdout.strip() == "idle", "Slurm")
+        yield command
+    finally:
+        for daemon in reversed(daemons):
+            daemon.terminate()
+            daemon.wait(60)
+
+
+def test_the_example_script(slurm, tmp_path):
+    log, out = tmp_path / "log", tmp_path / "out"
+    done = slurm(
+        "sbatch", "--wait", "-n", 4, "-o", log, SOURCE / "scripts" / "accept.sbatch", out, *SMALL_LINKS
+    )
+    assert (out / "diagnosis.json").exists(), done.stderr + log.read_text()
+    verdict = json.loads((out / "diagnosis.json").read_text())["verdict"]
+    topology = json.loads((out / "topology.json").read_text())
+    assert (
+        done.returncode
+        == {"healthy": int(bool(topology["findings"])), "suspects": 1, "inconclusive": 6}[verdict]
+    )
+    assert len(topology["topology"][0]["ranks"]) == 4
+    assert sum(row["alone"] == "false" and row["status"] == "ok" for row in link_rows(out / "links")) == 12
+    assert (out / "report.html").exists()
+
+
+def test_srun_without_mpi_support_measures_nothing(slurm, tmp_path):
+    done = slurm("srun", "--mpi=none", "-n", 2, RINGSIDE, "run", "--op", "barrier", "--out", tmp_path / "out")
+    # Open MPI 4 gives up by itself, before Ringside can.
+    assert done.returncode != 0 and ("wrong mpirun" in done.stderr or "PMI support" in done.stderr), (
+        done.stderr
+    )
+    assert not (tmp_path / "out").exists()

@@ -1,0 +1,83 @@
+// Preloaded into a run, this holds up chosen ranks. $FAULT says how:
+//   late     rank 1 leaves each barrier 20 ms late while all_reduce is being measured
+//   slow     a large message between a pair takes 10 ms, but 80 ms from rank 3 to rank 1
+//   crowded  the same, but only in the first round in which those two meet
+//   corrupt  what rank 1 gets from rank 3 has a wrong byte
+//   stuck    ranks 1 and 3 never finish an exchange with each other
+#include <mpi.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+#include <string_view>
+
+namespace {
+
+bool measuring = false;
+int pair_meetings = 0;
+
+bool fault_is(std::string_view fault) {
+  const char* wanted = std::getenv("FAULT");
+  return wanted != nullptr && fault == wanted;
+}
+
+int world_rank() {
+  int rank = 0;
+  PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  return rank;
+}
+
+// The world ranks of a communicator of two.
+std::array<int, 2> pair_of(MPI_Comm comm) {
+  std::array<int, 2> pair{-1, -1};
+  int size = 0;
+  PMPI_Comm_size(comm, &size);
+  const int own = world_rank();
+  if (size == 2) PMPI_Allgather(&own, 1, MPI_INT, pair.data(), 1, MPI_INT, comm);
+  return pair;
+}
+
+constexpr std::array kChosenPair{1, 3};
+
+}  // namespace
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+int MPI_Allreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
+                  MPI_Comm comm) {
+  const int status = PMPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm);
+  measuring = measuring || datatype == MPI_FLOAT;
+  if (measuring && datatype == MPI_INT && fault_is("late") && world_rank() == 1) usleep(20'000);
+  return status;
+}
+
+int MPI_Bcast(void* buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm) {
+  measuring = false;
+  return PMPI_Bcast(buffer, count, datatype, root, comm);
+}
+
+int MPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm* newcomm) {
+  const int status = PMPI_Comm_split(comm, color, key, newcomm);
+  if (pair_of(*newcomm) == kChosenPair) ++pair_meetings;
+  return status;
+}
+
+int MPI_Alltoallv(const void* sendbuf, const int sendcounts[], const int sdispls[], MPI_Datatype sendtype,
+                  void* recvbuf, const int recvcounts[], const int rdispls[], MPI_Datatype recvtype,
+                  MPI_Comm comm) {
+  constexpr int kLarge = 1024;
+  const std::array<int, 2> pair = pair_of(comm);
+  while (pair == kChosenPair && fault_is("stuck")) sleep(1);
+  if (pair[0] >= 0 && sendcounts[0] + sendcounts[1] > kLarge) {
+    const bool struck = fault_is("slow") || (fault_is("crowded") && pair_meetings == 1);
+    usleep(struck && pair == kChosenPair && world_rank() == 3 ? 80'000 : 10'000);
+  }
+  const int status =
+      PMPI_Alltoallv(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm);
+  if (pair == kChosenPair && fault_is("corrupt") && recvcounts[1] > 0)
+    ++*static_cast<unsigned char*>(recvbuf);
+  return status;
+}
+}
+#pragma GCC visibility pop

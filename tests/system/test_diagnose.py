@@ -1,0 +1,159 @@
+"""`ringside diagnose` on tables and runs whose faults are known."""
+
+import random
+
+import pytest
+from conftest import SAMPLES, ringside
+from made_up import case, summary, write_run
+from pair_tables import diagnose, pair_table, write_links_run
+
+
+@pytest.fixture
+def table(tmp_path):
+    def write(text):
+        (tmp_path / "pairs.csv").write_bytes(text.encode())
+        return tmp_path / "pairs.csv"
+
+    return write
+
+
+@pytest.mark.parametrize("hosts", [3, 4, 8, 17, 64])
+def test_a_healthy_cluster_accuses_nobody(table, hosts):
+    for seed in range(10):
+        assert diagnose(table(pair_table(hosts, seed=seed))).found["verdict"] == "healthy"
+
+
+@pytest.mark.parametrize("hosts", [3, 4, 8, 64])
+def test_a_slow_host(table, hosts):
+    done = diagnose(table(pair_table(hosts, lambda a, b: 0.8 if 2 in (a, b) else 1, noise=0.01)))
+    assert done.named == [("host", "n2")]
+    assert done.found["exclude"] == ["n2"]
+    assert "exclude: n2\n" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("share", "named", "direction"),
+    [
+        (lambda a, b: 0.7 if {a, b} == {2, 5} else 1, [("link", "n2 <-> n5")], None),
+        (lambda a, b: 0.7 if (a, b) == (5, 2) else 1, [("direction", "n5 -> n2")], None),
+        (lambda a, b: None if {a, b} == {2, 5} else 1, [("link", "n2 <-> n5")], None),
+        (lambda a, b: None if 4 in (a, b) else 1, [("host", "n4")], None),
+        (lambda a, b: 0.7 if a == 4 else 1, [("host", "n4")], "send"),
+        (lambda a, b: 0.7 if b == 4 else 1, [("host", "n4")], "receive"),
+        (
+            lambda a, b: 0.4 if 9 in (a, b) else 0.7 if 1 in (a, b) else 1,
+            [("host", "n9"), ("host", "n1")],
+            None,
+        ),
+        (
+            lambda a, b: 0.7 if 9 in (a, b) or {a, b} == {2, 5} else 1,
+            [("host", "n9"), ("link", "n2 <-> n5")],
+            None,
+        ),
+    ],
+)
+def test_kinds_of_fault_are_told_apart(table, share, named, direction):
+    done = diagnose(table(pair_table(12, share)))
+    assert done.named == named
+    assert done.found["suspects"][0]["direction"] == direction
+
+
+def test_messy_data_is_inconclusive(table):
+    scattered = pair_table(16, lambda a, b: 0.5 if random.Random(a * b + a + b).random() < 0.15 else 1)
+    for text in (scattered, pair_table(16, noise=0.2), pair_table(2), pair_table(5, lambda a, b: None)):
+        assert diagnose(table(text)).found["verdict"] == "inconclusive"
+
+
+def test_like_is_compared_with_like(table):
+    rows = [
+        f"n{a},n{b},{'NVL,300' if a // 4 == b // 4 else 'NET,48'}"
+        for a in range(8)
+        for b in range(8)
+        if a != b
+    ]
+    assert diagnose(table("\n".join(["from,to,path,bw", *rows]))).found["verdict"] == "healthy"
+
+
+def test_ranks_become_their_host_only_when_all_are_slow(table):
+    def named(slow):
+        rows = [
+            f"h{a // 2},h{b // 2},{a},{b},{20 if {a, b} & slow else 48}"
+            for a in range(12)
+            for b in range(12)
+            if a // 2 != b // 2
+        ]
+        return diagnose(table("\n".join(["from,to,from_rank,to_rank,bw", *rows]))).named
+
+    assert named({4}) == [("rank", "h2:4")]
+    assert named({4, 5}) == [("host", "h2")]
+
+
+def test_pairs_that_are_faster_alone_do_not_make_the_others_slow(table):
+    rows = [f"n{a},n{b},false,{20 if a + b == 3 else 48}" for a in range(4) for b in range(a)]
+    rows += ["n3,n0,true,90", "n2,n1,true,90"]
+    assert diagnose(table("\n".join(["from,to,alone,bw", *rows]))).found["verdict"] == "healthy"
+
+
+def test_flags_name_the_columns(table):
+    rows = [f"x[{a:02},{b:02}];{9 if 3 in (a, b) else 2}" for a in range(6) for b in range(a)]
+    path = table("\ufeffAcceptance\r\n\r\nwho;t\r\n" + "\r\n".join(rows))
+    assert "--hosts-column" in ringside("diagnose", path).stderr
+    assert diagnose(path, "--hosts-column", "who", "--latency-column", 2).named == [("host", "x03")]
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "cause"),
+    [
+        ("", [], "is empty"),
+        ("from,to,bw\n", [], "no pairs"),
+        ("from,to,x\na,b,1\n", [], "--bandwidth-column"),
+        ("from;to;bw\na;b;13,5\n", [], ":2: bw: '13,5' is not a number"),
+        ("from,to,bw\na,,1\n", [], "name is missing"),
+        ("nodes,bw\nn[1,2],1\n", [], "more cells than the header"),
+        ("nodes,bw\nn[1-999999999],1\n", [], "is not two hosts"),
+        ("from,to,bw\na,b,1\n", ["--from-column", "form"], "did you mean 'from'"),
+        ("from,to,bw\na,b,1\n", ["--only", "to=c"], "no row"),
+        ("from,to,bw\na,b,1\n", ["--threshold", "10"], "--threshold"),
+    ],
+)
+def test_bad_input(table, text, flags, cause):
+    done = ringside("diagnose", table(text), *flags)
+    assert done.returncode == 2
+    assert cause in done.stderr
+
+
+def test_the_real_campaign(table):
+    sample = SAMPLES / "pairwise_17nodes_summary.csv"
+    if not sample.exists():
+        pytest.skip("the sample is not there")
+    path = table(sample.read_text())
+    done = diagnose(path)
+    assert done.named[0] == ("host", "cnode2-003")
+    assert "in 11 of the 27 slow pairs" in done.stdout and "column 'avg_bus_bw_GBs'" in done.stdout
+    assert diagnose(path, "--only", "G=1").found["verdict"] == "inconclusive"
+
+
+def test_an_unfinished_run_is_not_healthy(tmp_path):
+    run = write_links_run(tmp_path / "run", pair_table(6), status="incomplete")
+    assert diagnose(run).found["verdict"] == "inconclusive"
+
+
+HOSTS = [{"name": f"h{i}", "ranks": [2 * i, 2 * i + 1]} for i in range(4)]
+
+
+@pytest.mark.parametrize(("clock_error_us", "named"), [(20, [("late_rank", "h2:5")]), (900, [])])
+def test_the_late_rank_is_blamed_and_not_those_that_wait(tmp_path, clock_error_us, named):
+    ranks = [
+        {"rank": r, "time_us": summary(30 if r == 5 else 830), "late_us": 800 if r == 5 else r}
+        for r in range(8)
+    ]
+    cases = [case(1024, 830, ranks=ranks, clock_error_us=clock_error_us)]
+    assert diagnose(write_run(tmp_path / "run", cases, hosts=HOSTS)).named == named
+
+
+def test_a_slow_host_among_groups(tmp_path):
+    groups = [
+        {"ranks": host["ranks"], "time_us": summary(150 if host["name"] == "h1" else 100)} for host in HOSTS
+    ]
+    run = write_run(tmp_path / "run", [case(1024, 150, groups=groups)], hosts=HOSTS)
+    assert diagnose(run).named == [("host", "h1")]

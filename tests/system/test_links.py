@@ -1,0 +1,100 @@
+"""`ringside links` and late ranks, on one host."""
+
+import json
+from collections import Counter
+from itertools import permutations
+
+import pytest
+from conftest import BUILD, RINGSIDE, execute, ringside
+from pair_tables import SMALL_LINKS, diagnose, link_rows
+
+
+def with_fault(fault, *arguments):
+    preload = f"LD_PRELOAD={BUILD / 'tests' / 'libslow_links.so'}"
+    return execute(["env", preload, f"FAULT={fault}", RINGSIDE, *arguments], ranks=4)
+
+
+@pytest.mark.parametrize(("ranks", "rounds"), [(4, 3), (5, 5)])
+def test_every_pair_both_ways_in_disjoint_rounds(tmp_path, ranks, rounds):
+    done = ringside("links", *SMALL_LINKS, "--out", tmp_path, ranks=ranks)
+    assert done.returncode == 0, done.stderr
+    rows = [row for row in link_rows(tmp_path) if row["alone"] == "false"]
+    assert sorted((int(row["from_rank"]), int(row["to_rank"])) for row in rows) == list(
+        permutations(range(ranks), 2)
+    )
+    assert len({row["round"] for row in rows}) == rounds
+    assert set(Counter((row["round"], row["from_rank"]) for row in rows).values()) == {1}
+    assert all(float(row["latency_us"]) > 0 and float(row["bandwidth_gb_s"]) > 0 for row in rows)
+
+
+def test_a_sample_of_rounds_and_no_overwriting(tmp_path):
+    assert ringside("links", *SMALL_LINKS, "--rounds", 2, "--out", tmp_path, ranks=4).returncode == 0
+    rows = link_rows(tmp_path)
+    assert sum(row["alone"] == "false" for row in rows) == 8
+    again = ringside("links", *SMALL_LINKS, "--out", tmp_path, ranks=2)
+    assert again.returncode == 2 and "--overwrite" in again.stderr
+    assert link_rows(tmp_path) == rows
+
+
+@pytest.mark.parametrize(("fault", "accused"), [("slow", True), ("crowded", False)])
+def test_a_suspect_is_measured_again_alone(tmp_path, fault, accused):
+    out = tmp_path / "links"
+    assert with_fault(fault, "links", *SMALL_LINKS, "--threshold", "60%", "--out", out).returncode == 0
+    assert ("3", "1", "true") in [(row["from_rank"], row["to_rank"], row["alone"]) for row in link_rows(out)]
+    suspects = diagnose(out, "--threshold", "60%").found["suspects"]
+    slow = [(s["kind"], s["ranks"]) for s in suspects if any("bandwidth" in line for line in s["evidence"])]
+    assert slow == ([("direction", [3, 1])] if accused else [])
+
+
+def test_a_stuck_pair_is_named(tmp_path):
+    out = tmp_path / "links"
+    done = with_fault("stuck", "links", *SMALL_LINKS, "--timeout", 4, "--out", out)
+    assert "rank 3 is stuck" in done.stderr and "rank 0 is stuck" not in done.stderr
+    assert json.loads((out / "report.json").read_text())["status"] == "timeout"
+    assert [(row["from_rank"], row["to_rank"]) for row in link_rows(out) if row["status"] == "timeout"] == [
+        ("1", "3")
+    ]
+    assert ("link", [1, 3]) in [(s["kind"], s["ranks"]) for s in diagnose(out).found["suspects"]]
+
+
+def test_wrong_data_is_traced_to_its_pair(tmp_path):
+    out = tmp_path / "links"
+    assert with_fault("corrupt", "links", *SMALL_LINKS, "--out", out).returncode == 3
+    failed_alone = [row for row in link_rows(out) if (row["status"], row["alone"]) == ("wrong_data", "true")]
+    assert {row["from_rank"] for row in failed_alone} == {"1", "3"}
+
+
+def test_the_late_rank_is_blamed(tmp_path):
+    out = tmp_path / "run"
+    flags = [
+        "--op",
+        "all_reduce",
+        "--size",
+        "1KiB",
+        "--memory",
+        "host",
+        "--backend",
+        "mpi",
+        "--iterations",
+        15,
+    ]
+    done = with_fault("late", "run", *flags, "--out", out)
+    assert "rank 1 starts" in done.stdout
+    (result,) = json.loads((out / "report.json").read_text())["cases"]
+    assert min(result["ranks"], key=lambda rank: rank["time_us"]["p50"])["rank"] == result["late_rank"] == 1
+    assert [(s["kind"], s["ranks"]) for s in diagnose(out).found["suspects"]] == [("late_rank", [1])]
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [([], "no two ranks"), (["--between", "racks"], "--between"), (["--size", "1K,2K"], "one value")],
+)
+def test_bad_usage(tmp_path, flags, cause):
+    done = ringside("links", *flags, "--out", tmp_path / "out")
+    assert done.returncode == 2 and cause in done.stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_launcher_that_mpi_does_not_see_is_refused(tmp_path):
+    done = ringside("links", "--out", tmp_path, env={"PMI_SIZE": "4"})
+    assert done.returncode == 2 and "started 4 ranks" in done.stderr
