@@ -95,6 +95,13 @@ def test_the_four_files_agree_and_hold_what_repeats_the_run(run):
     assert "\033" not in done.stdout and done.stdout.count("\nall_gather") == 2
 
 
+def test_the_stored_reference_run_fits_the_schema_and_opens(tmp_path):
+    stored = SOURCE / "results" / "reference"
+    jsonschema.validate(json.loads((stored / "report.json").read_text()), SCHEMA)
+    assert ringside("report", stored, "--html", tmp_path / "page.html").returncode == 0
+    assert "ringside::kernels::combine" in (tmp_path / "page.html").read_text()
+
+
 def test_csv_columns_keep_their_places(run):
     out = run(*QUICK, "--op", "barrier", ranks=1).out
     released = (FIXTURES / "csv_headers.txt").read_text().split()
