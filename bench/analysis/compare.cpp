@@ -32,6 +32,18 @@ std::optional<Finding> failure_of(const Match& match) {
   return std::nullopt;
 }
 
+// A finding where the candidate has a time in a smaller share of its launches than the baseline has.
+std::optional<Finding> lost_launches(const CaseHistory& baseline, const CaseHistory& candidate) {
+  const size_t before = baseline.results.size() + baseline.absences;
+  const size_t after = candidate.results.size() + candidate.absences;
+  if (candidate.timed.size() * before >= baseline.timed.size() * after) return std::nullopt;
+  const std::string counts = fmt::format("timed in {} of {} launches, against {} of {} in the baseline",
+                                         candidate.timed.size(), after, baseline.timed.size(), before);
+  const CaseResult* skip = candidate.with_status(CaseStatus::Skipped);
+  if (skip == nullptr) return Finding{Verdict::Missing, counts};
+  return Finding{Verdict::NewlySkipped, fmt::format("{}: {}", counts, skip->reason)};
+}
+
 // The verdict where it does not rest on the times.
 std::optional<Finding> finding_without_times(const Match& match) {
   if (auto failure = failure_of(match)) return failure;
@@ -42,15 +54,9 @@ std::optional<Finding> finding_without_times(const Match& match) {
     return Finding{Verdict::Skipped, skip == nullptr ? "neither side has a time for it" : skip->reason};
   }
   if (candidate == nullptr) return Finding{Verdict::Missing, "the candidate does not have it"};
-  if (skip != nullptr && (!is_timed(candidate) || baseline->with_status(CaseStatus::Skipped) == nullptr)) {
-    return Finding{Verdict::NewlySkipped, skip->reason};
-  }
-  if (!is_timed(candidate)) return Finding{Verdict::Missing, "the candidate has no time for it"};
-  if (candidate->absences > 0 && baseline->absences == 0) {
-    return Finding{Verdict::Missing,
-                   fmt::format("absent from {} of the candidate's launches", candidate->absences)};
-  }
-  return std::nullopt;
+  if (is_timed(candidate)) return lost_launches(*baseline, *candidate);
+  if (skip != nullptr) return Finding{Verdict::NewlySkipped, skip->reason};
+  return Finding{Verdict::Missing, "the candidate has no time for it"};
 }
 
 ExitCode exit_code_for(Verdict verdict, bool gating) {
@@ -68,7 +74,8 @@ bool judge_times(const Match& match, Judge& judge, CaseComparison& result) {
   result.verdict = judgement.verdict;
   if (result.verdict == Verdict::Slower) find_growth(*match.baseline, *match.candidate, result);
   if (result.verdict == Verdict::Slower || result.verdict == Verdict::Faster) {
-    result.detail = resolved_changes(*match.baseline, *match.candidate);
+    const std::string changes = resolved_changes(*match.baseline, *match.candidate);
+    result.detail += (result.detail.empty() || changes.empty() ? "" : "; ") + changes;
   } else if (result.verdict == Verdict::Inconclusive) {
     result.detail = judgement.too_few_launches ? "too few launches" : "the launches vary too much to tell";
   }

@@ -42,6 +42,19 @@ std::optional<Growth> greatest_growth(const CaseHistory& baseline, const CaseHis
   return greatest;
 }
 
+double in_call_us(const KernelResult& kernel) {
+  return kernel.time_us.p50 * (kernel.launches_per_call > 0 ? kernel.launches_per_call : 1);
+}
+
+double all_kernels_us(const CaseHistory& history) {
+  std::vector<double> sums;
+  for (const CaseResult* result : history.timed) {
+    double& sum = sums.emplace_back();
+    for (const KernelResult& kernel : result->kernels) sum += in_call_us(kernel);
+  }
+  return median(sums);
+}
+
 void add_fields(Facts& facts, const std::string& prefix, const Fields& fields) {
   for (const auto& [name, value] : fields) facts[prefix + name].insert(to_text(value));
 }
@@ -99,12 +112,20 @@ void find_growth(const CaseHistory& baseline, const CaseHistory& candidate, Case
   comparison.kernel = greatest_growth(baseline, candidate, [&](const CaseResult& result) {
     Times times;
     for (const KernelResult& kernel : result.kernels) {
-      if (comparison.phase && kernel.phase != comparison.phase->name) continue;
-      times[kernel.name] +=
-          kernel.time_us.p50 * (kernel.launches_per_call > 0 ? kernel.launches_per_call : 1);
+      if (!comparison.phase || kernel.phase == comparison.phase->name)
+        times[kernel.name] += in_call_us(kernel);
     }
     return times;
   });
+  const double growth_us = median(candidate.times_us()) - median(baseline.times_us());
+  if (comparison.kernel && comparison.kernel->candidate_us - comparison.kernel->baseline_us >= growth_us / 4)
+    return;
+  comparison.kernel.reset();
+  const double kernels_us = all_kernels_us(candidate);
+  if (kernels_us == 0) return;  // none were recorded
+  comparison.detail = kernels_us - all_kernels_us(baseline) > growth_us / 2
+                          ? "the growth is spread over several kernels"
+                          : "the time grew outside the kernels";
 }
 
 std::string resolved_changes(const CaseHistory& baseline, const CaseHistory& candidate) {

@@ -6,7 +6,8 @@
 
 namespace ringside {
 
-// Sets the phase, and the kernel within it, whose time in a call grew most. Each side has a timed result.
+// Sets the phase, and the kernel within it, whose time in a call grew most. Where that kernel explains under
+// a quarter of the growth, sets the detail in its place. Each side has a timed result.
 void find_growth(const CaseHistory& baseline, const CaseHistory& candidate, CaseComparison& comparison);
 
 // What `auto` and the like came to, where the sides disagree: "algorithm: one_shot -> two_shot".

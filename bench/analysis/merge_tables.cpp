@@ -34,7 +34,9 @@ std::vector<Report> merge_tables(const std::vector<Report>& tables) {
     for (const CaseResult& result : cases) next_run[result.id] = position + 1;
     if (position == runs.size()) runs.push_back({RunStatus::Ok, "", table.run});
     Report& run = runs[position];
+    const bool shared_gpu = run.run.shared_gpu || table.run.shared_gpu;
     if (table.run.ranks > run.run.ranks) run.run = table.run;
+    run.run.shared_gpu = shared_gpu;
     run.cases.insert(run.cases.end(), cases.begin(), cases.end());
     run.run.planned_cases = static_cast<int64_t>(run.cases.size());
     worsen(run, table.status, table.reason);

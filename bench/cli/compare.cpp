@@ -1,14 +1,17 @@
 #include "bench/analysis/compare.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <future>
+#include <set>
 
 #include "bench/cli/commands.hpp"
 #include "bench/cli/output_file.hpp"
 #include "bench/formats/comparison_output.hpp"
 #include "bench/formats/files.hpp"
 #include "bench/formats/launch_folder.hpp"
+#include "bench/formats/run_folder.hpp"
 #include "bench/model/axes.hpp"
 
 namespace ringside {
@@ -58,6 +61,24 @@ void keep_only(LaunchSet& set, const std::string& filter) {
   if (left == 0) throw InputError(fmt::format("no case of {} has {}", set.path, filter));
 }
 
+void require_separate_launches(const LaunchSet& baseline, const LaunchSet& candidate) {
+  std::set<std::pair<dev_t, ino_t>> baseline_files;
+  for (const LaunchSet* set : {&baseline, &candidate}) {
+    for (const Launch& launch : set->launches) {
+      struct stat file {};
+      if (stat(report_file(launch.path).c_str(), &file) != 0) continue;
+      const std::pair identity(file.st_dev, file.st_ino);
+      if (set == &baseline) {
+        baseline_files.insert(identity);
+      } else if (baseline_files.contains(identity)) {
+        throw InputError(fmt::format(
+            "cannot gate: the launch {} is on both sides; --side-by-side compares them without gating",
+            launch.path));
+      }
+    }
+  }
+}
+
 class CompareCommand : public Command {
  public:
   [[nodiscard]] std::string name() const override { return "compare"; }
@@ -85,6 +106,8 @@ class CompareCommand : public Command {
   }
 
   ExitCode run() override {
+    const std::array inputs{baseline_.value_or(""), candidate_.value_or("")};
+    clear_outputs({{"--json", json_}, {"--junit", junit_}, {"--markdown", markdown_}}, inputs);
     if (threshold_) options_.threshold = parse_option("--threshold", *threshold_, parse_threshold);
     for (const std::string& list : ignore_) {
       if (!options_.side_by_side)
@@ -92,15 +115,19 @@ class CompareCommand : public Command {
       for (std::string& axis : parse_option("--ignore", list, parse_ignored))
         options_.ignored_axes.push_back(std::move(axis));
     }
-    const std::array inputs{baseline_.value_or(""), candidate_.value_or("")};
-    check_output("--json", json_, inputs);
-    check_output("--junit", junit_, inputs);
-    check_output("--markdown", markdown_, inputs);
+    if (!options_.side_by_side && !std::is_permutation(baseline_only_.begin(), baseline_only_.end(),
+                                                       candidate_only_.begin(), candidate_only_.end())) {
+      throw InputError(
+          "cannot gate: --baseline-only and --candidate-only differ; give both the same filters, or pass "
+          "--side-by-side");
+    }
 
-    auto candidate = std::async(std::launch::async,
-                                [&] { return read_side(inputs[1], "--candidate-only", candidate_only_); });
+    auto reading = std::async(std::launch::async,
+                              [&] { return read_side(inputs[1], "--candidate-only", candidate_only_); });
     const LaunchSet baseline = read_side(inputs[0], "--baseline-only", baseline_only_);
-    const Comparison comparison = compare(baseline, candidate.get(), options_);
+    const LaunchSet candidate = reading.get();
+    if (!options_.side_by_side) require_separate_launches(baseline, candidate);
+    const Comparison comparison = compare(baseline, candidate, options_);
     fmt::print("{}", comparison_to_table(comparison));
     if (json_) write_file(*json_, comparison_to_json(comparison));
     if (junit_) write_file(*junit_, comparison_to_junit(comparison));

@@ -25,12 +25,32 @@ struct Series {
   int64_t last_number = 0;
 };
 
-std::string replaced(std::string text, std::string_view with) {
-  for (size_t at = text.find(kPlaceholder); at != std::string::npos;
-       at = text.find(kPlaceholder, at + with.size())) {
-    text.replace(at, kPlaceholder.size(), with);
-  }
+std::string replaced(std::string text, std::string_view what, std::string_view with) {
+  for (size_t at = text.find(what); at != std::string::npos; at = text.find(what, at + with.size()))
+    text.replace(at, what.size(), with);
   return text;
+}
+
+// The variable brings its own quotes, so the placeholder first leaves any that it is in.
+std::string with_folder_variable(std::string script) {
+  for (const char quote : {'\'', '"'}) {
+    script = replaced(script, fmt::format("{0}{1}{0}", quote, kPlaceholder), kPlaceholder);
+    script = replaced(script, fmt::format("{}{}/", quote, kPlaceholder),
+                      fmt::format("{}{}/", kPlaceholder, quote));
+  }
+  return replaced(script, kPlaceholder, "\"$RINGSIDE_OUT\"");
+}
+
+// Launches of both shapes in one folder would hide each other from `report`.
+void require_shape(const fs::path& out, bool two_sides) {
+  const auto has_launches = [](const fs::path& folder) {
+    const std::vector<fs::path> found = launch_folders(folder);
+    return holds_run(folder) || std::any_of(found.begin(), found.end(), is_launch_number);
+  };
+  if (two_sides ? has_launches(out) : has_launches(out / "baseline") || has_launches(out / "candidate")) {
+    throw InputError(fmt::format("{} holds {}; choose another --out", out.string(),
+                                 two_sides ? "results of one command" : "a baseline or a candidate"));
+  }
 }
 
 // Whether the command already says where the launch's folder goes. Throws InputError where it names another.
@@ -51,9 +71,9 @@ bool places_folder(const std::vector<std::string>& words) {
 ProcessSpec process_for(const Series& series, const fs::path& folder) {
   ProcessSpec spec{{}, series.environment, folder / "launch.log"};
   spec.environment.push_back("RINGSIDE_OUT=" + folder.string());
-  if (!series.script.empty())
-    spec.arguments = {"/bin/sh", "-c", replaced(series.script, "\"$RINGSIDE_OUT\"")};
-  for (const std::string& word : series.words) spec.arguments.push_back(replaced(word, folder.string()));
+  if (!series.script.empty()) spec.arguments = {"/bin/sh", "-c", with_folder_variable(series.script)};
+  for (const std::string& word : series.words)
+    spec.arguments.push_back(replaced(word, kPlaceholder, folder.string()));
   return spec;
 }
 
@@ -106,11 +126,15 @@ class LaunchCommand : public Command {
   }
 
   ExitCode run() override {
-    constexpr int64_t kMostLaunches = 100'000;
     const int64_t repeat = parse_option("--repeat", repeat_.value_or(""), parse_quantity);
     if (repeat < 1 || repeat > kMostLaunches)
       throw InputError(fmt::format("--repeat: not from 1 to {}", kMostLaunches));
     std::vector<Series> sides = plan_sides();
+    for (const Series& side : sides) {
+      if (side.last_number + repeat > kMostLaunches)
+        throw InputError(
+            fmt::format("--append: {} would go past launch {}", side.folder.string(), kMostLaunches));
+    }
     ExitCode result = ExitCode::Ok;
     size_t failed = 0;
     for (int64_t round = 1; round <= repeat; ++round) {
@@ -153,7 +177,9 @@ class LaunchCommand : public Command {
     if (baseline_.has_value() != candidate_.has_value() || baseline_.has_value() != words_.empty()) {
       throw InputError("give either one command after --, or both --baseline and --candidate");
     }
-    if (!baseline_ && baseline_env_.empty() && candidate_env_.empty()) return {series(out, {}, {})};
+    const bool two_sides = baseline_ || !baseline_env_.empty() || !candidate_env_.empty();
+    require_shape(out, two_sides);
+    if (!two_sides) return {series(out, {}, {})};
     return {series(out / "baseline", baseline_, baseline_env_),
             series(out / "candidate", candidate_, candidate_env_)};
   }

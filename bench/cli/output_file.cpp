@@ -4,15 +4,32 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 
+#include "bench/formats/launch_folder.hpp"
 #include "bench/formats/run_folder.hpp"
 #include "bench/model/errors.hpp"
 
 namespace ringside {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Whether a run's file in `folder` would hide the launches there, or pass for a launch of an input.
+bool is_among_launches(const fs::path& folder, std::span<const std::string> inputs) {
+  const std::vector<fs::path> launches = launch_folders(folder);
+  std::error_code absent;
+  return std::any_of(launches.begin(), launches.end(), is_launch_number) ||
+         std::any_of(inputs.begin(), inputs.end(), [&](const std::string& input) {
+           return fs::equivalent(input, folder, absent) ||
+                  fs::equivalent(input, folder.parent_path(), absent);
+         });
+}
+
+}  // namespace
 
 void check_output(std::string_view flag, const std::optional<std::string>& path,
                   std::span<const std::string> inputs) {
-  namespace fs = std::filesystem;
   if (!path) return;
   const auto refuse = [&](std::string_view why) {
     throw InputError(fmt::format("{} {}: {}", flag, *path, why));
@@ -27,6 +44,30 @@ void check_output(std::string_view flag, const std::optional<std::string>& path,
     refuse("that would overwrite an input");
   }
   if (is_run_file(file) && holds_run(file.parent_path())) refuse("that would overwrite a run's results");
+  if (is_run_file(file) && is_among_launches(file.parent_path(), inputs))
+    refuse("among launches, a file of that name would be read as a run's results");
+}
+
+void clear_outputs(std::initializer_list<Output> outputs, std::span<const std::string> inputs) {
+  std::map<fs::path, std::string_view> flags;
+  std::string refusal;
+  for (const auto& [flag, path] : outputs) {
+    if (!path) continue;
+    try {
+      check_output(flag, path, inputs);
+      if (fs::exists(*path) && !fs::is_regular_file(*path)) continue;  // a device or a pipe
+      const auto [first, fresh] = flags.emplace(fs::weakly_canonical(fs::absolute(*path)), flag);
+      if (!fresh) throw InputError(fmt::format("{} {}: {} names the same file", flag, *path, first->second));
+      if (!fs::is_symlink(*path)) {
+        fs::remove(*path);
+      } else if (fs::exists(*path)) {
+        fs::resize_file(*path, 0);  // a link is written through, so it must stay
+      }
+    } catch (const InputError& error) {
+      if (refusal.empty()) refusal = error.what();
+    }
+  }
+  if (!refusal.empty()) throw InputError(refusal);
 }
 
 }  // namespace ringside

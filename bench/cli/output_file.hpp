@@ -1,6 +1,7 @@
 // A file that a flag names as an output.
 #pragma once
 
+#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string>
@@ -9,8 +10,17 @@
 namespace ringside {
 
 // Does nothing where the flag was not given. Throws InputError where the file is one of `inputs`, or part of
-// a run's results, or has no folder to go in.
+// a run's results, or would be read as such, or has no folder to go in.
 void check_output(std::string_view flag, const std::optional<std::string>& path,
                   std::span<const std::string> inputs);
+
+struct Output {
+  std::string_view flag;
+  std::optional<std::string> path;
+};
+
+// Checks each, and that no two are one file. Removes the old contents of all that are accepted, even where
+// another is refused, so that a command that fails leaves no earlier result behind.
+void clear_outputs(std::initializer_list<Output> outputs, std::span<const std::string> inputs);
 
 }  // namespace ringside

@@ -9,6 +9,7 @@
 #include "bench/cli/recorder.hpp"
 #include "bench/cli/sweep_options.hpp"
 #include "bench/cli/together.hpp"
+#include "bench/formats/trace_file.hpp"
 #include "bench/measure/runner.hpp"
 #include "bench/model/launches.hpp"
 #include "bench/runtime/watchdog.hpp"
@@ -79,6 +80,8 @@ class RunCommand : public Command, CaseListener {
       RunFolder folder(out_ ? std::filesystem::path(*out_) : fresh_folder(plan.name), overwrite_);
       check_output("--trace", trace_, std::array{sweep_.request().config_path});
       if (trace_ && is_run_file(*trace_)) throw InputError("--trace: that name belongs to a run's results");
+      if (trace_ && holds_other_than_trace(*trace_))
+        throw InputError(fmt::format("--trace {}: that would overwrite a file that is not a trace", *trace_));
       recorder_.emplace(std::move(folder), trace_);
     });
     RunInfo run = runner.prepare(plan);

@@ -5,6 +5,7 @@ add_library(ringside_config STATIC
   model_file.cpp
   plan.cpp
   schema.cpp
+  selection.cpp
   tables.cpp
   values.cpp)
 target_link_libraries(ringside_config PUBLIC ringside_formats)

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "bench/config/case_rules.hpp"
+#include "bench/config/selection.hpp"
 #include "bench/model/errors.hpp"
 
 namespace ringside {
@@ -44,25 +45,12 @@ class Choices {
   std::vector<const AxisValues*> values_ = std::vector<const AxisValues*>(axes().size());
 };
 
-// A case passes where setting the axis to one of the values would leave it the same case.
-bool passes(const Case& c, const AxisValues& only) {
-  const Axis& axis = *only.axis;
-  return axis.applies(c) && std::any_of(only.setters.begin(), only.setters.end(), [&](const Setter& set) {
-           Case changed = c;
-           if (axis.name == "size") changed.count.reset();
-           set(changed);
-           settle_case(changed);
-           return axis.get ? axis.get(changed) == axis.get(c) : case_id(changed) == case_id(c);
-         });
-}
-
-bool passes_all(const Case& c, const Settings& filters) {
-  return std::all_of(filters.begin(), filters.end(), [&](const auto& only) { return passes(c, only); });
-}
-
 class Planner {
  public:
-  Planner(const Platform& platform, Settings filters) : platform_(platform), filters_(std::move(filters)) {}
+  enum class Rules : uint8_t { Enforced, Waived };
+
+  Planner(const Platform& platform, Settings filters, Rules rules = Rules::Enforced)
+      : platform_(platform), filters_(std::move(filters)), rules_(rules) {}
 
   void add_sweep(const Choices& choices, const std::string& place) {
     choices_ = &choices;
@@ -73,6 +61,7 @@ class Planner {
   }
 
   [[nodiscard]] bool used(const AxisValues& values) const { return used_.contains(&values); }
+  [[nodiscard]] const std::vector<Case>& cases() const { return cases_; }
 
   // Only now are ids made, so that a sweep past the limit is refused quickly.
   std::vector<PlannedCase> finish() {
@@ -125,7 +114,7 @@ class Planner {
     settle_case(c);
     if (!passes_all(c, filters_)) return;
     try {
-      check_case(c);
+      if (rules_ == Rules::Enforced) check_case(c);
     } catch (const InputError& error) {
       throw InputError(place_ + error.what());
     }
@@ -134,6 +123,7 @@ class Planner {
 
   const Platform& platform_;
   Settings filters_;
+  Rules rules_;
   const size_t backend_position_ = position_of(&find_axis("backend"));
   const Choices* choices_ = nullptr;
   std::string place_;
@@ -178,15 +168,30 @@ bool tunes_a_backend(const AxisValues& values) {
                   values.place, values.axis->name, scope));
 }
 
-// Returns whether it selected any case.
-bool set_limits(const Expectation& expectation, std::vector<PlannedCase>& cases) {
-  bool selected = false;
-  for (PlannedCase& planned : cases) {
-    if (!passes_all(planned.spec, expectation.where)) continue;
-    planned.limits.tighten(expectation.limits);
-    selected = true;
+Choices choices_for(const Settings& built_in, const Config& config, const Sweep& sweep,
+                    const Settings& flags) {
+  Choices choices;
+  for (const Settings* layer : {&built_in, &config.defaults, &sweep.settings, &flags})
+    choices.overlay(*layer);
+  return choices;
+}
+
+// Flags may take away what an expectation selects, so what the plan lacks is sought in the config alone.
+void check_expectations(const Config& config, const Settings& built_in, const Platform& platform,
+                        const Plan& plan) {
+  if (config.expectations.empty()) return;
+  std::vector<const Case*> cases;
+  for (const PlannedCase& planned : plan.cases) cases.push_back(&planned.spec);
+  const auto is_checked = [&](const Expectation& each) { return !unchecked_part(each, cases); };
+  if (std::all_of(config.expectations.begin(), config.expectations.end(), is_checked)) return;
+
+  Planner unflagged(platform, {}, Planner::Rules::Waived);  // a flag may be what makes a case valid
+  for (const Sweep& sweep : config.sweeps)
+    unflagged.add_sweep(choices_for(built_in, config, sweep, {}), sweep.place);
+  for (const Case& c : unflagged.cases()) cases.push_back(&c);
+  for (const Expectation& expectation : config.expectations) {
+    if (const auto message = unchecked_part(expectation, cases)) throw InputError(*message);
   }
-  return selected;
 }
 
 }  // namespace
@@ -205,12 +210,7 @@ Plan make_plan(const SweepRequest& request, const Platform& platform, const Read
 
   Planner planner(platform, filters_of(request, files));
   for (const Sweep& sweep : config.sweeps) {
-    Choices choices;
-    for (const Settings* layer :
-         std::array<const Settings*, 4>{&built_in, &config.defaults, &sweep.settings, &flags}) {
-      choices.overlay(*layer);
-    }
-    planner.add_sweep(choices, sweep.place);
+    planner.add_sweep(choices_for(built_in, config, sweep, flags), sweep.place);
     for (const AxisValues& values : sweep.settings) {
       if (!planner.used(values) && !tunes_a_backend(values) && !flags_explain(flags, values))
         refuse_unused(values, "sweep");
@@ -224,14 +224,10 @@ Plan make_plan(const SweepRequest& request, const Platform& platform, const Read
   if (plan.cases.empty()) {
     throw InputError(fmt::format("no case is left after --only {}", fmt::join(request.only, " --only ")));
   }
+  check_expectations(config, built_in, platform, plan);
   for (const Expectation& expectation : config.expectations) {
-    const bool explained =
-        !request.only.empty() ||
-        std::any_of(expectation.where.begin(), expectation.where.end(),
-                    [&](const AxisValues& values) { return flags_explain(flags, values); });
-    if (!set_limits(expectation, plan.cases) && !explained) {
-      throw InputError(
-          fmt::format("{}: 'where' selects no case, so nothing would be checked", expectation.place));
+    for (PlannedCase& planned : plan.cases) {
+      if (passes_all(planned.spec, expectation.where)) planned.limits.tighten(expectation.limits);
     }
   }
   return plan;

@@ -10,7 +10,7 @@ namespace fs = std::filesystem;
 
 bool is_launch_number(const fs::path& folder) {
   const std::string name = folder.filename().string();
-  return name.size() <= 6 && name.find_first_not_of("0123456789") == std::string::npos;  // longer is a date
+  return name.size() <= 4 && name.find_first_not_of("0123456789") == std::string::npos;  // longer is a date
 }
 
 std::vector<fs::path> launch_folders(const fs::path& folder) {

@@ -10,6 +10,8 @@ namespace ringside {
 // The subfolders that hold a run or whose name is a launch's number, in order. Empty where `folder` is none.
 std::vector<std::filesystem::path> launch_folders(const std::filesystem::path& folder);
 
+inline constexpr int64_t kMostLaunches = 9999;  // a launch's number has up to 4 digits
+
 bool is_launch_number(const std::filesystem::path& folder);
 
 // Reads a folder that is meant to hold a run. One with no report is a launch that died. Throws InputError.

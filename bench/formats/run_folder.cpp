@@ -76,9 +76,14 @@ bool is_run_file(const fs::path& file) {
   return std::find(kFiles.begin(), kFiles.end(), file.filename()) != kFiles.end();
 }
 
+fs::path report_file(const fs::path& path) {
+  std::error_code unreadable;
+  return fs::is_directory(path, unreadable) ? path / kReport : path;
+}
+
 Report read_run(const fs::path& path) {
   std::error_code unreadable;
-  const fs::path file = fs::is_directory(path, unreadable) ? path / kReport : path;
+  const fs::path file = report_file(path);
   Report report = report_from_json(read_file(file, kLargestReportBytes), file.string());
   const fs::path journal = file.parent_path() / kJournal;
   if (report.status == RunStatus::Incomplete && report.cases.empty() && fs::exists(journal, unreadable)) {

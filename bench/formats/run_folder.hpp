@@ -33,4 +33,7 @@ bool is_run_file(const std::filesystem::path& file);  // by its name
 // a torn last line. Throws InputError.
 Report read_run(const std::filesystem::path& path);
 
+// The report of a run that is named by its folder or by that file.
+std::filesystem::path report_file(const std::filesystem::path& path);
+
 }  // namespace ringside

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <fstream>
 
 #include "bench/formats/escape.hpp"
 #include "bench/formats/files.hpp"
@@ -11,6 +12,7 @@ namespace ringside {
 namespace {
 
 constexpr int64_t kMarginNs = 1000;
+constexpr std::string_view kOpening = R"({"displayTimeUnit":"ns","traceEvents":[)";
 
 // Viewers give id 0 to the system's idle task, and expect no two processes to have a thread id in common.
 std::string place(size_t rank, size_t lane) {
@@ -43,6 +45,15 @@ size_t take_gpu_lane(std::vector<int64_t>& busy_until_ns, const Span& span) {
 
 }  // namespace
 
+bool holds_other_than_trace(const std::filesystem::path& path) {
+  std::error_code absent;
+  if (!std::filesystem::is_regular_file(path, absent) || std::filesystem::is_empty(path, absent))
+    return false;
+  std::string opening(kOpening.size(), ' ');
+  std::ifstream(path, std::ios::binary).read(opening.data(), std::ssize(opening));
+  return opening != kOpening;
+}
+
 TraceFile::TraceFile(std::filesystem::path path, const RunInfo& run)
     : path_(std::move(path)), named_lanes_(static_cast<size_t>(run.ranks)) {
   std::string events;
@@ -52,7 +63,7 @@ TraceFile::TraceFile(std::filesystem::path path, const RunInfo& run)
                 metadata("process_name", rank, 0, fmt::format("rank {} on {}", rank, host.name));
     }
   }
-  write_file(path_, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n" + events);
+  write_file(path_, fmt::format("{}\n{}", kOpening, events));
 }
 
 void TraceFile::add(const std::string& id, Timeline timeline) {

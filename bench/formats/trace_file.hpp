@@ -23,4 +23,7 @@ class TraceFile {
   int64_t used_ns_ = 0;
 };
 
+// Whether a file is there, with contents that TraceFile did not write.
+bool holds_other_than_trace(const std::filesystem::path& path);
+
 }  // namespace ringside

@@ -20,6 +20,8 @@ constexpr auto kAllowedPrefixes =
               "OMPI_MCA_pml", "OMPI_MCA_rmaps_", "OMPI_MCA_smsc");
 constexpr auto kSecretWords = name_list("key", "token", "secret", "passw", "cred", "auth", "cookie", "_uri",
                                         "precondition", "comm_id", "ch3_interface_hostname");
+// Paths that are made afresh for each job, and so would differ between any two runs.
+constexpr auto kScratchPaths = name_list("CUDA_MPS_PIPE_DIRECTORY", "CUDA_MPS_LOG_DIRECTORY");
 
 void add_if_allowed(Fields& settings, std::string_view assignment, const std::string& origin) {
   const size_t equals = assignment.find('=');
@@ -37,6 +39,7 @@ void add_file(Fields& settings, const std::string& path, const std::string& orig
 }  // namespace
 
 bool is_recorded_setting(std::string_view name) {
+  if (std::find(kScratchPaths.begin(), kScratchPaths.end(), name) != kScratchPaths.end()) return false;
   const std::string lower = canonical_name(name);
   return std::any_of(kAllowedPrefixes.begin(), kAllowedPrefixes.end(),
                      [&](auto p) { return name.starts_with(p); }) &&

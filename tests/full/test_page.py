@@ -98,11 +98,19 @@ def test_a_point_opens_its_kernels_and_ranks(show, tmp_path):
     )
     assert texts(find("#detail td:nth-child(2), #detail td:nth-child(6)")) == [
         "copy",
-        "75.0",
+        "71.3",
         "reduce<float>",
-        "25.0",
+        "23.8",
+        "outside kernels",
+        "4.9",
     ]
     assert find("#detail .point")[-1].get_dom_attribute("aria-label").endswith("rank 1\nstarts 2.5 µs late")
+
+
+def test_kernels_that_overlap_share_their_sum(show, tmp_path):
+    find = show(write_run(tmp_path / "run", [case(8, 5, kernels=[kernel("a", "", 6), kernel("b", "", 2)])]))
+    find("#curves .point")[0].click()
+    assert texts(find("#detail td:nth-child(6)")) == ["75.0", "25.0"]
 
 
 def test_failures_come_first_and_names_stay_text(browser, show, tmp_path):

@@ -62,8 +62,7 @@ def test_one_stray_launch_does_not_fail(baseline, compare, tmp_path):
 
 
 def test_launches_that_vary_widely_are_inconclusive(compare, tmp_path):
-    noisy = write_launches(tmp_path / "noisy", lambda speed: [case(8, speed**40)])
-    done = compare(noisy, noisy)
+    done = compare(*(write_launches(tmp_path / side, lambda speed: [case(8, speed**40)]) for side in "ab"))
     assert (done.returncode, done.verdicts) == (6, ["inconclusive"])
 
 
@@ -115,8 +114,8 @@ def test_new_cases_and_old_skips_pass_but_skips_alone_do_not(compare, tmp_path):
     new = write_launches(tmp_path / "new", lambda speed: [skip, case(16, speed), case(32, speed)])
     done = compare(old, new)
     assert (done.returncode, done.verdicts) == (0, ["same", "new", "skipped"])
-    skips = write_launches(tmp_path / "skips", lambda _: [skip])
-    assert compare(skips, skips).returncode == 6
+    skips = [write_launches(tmp_path / side, lambda _: [skip]) for side in "ab"]
+    assert compare(*skips).returncode == 6
 
 
 @pytest.mark.parametrize("how", ["incomplete", "short", "no report"])
@@ -214,7 +213,9 @@ def test_names_stay_text(compare, tmp_path):
         (["--ignore", "backend"], "--side-by-side"),
         (["--side-by-side", "--ignore", "mode"], "never compared"),
         (["--side-by-side", "--ignore", "bakend"], "'backend'"),
-        (["--candidate-only", "size=3"], "no case"),
+        (["--side-by-side", "--candidate-only", "size=3"], "no case"),
+        (["--json", "baseline/report.json"], "among launches"),
+        (["--json", "same", "--junit", "./same"], "--json names the same file"),
         (["--json", "baseline/1/report.json"], "overwrite"),
         (["--junit", "nowhere/junit.xml"], "does not exist"),
     ],
@@ -222,6 +223,7 @@ def test_names_stay_text(compare, tmp_path):
 def test_bad_usage_is_named(baseline, tmp_path, arguments, cause):
     done = ringside("compare", baseline, baseline, *arguments, cwd=tmp_path)
     assert done.returncode == 2 and cause in done.stderr
+    assert not (baseline / "report.json").exists() and (baseline / "1" / "report.json").exists()
 
 
 def test_bad_input_is_named(baseline, tmp_path):
@@ -234,3 +236,64 @@ def test_bad_input_is_named(baseline, tmp_path):
     ]:
         done = ringside("compare", baseline, path)
         assert done.returncode == 2 and cause in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("lost", "verdict"), [([], "missing"), ([unmeasured(SIZES[-1], "skipped", "no NCCL")], "newly_skipped")]
+)
+def test_a_loss_in_the_baseline_excuses_only_as_great_a_share(compare, tmp_path, lost, verdict):
+    def side(name, losses, count=10):
+        folder = write_launches(tmp_path / name, sweep(), count)
+        for number in range(1, losses + 1):
+            write_run(folder / str(number), sweep()(1)[:-1] + lost)
+        return folder
+
+    old = side("old", 1)
+    done = compare(old, side("worse", 4))
+    assert (done.returncode, done.verdicts[0]) == (1, verdict)
+    assert "timed in 6 of 10 launches, against 9 of 10" in done.stdout
+    assert compare(old, side("alike", 2, count=20)).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("kernels_us", "named", "detail"),
+    [
+        ([1.004, 1, 1, 1, 1], None, "the time grew outside the kernels"),
+        ([3.4, 1, 1, 1, 1], None, "the time grew outside the kernels"),
+        ([3.6, 1, 1, 1, 1], "k0", ""),
+        ([3, 3, 3, 3, 3], None, "the growth is spread over several kernels"),
+        ([], None, ""),
+    ],
+)
+def test_a_kernel_is_named_for_a_quarter_of_the_growth(compare, tmp_path, kernels_us, named, detail):
+    def side(name, time_us, times):
+        kernels = [kernel(f"k{i}", "", each) for i, each in enumerate(times)]
+        return write_launches(tmp_path / name, lambda speed: [case(8, time_us * speed, kernels=kernels)])
+
+    [slow] = compare(side("old", 10, [1] * 5), side("new", 20, kernels_us)).json["cases"]
+    assert (slow["kernel"] and slow["kernel"]["name"], slow["detail"]) == (named, detail)
+
+
+def test_a_launch_is_not_gated_against_itself(baseline, compare, tmp_path):
+    other = write_launches(tmp_path / "new", sweep())
+    (other / "11").symlink_to(baseline / "3")
+    for candidate in baseline, baseline / "2" / "report.json", other:
+        done = compare(baseline, candidate)
+        assert done.returncode == 2 and "on both sides" in done.stderr
+        assert compare(baseline, candidate, "--side-by-side").returncode == 0
+
+
+def test_the_gate_filters_both_sides_alike(baseline, compare, tmp_path):
+    slow = write_launches(tmp_path / "new", sweep({4096: 2}))
+    for flags in [], ["--candidate-only", "size=1024,4096"]:
+        done = compare(baseline, slow, "--baseline-only", "size=1024", *flags)
+        assert done.returncode == 2 and "the same filters" in done.stderr
+    done = compare(baseline, slow, "--baseline-only", "size=1024", "--candidate-only", "size=1024")
+    assert (done.returncode, done.verdicts) == (0, ["same"])
+
+
+@pytest.mark.parametrize(("name", "flags"), [("absent", []), ("new", ["--threshold", "5"])])
+def test_a_refusal_leaves_no_earlier_verdict(baseline, compare, tmp_path, name, flags):
+    assert compare(baseline, write_launches(tmp_path / "new", sweep())).returncode == 0
+    assert compare(baseline, tmp_path / name, *flags).returncode == 2
+    assert list(tmp_path.glob("result.*")) == []

@@ -77,3 +77,24 @@ def test_a_narrowed_sweep_may_leave_an_expectation_unused(config):
         "plan", config({"where": {"op": "broadcast"}, **MET}), "--ranks", 2, "--only", "op=all_reduce"
     )
     assert (done.returncode, len(done.stdout.splitlines())) == (0, 2)
+
+
+@pytest.mark.parametrize(
+    "flags", [[], ["--backend", "mpi"], ["--op", "all_reduce"], ["--only", "size=1KiB"], ["--size", "8"]]
+)
+@pytest.mark.parametrize(
+    ("where", "cause"),
+    [
+        ({"op": "all_gather"}, "'where' selects no case"),
+        ({"size": ["1KiB", "1GiB"]}, "where.size: value 2 of 2 selects no case"),
+        ({"op": "broadcast", "size": "4KiB", "backend": ["mpi", "nccl"], "memory": ["host", "device"]}, ""),
+    ],
+)
+def test_flags_excuse_only_what_the_config_alone_selects(config, flags, where, cause):
+    done = ringside("plan", config({"where": where, **MET}), "--ranks", 2, *flags)
+    assert done.returncode == (2 if cause else 0) and cause in done.stderr
+
+
+def test_flags_may_add_what_an_expectation_selects(config):
+    path = config({"where": {"size": ["1KiB", "1GiB"]}, **MET})
+    assert ringside("plan", path, "--ranks", 2, "--size", "1GiB").returncode == 0

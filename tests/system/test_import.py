@@ -1,6 +1,7 @@
 """`ringside import`. The logs under data/import follow each tool's format strings, with made-up figures."""
 
 import json
+import shutil
 
 import pytest
 from conftest import SAMPLES, SOURCE, ringside
@@ -130,7 +131,7 @@ def test_collectives_share_a_run_and_repeats_become_launches(load):
     assert len(load(both).cases) == 8
     done = load(both * 5)
     assert sorted(path.name for path in done.out.iterdir()) == list("12345")
-    assert ringside("compare", done.out, done.out).returncode == 0
+    assert ringside("compare", done.out, load(both * 5).out).returncode == 0
 
 
 def test_cycles_within_a_table_become_samples(load):
@@ -171,7 +172,8 @@ def test_a_log_that_is_cut_off_never_passes(load, text, end):
 def test_a_failed_log_fails_the_import_and_the_gate(load, text, status, code):
     done = load(text, "--ranks", 4 if text.startswith("{") else 2)
     assert (done.returncode, done.report["status"]) == (code, status)
-    assert ringside("compare", done.out, done.out, "--allow-single-runs").returncode not in (0, 2)
+    copy = shutil.copytree(done.out, done.out.with_name("copy"))
+    assert ringside("compare", done.out, copy, "--allow-single-runs").returncode not in (0, 2)
 
 
 def test_asks_for_what_the_file_does_not_say(load):
@@ -284,3 +286,14 @@ def test_reads_real_logs(load, name, flags, status, count, last_us):
         last_us,
     )
     assert done.stderr == ""
+
+
+def test_ranks_with_one_bus_id_on_one_host_share_a_gpu(load):
+    one_host = NCCL.replace("node2", "node1")
+    separate, shared = load(NCCL), load(one_host)
+    vague = [load(one_host.replace("0000:1b:00", bus_id)) for bus_id in ("0x00", "")]
+    later = load(NCCL + one_host.replace("all_reduce", "reduce"))
+    found = [each.report["run"]["shared_gpu"] for each in (separate, *vague, shared, later)]
+    assert found == [False, False, False, True, True]
+    done = ringside("compare", separate.out, shared.out, "--allow-single-runs")
+    assert done.returncode == 2 and "shared a GPU" in done.stderr

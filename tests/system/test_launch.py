@@ -100,3 +100,26 @@ def test_bad_usage_is_named(tmp_path, arguments, cause):
     done = ringside("launch", "--repeat", 2, "--out", "runs", *arguments, cwd=tmp_path)
     assert done.returncode == 2 and cause in done.stderr
     assert not (tmp_path / "runs" / "1").exists()
+
+
+@pytest.mark.parametrize("quote", ["", "'", '"'])
+def test_the_placeholder_may_be_quoted(fake, tmp_path, quote):
+    command = f"{shlex.join(fake)} --out {quote}{{out}}{quote} && touch {quote}{{out}}/trace.json{quote}"
+    sides = ["--baseline", command, "--candidate", command]
+    assert ringside("launch", "--repeat", 1, "--out", "a b", *sides, cwd=tmp_path).returncode == 0
+    assert reports(tmp_path / "a b") == ["baseline/1", "candidate/1"]
+    assert (tmp_path / "a b" / "baseline" / "1" / "trace.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("held", "flags", "cause"),
+    [
+        ("1", ["--candidate-env", "SIDE=B"], "results of one command"),
+        ("baseline/1", [], "a baseline or a candidate"),
+        ("9999", [], "past launch 9999"),
+    ],
+)
+def test_a_folder_that_cannot_take_the_launches_is_refused(fake, tmp_path, held, flags, cause):
+    write_run(tmp_path / "runs" / held, [case(8, 1)])
+    done = ringside("launch", "--repeat", 1, "--out", "runs", "--append", *flags, "--", *fake, cwd=tmp_path)
+    assert done.returncode == 2 and cause in done.stderr and reports(tmp_path / "runs") == [held]

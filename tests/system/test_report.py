@@ -50,3 +50,10 @@ def test_never_writes_over_a_run(tmp_path):
     run = write_run(tmp_path / "run", [case(8, 1)])
     done = ringside("report", run, "--html", run / "report.json")
     assert done.returncode == 2 and json.loads((run / "report.json").read_text())["status"] == "ok"
+
+
+def test_folders_named_like_dates_are_runs_of_their_own(tmp_path):
+    for night in "251224", "251225":
+        write_run(tmp_path / "nights" / night, [case(8, 1)])
+    _, runs = page_of(tmp_path, tmp_path / "nights")
+    assert [(run["label"], run["launches"]) for run in runs] == [("251224", 1), ("251225", 1)]

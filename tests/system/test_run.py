@@ -306,3 +306,10 @@ def test_speedup_takes_each_backend_at_its_best(tmp_path):
     (tmp_path / "report.json").write_text(json.dumps({"status": "ok", "cases": cases}))
     done = execute([sys.executable, SOURCE / "scripts" / "speedup.py", tmp_path])
     assert done.stdout.splitlines()[-1] == "| throughput | all_reduce | 2 | 2 | 2.00 | 0.50 | 90.0% |"
+
+
+def test_the_scratch_paths_of_mps_are_not_recorded(run, tmp_path):
+    env = {f"CUDA_MPS_{name}_DIRECTORY": str(tmp_path) for name in ("PIPE", "LOG")}
+    env["CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"] = "50"
+    done = run("--backend", "mpi", "--memory", "host", "--size", 8, "--iterations", 3, ranks=None, env=env)
+    assert env.keys() & done.report["run"]["environment"].keys() == {"CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"}

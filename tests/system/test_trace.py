@@ -4,6 +4,7 @@ import json
 from itertools import pairwise
 
 import pytest
+from conftest import RINGSIDE, ringside
 
 HOST = ["--backend", "mpi", "--memory", "host", "--iterations", 5]
 
@@ -45,3 +46,20 @@ def test_each_rank_has_a_track_that_agrees_with_the_report(run, tmp_path):
 def test_a_bad_place_is_refused_before_the_run(run, tmp_path, name):
     done = run(*HOST, "--size", 8, "--trace", tmp_path / name, ranks=None)
     assert done.returncode == 2 and "--trace" in done.stderr and done.report is None
+
+
+def test_only_a_trace_is_replaced(run, tmp_path):
+    loads = tmp_path / "loads.json"
+    loads.write_text("[5, 0, 7, 9]")
+    experts = ["--op", "expert_parallel", "--tokens", 4, "--hidden", 128, "--experts", 4, "--top-k", 2]
+    done = run(*HOST, *experts, "--routing", loads, "--trace", loads, ranks=None)
+    assert done.returncode == 2 and "not a trace" in done.stderr and loads.read_text() == "[5, 0, 7, 9]"
+    for size in 8, 16:
+        assert run(*HOST, "--size", size, "--trace", tmp_path / "trace.json", ranks=None).returncode == 0
+    assert "size=16" in (tmp_path / "trace.json").read_text()
+
+
+def test_each_launch_can_keep_its_own_trace(tmp_path):
+    command = [RINGSIDE, "run", *HOST, "--size", 8, "--out", "{out}", "--trace", "{out}/trace.json"]
+    assert ringside("launch", "--repeat", 2, "--out", tmp_path, "--", *command).returncode == 0
+    assert sorted(path.parent.name for path in tmp_path.glob("*/trace.json")) == ["1", "2"]

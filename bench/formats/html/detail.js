@@ -1,11 +1,14 @@
 // One case: where its time goes, and how its ranks differ.
 
-function kernelTable(kernels) {
+function kernelTable(kernels, callUs) {
   if (kernels.length === 0) return html("p", {}, "No kernels or copies were recorded for this case.");
   const inCall = (kernel) => kernel.time_us.p50 * (kernel.launches_per_call || 1);
-  const total = kernels.reduce((sum, kernel) => sum + inCall(kernel), 0) || 1;
+  const inKernels = kernels.reduce((sum, kernel) => sum + inCall(kernel), 0);
+  const total = Math.max(callUs, inKernels) || 1; // kernels that overlap can add up to more than the call
+  const outside = { phase: "", name: "outside kernels", time_us: { p50: callUs - inKernels } };
+  const timeText = (kernel) => (kernel === outside ? `${figure(inCall(kernel))} µs` : spreadText(kernel.time_us));
   const bar = (kernel) => {
-    const node = html("div", { class: "bar", ...hover(`${kernel.name}\n${spreadText(kernel.time_us)}`) });
+    const node = html("div", { class: "bar", ...hover(`${kernel.name}\n${timeText(kernel)}`) });
     node.style.width = `${(100 * inCall(kernel)) / total}%`;
     return node;
   };
@@ -13,12 +16,12 @@ function kernelTable(kernels) {
     textColumn("phase", (kernel) => kernel.phase),
     textColumn("kernel or copy", (kernel) => kernel.name),
     numberColumn("launches in a call", (kernel) => kernel.launches_per_call),
-    numberColumn("one launch (µs)", (kernel) => kernel.time_us.p50),
+    numberColumn("one launch (µs)", (kernel) => (kernel === outside ? NaN : kernel.time_us.p50)),
     numberColumn("in a call (µs)", inCall),
     numberColumn("share (%)", (kernel) => (100 * inCall(kernel)) / total, (share) => share.toFixed(1)),
     { title: "share", value: inCall, numeric: true, cell: bar },
   ];
-  return table(columns, kernels);
+  return table(columns, callUs > inKernels ? [...kernels, outside] : kernels);
 }
 
 function rankCharts(entry) {
@@ -59,7 +62,7 @@ function drawDetail(entry) {
     html("h2", {}, "Kernels and ranks"),
     html("h3", {}, `${entry.run.label}: ${entry.id}`),
     html("p", {}, facts.filter(Boolean).join("; ")),
-    kernelTable(entry.kernels),
+    kernelTable(entry.kernels, entry.time_us?.p50 ?? 0),
     rankCharts(entry),
   );
 }

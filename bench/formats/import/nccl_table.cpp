@@ -29,11 +29,12 @@ void describe_machine(const NcclTable& table, RunInfo& run) {
     run.hosts[host->second].ranks.push_back(device.rank);
     const auto [gpu, new_gpu] = gpus.emplace(std::pair(device.host, device.bus_id), run.gpus.size());
     // Old logs print too little of a bus id to tell two GPUs apart.
-    if (new_gpu || device.bus_id.starts_with("0x")) {
+    if (new_gpu || device.bus_id.empty() || device.bus_id.starts_with("0x")) {
       run.gpus.push_back(
           {.name = device.name, .host = device.host, .pci_bus_id = device.bus_id, .ranks = {device.rank}});
     } else {
       run.gpus[gpu->second].ranks.push_back(device.rank);
+      run.shared_gpu = true;
     }
   }
 }
