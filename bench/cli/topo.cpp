@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iostream>
+#include <map>
 
 #include "bench/analysis/cluster/paths.hpp"
 #include "bench/analysis/cluster/topology_checks.hpp"
@@ -13,6 +15,7 @@
 #include "bench/formats/report_json.hpp"
 #include "bench/measure/survey.hpp"
 #include "bench/runtime/topology/hwloc_host.hpp"
+#include "bench/runtime/watchdog.hpp"
 
 namespace ringside {
 namespace {
@@ -38,6 +41,23 @@ Topology read_topology(fs::path path) {
   return hosts;
 }
 
+// Hosts that would share a name are told apart by their files' paths.
+Topology read_topologies(const std::vector<std::string>& paths) {
+  std::vector<Topology> files;
+  std::map<std::string, int> uses;
+  for (const std::string& path : paths) {
+    for (const HostTopology& host : files.emplace_back(read_topology(path))) ++uses[host.name];
+  }
+  Topology topology;
+  for (size_t i = 0; i < files.size(); ++i) {
+    for (HostTopology& host : files[i]) {
+      if (uses[host.name] > 1) host.name = files[i].size() == 1 ? paths[i] : paths[i] + ":" + host.name;
+      topology.push_back(std::move(host));
+    }
+  }
+  return topology;
+}
+
 bool print_list(const char* heading, const std::vector<std::string>& sentences) {
   fmt::print("{}: {}\n", heading, sentences.empty() ? "none" : std::to_string(sentences.size()));
   for (const std::string& sentence : sentences) fmt::print("  {}\n", plain_text(sentence));
@@ -57,7 +77,9 @@ class TopoCommand : public Command {
             {"--overwrite", "", "replace a topology.json that is already there", &overwrite_},
             {"--from", "FILE",
              "read XML of hwloc, NCCL or RCCL, a topology or a run, without MPI; may repeat", &from_},
-            {"--diff", "FILE", "print only what has changed since this earlier topology", &diff_}};
+            {"--diff", "FILE", "print only what has changed since this earlier topology", &diff_},
+            {"--timeout", "SECONDS",
+             fmt::format("give up when probing the hosts takes longer [{}]", kDefaultTimeoutS), &timeout_}};
   }
 
   void prepare(const std::vector<std::string>& command_line) override {
@@ -71,17 +93,19 @@ class TopoCommand : public Command {
   [[nodiscard]] bool speaks() const override { return !world_ || world_->rank() == 0; }
 
   ExitCode run() override {
-    Topology topology;
-    if (!world_) {
-      for (const std::string& path : from_) {
-        for (HostTopology& host : read_topology(path)) topology.push_back(std::move(host));
-      }
-      return present(topology) ? ExitCode::Finding : ExitCode::Ok;
-    }
+    const double timeout_s = parse_timeout_s(timeout_);
+    if (!world_) return present(read_topologies(from_)) ? ExitCode::Finding : ExitCode::Ok;
     World& world = *world_;
+    // The other ranks wait a little longer, since a launcher ends the job when the first one exits.
+    constexpr double kGraceS = 3;
+    Watchdog& watchdog =
+        watchdog_.emplace(timeout_s + (speaks() ? 0 : kGraceS), [timeout_s](const std::string& step) {
+          std::cerr << fmt::format("ringside: {} did not end within {:g} s (--timeout)\n", step, timeout_s);
+        });
+    watchdog.begin("mapping the hosts");
     bool found = false;
     as_input(world, [&] {
-      topology = survey_hosts(Machine(world, kDefaultTimeoutS));
+      const Topology topology = survey_hosts(Machine(world, timeout_s / 2));
       found = speaks() && present(topology);
     });
     return world.max(found ? 1 : 0) > 0 ? ExitCode::Finding : ExitCode::Ok;
@@ -111,9 +135,11 @@ class TopoCommand : public Command {
 
   std::optional<std::string> out_;
   std::optional<std::string> diff_;
+  std::optional<std::string> timeout_;
   std::vector<std::string> from_;
   bool overwrite_ = false;
-  std::optional<World> world_;
+  std::optional<Watchdog> watchdog_;
+  std::optional<World> world_;  // last, so that the watchdog outlasts MPI's shutdown
 };
 
 }  // namespace

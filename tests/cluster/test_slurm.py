@@ -47,6 +47,8 @@ def slurm(tmp_path_factory):
         or execute(["unshare", "-n", "true"]).returncode
     ):
         pytest.exit(f"skipped: needs root, network namespaces, and {', '.join(programs)}", returncode=77)
+    if os.path.exists("/sys/fs/cgroup/cgroup.controllers"):
+        pytest.exit("skipped: this Slurm set-up is known to work only with cgroup v1", returncode=77)
     folder = tmp_path_factory.mktemp("slurm")
     (folder / "slurm.conf").write_text(CONFIG.format(folder))
     (folder / "key").write_bytes(os.urandom(128))

@@ -1,6 +1,7 @@
 """`ringside diagnose` on tables and runs whose faults are known."""
 
 import random
+from itertools import combinations, permutations
 
 import pytest
 from conftest import SAMPLES, ringside
@@ -62,6 +63,115 @@ def test_messy_data_is_inconclusive(table):
     scattered = pair_table(16, lambda a, b: 0.5 if random.Random(a * b + a + b).random() < 0.15 else 1)
     for text in (scattered, pair_table(16, noise=0.2), pair_table(2), pair_table(5, lambda a, b: None)):
         assert diagnose(table(text)).found["verdict"] == "inconclusive"
+
+
+def rows_of(header, hosts, *cells):
+    """A row for each direction and each of `cells`, unless that gives None."""
+    rows = [
+        f"n{a},n{b},{cell(a, b)}"
+        for cell in cells
+        for a, b in permutations(range(hosts), 2)
+        if cell(a, b) is not None
+    ]
+    return "\n".join([f"from,to,{header}", *rows])
+
+
+@pytest.mark.parametrize(("hosts", "slow"), [(4, 2), (8, 4), (16, 10)])
+def test_most_pairs_are_slow(table, hosts, slow):
+    done = diagnose(table(pair_table(hosts, lambda a, b: 0.2 if min(a, b) < slow else 1, noise=0.01)))
+    assert sorted(done.named) == [("host", f"n{host}") for host in range(slow)]
+    assert done.found["tests"][0]["typical"] == pytest.approx(48, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("fast", "pairs"), [(lambda a, b: a // 4 == b // 4, 24), (lambda a, b: a + b == 1, 1)]
+)
+def test_two_levels_that_no_host_explains(table, fast, pairs):
+    done = diagnose(table(rows_of("bw", 16, lambda a, b: 48 if fast(a, b) else 10)))
+    assert done.found["verdict"] == "inconclusive"
+    assert f"two levels: {pairs} pairs are near 48, and most near 10" in done.stdout
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        rows_of("bw", 8, lambda a, b: 48, lambda a, b: "" if 3 in (a, b) else 48, lambda a, b: 48),
+        rows_of("status,bw", 8, lambda a, b: "timed out,48" if 3 in (a, b) else "ok,48"),
+        rows_of("status,bw", 8, lambda a, b: "NODE_FAIL,48" if 3 in (a, b) else "COMPLETED,48"),
+        rows_of("latency,bw", 8, lambda a, b: "failed,48" if 3 in (a, b) else "2,48"),
+    ],
+    ids=["repeats", "timed out", "other status", "latency"],
+)
+def test_a_figure_does_not_hide_a_failure(table, text):
+    done = diagnose(table(text))
+    assert done.named == [("host", "n3")] and done.found["tests"][0]["failed"] == 7
+
+
+def test_repeats_must_agree_within_their_noise(table):
+    path = table(rows_of("nic,bw", 8, lambda a, b: "0,48", lambda a, b: "1,5" if 3 in (a, b) else "1,48"))
+    done = diagnose(path)
+    assert done.found["verdict"] == "inconclusive"
+    assert "repeats of 7 pairs disagree" in done.stdout and "--test-columns" in done.stdout
+    assert diagnose(path, "--test-columns", "nic").named == [("host", "n3")]
+    assert (
+        diagnose(table("".join(pair_table(32, seed=seed) for seed in range(5)))).found["verdict"] == "healthy"
+    )
+
+
+def test_a_host_with_few_rows(table):
+    done = diagnose(table(rows_of("bw", 8, lambda a, b: 48 if 3 not in (a, b) or a == 0 else None)))
+    assert done.found["verdict"] == "inconclusive"
+    assert "n3 is in only 1 pairs, against a usual 6" in done.stdout
+
+
+@pytest.mark.parametrize(("second", "verdict"), [(199, "healthy"), (5, "inconclusive")])
+def test_a_path_with_two_pairs(table, second, verdict):
+    text = rows_of("path,bw", 4, lambda a, b: {1: "NVL,200", 5: f"NVL,{second}"}.get(a + b, "SYS,20"))
+    assert diagnose(table(text)).found["verdict"] == verdict
+
+
+@pytest.mark.parametrize(("pairs", "verdict"), [(1, "healthy"), (12, "inconclusive")])
+def test_pairs_that_are_slow_only_together(table, pairs, verdict):
+    crowded = [set(pair) for pair in combinations(range(8), 2)][:pairs]
+    text = rows_of(
+        "alone,bw",
+        8,
+        lambda a, b: "false,8" if {a, b} in crowded else "false,48",
+        lambda a, b: "true,48" if {a, b} in crowded else None,
+    )
+    done = diagnose(table(text))
+    assert done.found["verdict"] == verdict
+    assert f"{pairs} pairs were slow among others, but sound alone" in done.stdout
+    assert "only each host's first rank was measured" in done.stdout
+
+
+@pytest.mark.parametrize(("first_alone", "named"), [("wrong_data,", [("link", "n0 <-> n1")]), ("ok,48", [])])
+def test_only_a_rounds_failure_is_cleared_alone(table, first_alone, named):
+    text = rows_of(
+        "alone,status,bw",
+        4,
+        lambda a, b: "false,wrong_data," if a // 2 == b // 2 else "false,ok,48",
+        lambda a, b: {1: f"true,{first_alone}", 5: "true,ok,48"}.get(a + b),
+        lambda a, b: "true,ok,48" if a + b == 1 else None,
+    )
+    done = diagnose(table(text))
+    assert done.named == named and done.found["verdict"] != "healthy"
+
+
+def test_pairs_that_failed_only_with_their_rounds_are_not_accused(table):
+    text = rows_of(
+        "alone,status,bw",
+        12,
+        lambda a, b: "false,wrong_data,",
+        lambda a, b: None if {a, b} == {1, 2} else "true,wrong_data," if 9 in (a, b) else "true,ok,48",
+    )
+    assert diagnose(table(text)).named == [("host", "n9")]
+
+
+@pytest.mark.parametrize(("sound", "exclude"), [("", ["n2", "n5"]), ("n2,n1,false,ok,48", ["n5"])])
+def test_the_likelier_end_of_a_stuck_link_is_excluded(table, sound, exclude):
+    done = diagnose(table(f"from,to,alone,status,bw\nn2,n5,false,timeout,\n{sound}"))
+    assert done.named == [("link", "n2 <-> n5")] and done.found["exclude"] == exclude
 
 
 def test_like_is_compared_with_like(table):
@@ -149,6 +259,25 @@ def test_the_late_rank_is_blamed_and_not_those_that_wait(tmp_path, clock_error_u
     ]
     cases = [case(1024, 830, ranks=ranks, clock_error_us=clock_error_us)]
     assert diagnose(write_run(tmp_path / "run", cases, hosts=HOSTS)).named == named
+
+
+@pytest.mark.parametrize(
+    ("late", "clock_error_us", "verdict", "names"),
+    [
+        ({}, 6000, "healthy", []),
+        ({3: 5000}, 6000, "inconclusive", []),
+        ({1: 5000, 6: 4000}, 20, "suspects", ["h0:1", "h3:6"]),
+        ({1: 5000, 6: 1000}, 20, "suspects", ["h0:1"]),
+        ({2: 5000, 3: 5000}, 20, "suspects", ["h1"]),
+        (dict.fromkeys(range(3, 8), 5000), 20, "suspects", ["h1:3", "h2", "h3"]),
+        (dict.fromkeys(range(1, 8), 5000), 20, "inconclusive", []),
+    ],
+)
+def test_several_late_ranks(tmp_path, late, clock_error_us, verdict, names):
+    ranks = [{"rank": r, "time_us": summary(830), "late_us": late.get(r, r)} for r in range(8)]
+    cases = [case(1024, 830, ranks=ranks, clock_error_us=clock_error_us)]
+    done = diagnose(write_run(tmp_path / "run", cases, hosts=HOSTS))
+    assert (done.found["verdict"], sorted(name for _, name in done.named)) == (verdict, names)
 
 
 def test_a_slow_host_among_groups(tmp_path):

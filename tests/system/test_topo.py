@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 from conftest import BUILD, SAMPLES, SOURCE, ringside
@@ -52,6 +53,38 @@ def test_a_bad_link_makes_a_finding_an_odd_host_and_a_difference(tmp_path, old, 
     assert finding in done.stdout and "bad: odd host" in done.stdout and "nccl: odd" not in done.stdout
     diff = topo("--from", bad, "--diff", sound)
     assert diff.returncode == 1 and any(row.startswith("gpu0: ") for row in diff.rows)
+
+
+def test_files_of_one_name_and_a_difference_in_how_many_hosts(tmp_path):
+    flags = []
+    for host, width in (("a", 16), ("b", 8), ("c", 16), ("d", 8)):
+        (tmp_path / host).mkdir()
+        flags += ["--from", changed(tmp_path / host / "topo.xml", 'link_width="16"', f'link_width="{width}"')]
+    assert f"{tmp_path}/b/topo.xml: odd host" in topo(*flags[:6], "--out", tmp_path).stdout
+    (row,) = [row for row in topo(*flags[2:], "--diff", tmp_path).rows if row.startswith("gpu0: ")]
+    assert re.findall(r"(x\d+), 6 NVLinks \((\d) host", row) == [
+        ("x16", "2"),
+        ("x8", "1"),
+        ("x16", "1"),
+        ("x8", "2"),
+    ]
+
+
+@pytest.mark.parametrize(("width", "code"), [(16, 0), (8, 1)])
+def test_an_idle_gpu_differs_only_by_its_width(tmp_path, width, code):
+    topo("--from", DATA / "nccl.xml", "--out", tmp_path)
+    content = json.loads((tmp_path / "topology.json").read_text())
+    content["topology"][0]["gpus"][0]["pcie"].update(
+        generation=1, max_generation=5, width=width, may_idle=True
+    )
+    (tmp_path / "idle.json").write_text(json.dumps(content))
+    assert topo("--from", tmp_path / "idle.json", "--diff", tmp_path).returncode == code
+
+
+def test_a_probe_that_hangs_times_out(tmp_path):
+    os.mkfifo(tmp_path / "libnvidia-ml.so.1")  # loading it blocks
+    done = ringside("topo", "--timeout", 1, env={"LD_LIBRARY_PATH": str(tmp_path)}, timeout=60)
+    assert done.returncode == 4 and "did not end within 1 s (--timeout)" in done.stderr
 
 
 def test_a_saved_topology_reads_back_and_shows_a_far_rank(tmp_path):

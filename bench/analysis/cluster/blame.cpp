@@ -50,7 +50,16 @@ class Blamer {
   }
 
  private:
+  // Wrong data or an error marks both directions of every pair in its round, and so says nothing about one of
+  // them. A stuck pair marks only itself, with one row.
+  [[nodiscard]] bool failed_with_round(const GradedPair& pair) const {
+    return results_.rechecks && pair.up.failed && pair.down.failed && !pair.up.alone && !pair.down.alone;
+  }
+
+  [[nodiscard]] int sound(int end) const { return counts_[end].pairs - counts_[end].bad; }
+
   void count(const GradedPair& pair, int sign) {
+    if (failed_with_round(pair)) return;
     for (Count* tally : {&counts_[pair.low], &counts_[pair.high], &all_}) tally->add(pair, sign);
   }
 
@@ -69,7 +78,7 @@ class Blamer {
     };
     std::vector<int> ends;
     for (const GradedPair& pair : test_.pairs) {
-      if (pair.bad && !whole(pair.low) && !whole(pair.high)) return ends;
+      if (pair.bad && !failed_with_round(pair) && !whole(pair.low) && !whole(pair.high)) return ends;
     }
     for (int end = 0; all_.bad < all_.pairs && end < std::ssize(counts_); ++end) {
       if (whole(end)) ends.push_back(end);
@@ -110,7 +119,7 @@ class Blamer {
     int sending = 0;
     int receiving = 0;
     for (const GradedPair& pair : test_.pairs) {
-      if (pair.low != end && pair.high != end) continue;
+      if ((pair.low != end && pair.high != end) || failed_with_round(pair)) continue;
       own.add(pair, 1);
       if (open(pair)) count(pair, -1);
       if (!pair.bad) continue;
@@ -139,7 +148,7 @@ class Blamer {
     for (const GradedPair& pair : test_.pairs) {
       if (!pair.bad || !open(pair)) continue;
       const Way& way = pair.worse();
-      if (!few || (results_.rechecks && !way.alone && !way.failed)) {
+      if (!few || failed_with_round(pair) || (results_.rechecks && !way.alone && !way.failed)) {
         ++blame_.unexplained;
         continue;
       }
@@ -148,10 +157,13 @@ class Blamer {
       std::string text = fmt::format("{}: {}", heading(), way.failed ? "failed" : figure(way.loss));
       if (pair.one_way()) text += "; the other direction is sound";
       if (way.alone) text += "; confirmed alone";
-      const auto sound = [&](int end) { return counts_[end].pairs - counts_[end].bad; };
       text += sound(from) > 0 && sound(to) > 0
                   ? fmt::format("; its ends have {} and {} sound pairs", sound(from), sound(to))
                   : "; an end has no sound pair, so that end may be at fault";
+      for (const auto& [end, other] : {std::pair(from, to), {to, from}}) {
+        if (way.failed && (sound(end) == 0 || sound(end) < sound(other)))
+          blame_.exclude.push_back(results_.endpoints[end].host);
+      }
       blame_.suspects.push_back({pair.one_way() ? SuspectKind::Direction : SuspectKind::Link,
                                  {results_.endpoints[from], results_.endpoints[to]},
                                  "",

@@ -7,7 +7,8 @@ namespace ringside {
 
 struct Blame {
   std::vector<Suspect> suspects;
-  int unexplained = 0;  // slow or failed pairs that no suspect accounts for
+  std::vector<std::string> exclude;  // the likelier ends of the links that failed
+  int unexplained = 0;               // slow or failed pairs that no suspect accounts for
 };
 
 Blame assign_blame(const GradedTest& test, const PairResults& results);

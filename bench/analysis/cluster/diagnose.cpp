@@ -6,24 +6,73 @@
 #include <set>
 
 #include "bench/analysis/cluster/blame.hpp"
+#include "bench/analysis/statistics.hpp"
 
 namespace ringside {
 namespace {
 
-TestVerdict verdict_of(const GradedTest& test, const Blame& blame, double slow_share) {
+// Why a test that accuses nobody is not healthy either. Empty where it is.
+std::string doubt_about(const GradedTest& test, const Blame& blame, bool rechecks, double slow_share) {
   constexpr double kBlindSpot = 0.15;  // how much more than the threshold noise may hide
-  TestVerdict result = test.summary;
-  if (blame.unexplained > 0) {
-    result.reason = fmt::format("no {}host stands out among {} slow or failed pairs",
-                                blame.suspects.empty() ? "" : "other ", blame.unexplained);
-  } else if (!test.comparable) {
-    result.reason = "too few pairs to compare";
-  } else if (!test.secondary && test.least_loss > slow_share + kBlindSpot) {
-    result.reason = fmt::format("noise would hide a loss of {:.0f}%", 100 * test.least_loss);
-  }
+  const TestVerdict& summary = test.summary;
+  if (blame.unexplained > 0)
+    return fmt::format("no {}host stands out among {} slow or failed pairs",
+                       blame.suspects.empty() ? "" : "other ", blame.unexplained);
+  if (test.fast_pairs > 0)
+    return fmt::format("two levels: {} pairs are near {:.4g}, and most near {:.4g}", test.fast_pairs,
+                       against_fast_pairs(test).summary.typical, summary.typical);
+  if (test.cleared > 0 && summary.failed == 0)
+    return fmt::format("{} pairs failed with their rounds, and none fails alone", test.cleared);
+  if (!test.comparable) return test.uneven > 0 ? "too few pairs to compare, and they disagree" : "";
+  if (!rechecks && test.uneven > 0)
+    return fmt::format(
+        "the repeats of {} pairs disagree; if a column tells them apart, name it in --test-columns",
+        test.uneven);
+  if (test.uneven > std::max(2, summary.pairs / 10))
+    return fmt::format("{} pairs are slow only among others, so they may share a bottleneck", test.uneven);
+  if (!test.secondary && test.least_loss > slow_share + kBlindSpot)
+    return fmt::format("noise would hide a loss of {:.0f}%", 100 * test.least_loss);
+  return {};
+}
+
+// Takes the fast pairs as the standard where that names somebody. One or two do not outvote most of the
+// hosts.
+Blame blame_at_either_level(GradedTest& test, const PairResults& results) {
+  Blame blame = assign_blame(test, results);
+  if (test.fast_pairs == 0 || !blame.suspects.empty()) return blame;
+  GradedTest regraded = against_fast_pairs(test);
+  Blame other = assign_blame(regraded, results);
+  if (other.suspects.empty() || (test.fast_pairs < 3 && 2 * other.suspects.size() > results.endpoints.size()))
+    return blame;
+  test = std::move(regraded);
+  return other;
+}
+
+void add_test(Diagnosis& diagnosis, GradedTest& test, const PairResults& results, double slow_share) {
+  const Blame blame = blame_at_either_level(test, results);
+  diagnosis.suspects.insert(diagnosis.suspects.end(), blame.suspects.begin(), blame.suspects.end());
+  diagnosis.exclude.insert(diagnosis.exclude.end(), blame.exclude.begin(), blame.exclude.end());
+  TestVerdict& result = diagnosis.tests.emplace_back(test.summary);
+  result.reason = doubt_about(test, blame, results.rechecks, slow_share);
+  if (!result.reason.empty()) diagnosis.verdict = Verdict::Inconclusive;
+  if (result.reason.empty() && !test.comparable) result.reason = "too few pairs to compare";
   if (!result.reason.empty()) result.verdict = Verdict::Inconclusive;
   if (!blame.suspects.empty()) result.verdict = Verdict::Suspects;
-  return result;
+  if (results.rechecks && test.comparable && test.uneven > 0)
+    diagnosis.notes.push_back(fmt::format("{}, {}: {} pairs were slow among others, but sound alone",
+                                          result.test, result.metric, test.uneven));
+}
+
+// A host whose jobs died may have left no rows at all.
+void note_thin_coverage(Diagnosis& diagnosis, const std::vector<int>& pairs_of, const PairResults& results) {
+  if (pairs_of.empty()) return;
+  const double usual = median(std::vector<double>(pairs_of.begin(), pairs_of.end()));
+  for (size_t end = 0; end < pairs_of.size(); ++end) {
+    if (2 * pairs_of[end] >= usual) continue;
+    diagnosis.notes.push_back(fmt::format("{} is in only {} pairs, against a usual {:.0f}",
+                                          results.endpoints[end].label(), pairs_of[end], usual));
+    diagnosis.verdict = Verdict::Inconclusive;
+  }
 }
 
 // Where every rank of a host is a suspect, the host is.
@@ -47,14 +96,20 @@ void promote_ranks(std::vector<Suspect>& suspects, const std::map<std::string, s
 Diagnosis diagnose_pairs(const PairResults& results, double slow_share) {
   Diagnosis diagnosis{.notes = results.notes};
   bool any_compared = false;
-  for (const GradedTest& test : grade_pairs(results, slow_share)) {
-    const Blame blame = assign_blame(test, results);
-    diagnosis.suspects.insert(diagnosis.suspects.end(), blame.suspects.begin(), blame.suspects.end());
-    diagnosis.tests.push_back(verdict_of(test, blame, slow_share));
+  std::vector<int> pairs_of(results.endpoints.size());
+  for (GradedTest& test : grade_pairs(results, slow_share)) {
+    add_test(diagnosis, test, results, slow_share);
     any_compared |= test.comparable;
-    if (diagnosis.tests.back().verdict == Verdict::Inconclusive && (test.comparable || blame.unexplained > 0))
-      diagnosis.verdict = Verdict::Inconclusive;
+    if (test.secondary) continue;
+    for (const GradedPair& pair : test.pairs) {
+      ++pairs_of[pair.low];
+      ++pairs_of[pair.high];
+    }
   }
+  note_thin_coverage(diagnosis, pairs_of, results);
+  if (results.rechecks && !results.endpoints.empty() && results.endpoints[0].rank < 0)
+    diagnosis.notes.emplace_back(
+        "only each host's first rank was measured; 'links --between ranks' covers the others");
   if (!any_compared) diagnosis.verdict = Verdict::Inconclusive;
   std::map<std::string, size_t> endpoints_on;
   for (const Endpoint& end : results.endpoints) ++endpoints_on[end.host];
@@ -90,6 +145,7 @@ void conclude(Diagnosis& diagnosis, size_t hosts) {
 
   // A link is avoided by leaving out either end, so links come after the hosts that go anyway.
   std::set<std::string> excluded;
+  if (hosts > 1) excluded.insert(diagnosis.exclude.begin(), diagnosis.exclude.end());
   for (const size_t ends : {1, 2}) {
     for (const Suspect& suspect : diagnosis.suspects) {
       if (hosts > 1 && suspect.ends.size() == ends && !excluded.contains(suspect.ends.back().host))
@@ -102,9 +158,11 @@ void conclude(Diagnosis& diagnosis, size_t hosts) {
 Pairs pairs_to_recheck(const PairResults& results, double slow_share) {
   constexpr int kMostForAnEndpoint = 8;
   std::vector<GradedPair> bad;
-  for (const GradedTest& test : grade_pairs(results, slow_share))
+  for (GradedTest& graded : grade_pairs(results, slow_share)) {
+    const GradedTest test = against_fast_pairs(std::move(graded));
     std::copy_if(test.pairs.begin(), test.pairs.end(), std::back_inserter(bad),
                  [](const GradedPair& p) { return p.bad; });
+  }
   // Those that were alone before come first, so that a second look is at the same pairs.
   std::stable_sort(bad.begin(), bad.end(), [](const GradedPair& a, const GradedPair& b) {
     return std::pair(a.worse().alone, a.worse().loss) > std::pair(b.worse().alone, b.worse().loss);

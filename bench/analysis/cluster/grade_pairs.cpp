@@ -36,7 +36,25 @@ Level level_of(std::vector<double> logs, double least_gap) {
   return {centre, kSigmasPerMad * share_point(logs, 0.5)};
 }
 
-// A direction that was fast even once is not slow. Until the level is known, `loss` holds the rate.
+// Until the level is known, `loss` and `worst_loss` hold rates.
+void add_result(Way& way, const PairResult& row, float rate) {
+  way.measured = true;
+  if (row.failed) {
+    way.alone = (way.failed && way.alone) || row.alone;
+    way.failed = true;
+    return;
+  }
+  way.worst_loss = way.loss == 0 ? rate : std::min(way.worst_loss, rate);
+  way.loss = std::max(way.loss, rate);
+  if (way.failed && !way.alone && row.alone) {
+    way.failed = false;
+    way.cleared = true;
+  }
+  way.alone = way.alone || (row.alone && !way.failed);
+}
+
+// A direction that was fast even once is not slow. A failure stays, unless it was a whole round's and the
+// direction never fails alone. Each pair's rows are adjacent, with those measured alone last.
 std::vector<GradedPair> best_rates(const Rows& rows, bool latency) {
   std::vector<GradedPair> pairs;
   for (const PairResult* row : rows) {
@@ -44,20 +62,23 @@ std::vector<GradedPair> best_rates(const Rows& rows, bool latency) {
     if (figure == 0 && !row->failed) continue;
     const auto [low, high] = std::minmax(row->from, row->to);
     if (pairs.empty() || pairs.back().low != low || pairs.back().high != high) pairs.push_back({low, high});
-    Way& way = row->from == low ? pairs.back().up : pairs.back().down;
-    if (!row->failed) way.loss = std::max(way.loss, latency ? 1 / figure : figure);
-    way = {true, way.loss == 0, way.alone || row->alone, way.loss};
+    add_result(row->from == low ? pairs.back().up : pairs.back().down, *row,
+               latency && figure > 0 ? 1 / figure : figure);
   }
   return pairs;
 }
 
 // A pair may well be faster alone than among others, and must not raise the bar for those that never were.
-std::vector<double> logs_for_level(Rows rows, bool latency) {
+std::vector<GradedPair> pairs_for_level(Rows rows, bool latency) {
   if (std::any_of(rows.begin(), rows.end(),
                   [](const PairResult* row) { return !row->alone && !row->failed; }))
     std::erase_if(rows, [](const PairResult* row) { return row->alone; });
+  return best_rates(rows, latency);
+}
+
+std::vector<double> logs_of(const std::vector<GradedPair>& pairs) {
   std::vector<double> logs;
-  for (const GradedPair& pair : best_rates(rows, latency)) {
+  for (const GradedPair& pair : pairs) {
     for (const Way* way : {&pair.up, &pair.down}) {
       if (way->loss > 0) logs.push_back(std::log(way->loss));
     }
@@ -65,10 +86,47 @@ std::vector<double> logs_for_level(Rows rows, bool latency) {
   return logs;
 }
 
-GradedTest grade(const Rows& rows, bool latency, double slow_share) {
+// Where most pairs are slow, the level is theirs, and only the sound ones stand out.
+void find_fast_pairs(GradedTest& test, const std::vector<GradedPair>& rates, double typical) {
+  std::vector<double> fast;
+  for (const GradedPair& pair : rates) {
+    const double rate = std::max(pair.up.loss, pair.down.loss);
+    if (rate * (1 - test.least_loss) > typical) fast.push_back(rate / typical);
+  }
+  test.fast_pairs = static_cast<int>(fast.size());
+  if (!fast.empty()) test.fast_level = share_point(fast, 0.5);
+}
+
+void mark_bad_pairs(GradedTest& test) {
+  test.summary.failed = test.summary.slow = 0;
+  for (GradedPair& pair : test.pairs) {
+    pair.bad = pair.worse().failed || (test.comparable && pair.worse().loss > test.least_loss);
+    if (pair.bad) ++(pair.worse().failed ? test.summary.failed : test.summary.slow);
+  }
+}
+
+// The level comes from best results, so the worst of several lies below it by the usual range of repeats.
+void count_uneven_pairs(GradedTest& test, double slow_share, bool rechecks) {
+  std::vector<double> ranges;
+  for (const GradedPair& pair : test.pairs) {
+    for (const Way* way : {&pair.up, &pair.down}) {
+      if (!rechecks && way->worst_loss > way->loss) ranges.push_back(way->worst_loss - way->loss);
+    }
+  }
+  const double usual = std::ssize(ranges) < kFewestPairs ? 0 : std::min(slow_share, share_point(ranges, 0.5));
+  const double least = 1 - (1 - test.least_loss) * (1 - usual);
+  for (const GradedPair& pair : test.pairs) {
+    if (pair.bad) continue;
+    test.uneven += std::max(pair.up.worst_loss, pair.down.worst_loss) > least ? 1 : 0;
+    test.cleared += pair.up.cleared || pair.down.cleared ? 1 : 0;
+  }
+}
+
+GradedTest grade(const Rows& rows, bool latency, double slow_share, bool rechecks) {
   GradedTest test{.summary = {.metric = latency ? "latency" : "bandwidth"},
                   .pairs = best_rates(rows, latency)};
-  std::vector<double> logs = logs_for_level(rows, latency);
+  const std::vector<GradedPair> rates = pairs_for_level(rows, latency);
+  std::vector<double> logs = logs_of(rates);
   const auto timed_pairs = std::count_if(test.pairs.begin(), test.pairs.end(), [](const GradedPair& pair) {
     return pair.up.loss > 0 || pair.down.loss > 0;
   });
@@ -89,11 +147,14 @@ GradedTest grade(const Rows& rows, bool latency, double slow_share) {
   const double typical = std::exp(level.centre);
   for (GradedPair& pair : test.pairs) {
     for (Way* way : {&pair.up, &pair.down}) {
-      if (way->measured) way->loss = static_cast<float>(1 - way->loss / typical);
+      if (!way->measured) continue;
+      way->worst_loss = static_cast<float>(1 - way->worst_loss / typical);
+      way->loss = way->failed ? 1 : static_cast<float>(1 - way->loss / typical);
     }
-    pair.bad = pair.worse().failed || (test.comparable && pair.worse().loss > test.least_loss);
-    if (pair.bad) ++(pair.worse().failed ? test.summary.failed : test.summary.slow);
   }
+  mark_bad_pairs(test);
+  count_uneven_pairs(test, slow_share, rechecks);
+  if (test.comparable) find_fast_pairs(test, rates, typical);
   test.summary.pairs = static_cast<int>(test.pairs.size());
   test.summary.typical = timed_pairs == 0 ? 0 : latency ? 1 / typical : typical;
   test.summary.noise = level.sigma;
@@ -110,7 +171,8 @@ std::vector<GradedTest> grade_pairs(const PairResults& results, double slow_shar
     Rows& rows = by_test[i];
     if (rows.empty()) continue;
     const auto by_pair = [](const PairResult* a, const PairResult* b) {
-      return std::minmax(a->from, a->to) < std::minmax(b->from, b->to);
+      return std::pair(std::minmax(a->from, a->to), a->alone) <
+             std::pair(std::minmax(b->from, b->to), b->alone);
     };
     if (!std::is_sorted(rows.begin(), rows.end(), by_pair)) std::sort(rows.begin(), rows.end(), by_pair);
     const auto any = [&](float PairResult::*figure) {
@@ -119,17 +181,31 @@ std::vector<GradedTest> grade_pairs(const PairResults& results, double slow_shar
     const bool latencies = any(&PairResult::latency_us);
     const bool bandwidths = any(&PairResult::bandwidth_gb_s) || !latencies;
     if (bandwidths) {
-      graded.push_back(grade(rows, false, slow_share));
+      graded.push_back(grade(rows, false, slow_share, results.rechecks));
       graded.back().summary.test = results.tests[i];
       std::erase_if(rows, [](const PairResult* row) { return row->failed; });  // a failure counts once
     }
     if (latencies) {
-      graded.push_back(grade(rows, true, bandwidths ? std::max(slow_share, kGrossLatencyLoss) : slow_share));
+      graded.push_back(grade(rows, true, bandwidths ? std::max(slow_share, kGrossLatencyLoss) : slow_share,
+                             results.rechecks));
       graded.back().summary.test = results.tests[i];
       graded.back().secondary = bandwidths;
     }
   }
   return graded;
+}
+
+GradedTest against_fast_pairs(GradedTest test) {
+  if (test.fast_pairs == 0) return test;
+  for (GradedPair& pair : test.pairs) {
+    for (Way* way : {&pair.up, &pair.down}) {
+      if (way->measured) way->loss = static_cast<float>(1 - (1 - way->loss) / test.fast_level);
+    }
+  }
+  mark_bad_pairs(test);
+  test.summary.typical *= test.summary.metric == "latency" ? 1 / test.fast_level : test.fast_level;
+  test.fast_level = test.fast_pairs = 0;
+  return test;
 }
 
 }  // namespace ringside

@@ -9,12 +9,14 @@ namespace ringside {
 
 inline constexpr double kDefaultSlowShare = 0.1;
 
-// One direction's best result.
+// One direction's best result, unless it has failed.
 struct Way {
   bool measured = false;
   bool failed = false;
-  bool alone = false;
-  float loss = 0;  // the share of the typical rate that it lacks; 1 where it failed
+  bool alone = false;    // where it failed, whether it did so alone
+  bool cleared = false;  // it failed with its round, but never alone
+  float loss = 0;        // the share of the typical rate that it lacks; 1 where it failed
+  float worst_loss = 0;  // of its results that have a figure
 };
 
 struct GradedPair {
@@ -39,6 +41,10 @@ struct GradedTest {
   TestVerdict summary;  // without its verdict and reason
   std::vector<GradedPair> pairs;
   double least_loss = 0;  // that counts as slow
+  double fast_level = 0;  // where some pairs are far faster than is typical, their rate over the typical one
+  int fast_pairs = 0;
+  int uneven = 0;   // pairs that are not bad, but have a result that would be
+  int cleared = 0;  // pairs that failed with their round, but never alone
   bool comparable = false;
   bool secondary = false;  // latencies beside bandwidths: only a gross one counts
 };
@@ -46,5 +52,8 @@ struct GradedTest {
 // Each test's bandwidths, and then its latencies. A pair is slow where it loses more than `slow_share` of the
 // typical rate, and more than noise would cost any of the pairs.
 std::vector<GradedTest> grade_pairs(const PairResults& results, double slow_share);
+
+// The same test with its fast pairs as the standard, if it has any.
+GradedTest against_fast_pairs(GradedTest test);
 
 }  // namespace ringside

@@ -95,25 +95,47 @@ void check_host(const HostTopology& host, Sentences& findings) {
   }
 }
 
-// Every value that each fact takes on any host.
-std::map<std::string, std::set<std::string>> facts_of(const Topology& topology) {
-  std::map<std::string, std::set<std::string>> facts;
+using HostsByValue = std::map<std::string, size_t>;
+
+size_t host_count(const Topology& topology) {
   size_t hosts = 0;
+  for (const HostTopology& host : topology) hosts += 1 + host.alike.size();
+  return hosts;
+}
+
+std::string place_of(const PciDevice& device) {
+  std::string text = fmt::format("{} on NUMA node {}", device.bus_id, device.numa);
+  if (!device.switches.empty()) text += fmt::format(" under {}", fmt::join(device.switches, " > "));
+  PcieLink at_work = device.pcie;
+  if (at_work.may_idle) at_work.generation = at_work.max_generation;
+  text += ", " + describe(at_work);
+  if (link_count(device) > 0) text += fmt::format(", {} NVLinks", link_count(device));
+  return text;
+}
+
+// Every value that each fact takes, and on how many hosts.
+std::map<std::string, HostsByValue> facts_of(const Topology& topology) {
+  std::map<std::string, HostsByValue> facts;
   for (const HostTopology& host : topology) {
-    hosts += 1 + host.alike.size();
-    for (const auto& [name, value] : host.summary) facts[name].insert(to_text(value));
+    const size_t hosts = 1 + host.alike.size();
+    for (const auto& [name, value] : host.summary) facts[name][to_text(value)] += hosts;
     for (const auto* devices : {&host.gpus, &host.nics}) {
-      for (const PciDevice& device : *devices) {
-        std::string text = fmt::format("{} on NUMA node {}", device.bus_id, device.numa);
-        if (!device.switches.empty()) text += fmt::format(" under {}", fmt::join(device.switches, " > "));
-        if (!device.pcie.may_idle) text += ", " + describe(device.pcie);
-        if (link_count(device) > 0) text += fmt::format(", {} NVLinks", link_count(device));
-        facts[device.name].insert(text);
-      }
+      for (const PciDevice& device : *devices) facts[device.name][place_of(device)] += hosts;
     }
   }
-  facts["hosts"].insert(std::to_string(hosts));
+  facts["hosts"][std::to_string(host_count(topology))] = host_count(topology);
   return facts;
+}
+
+// A value that every host has goes without a count, so that more of the same hosts are one difference.
+std::string tally(HostsByValue values, size_t hosts) {
+  for (const auto& value : values) hosts -= std::min(hosts, value.second);
+  if (hosts > 0) values["absent"] += hosts;
+  if (values.size() == 1) return values.begin()->first;
+  Sentences parts;
+  for (const auto& [value, count] : values)
+    parts.push_back(fmt::format("{} ({} host{})", value, count, count == 1 ? "" : "s"));
+  return fmt::format("{}", fmt::join(parts, " | "));
 }
 
 }  // namespace
@@ -126,16 +148,14 @@ Sentences topology_findings(const Topology& topology) {
 }
 
 Sentences topology_differences(const Topology& before, const Topology& after) {
-  const auto text = [](const std::set<std::string>& values) {
-    return values.empty() ? "absent" : fmt::format("{}", fmt::join(values, " | "));
-  };
   auto first = facts_of(before);
   auto second = facts_of(after);
   for (const auto& fact : second) first.try_emplace(fact.first);
   Sentences differences;
   for (const auto& [name, values] : first) {
-    if (values != second[name])
-      differences.push_back(fmt::format("{}: {} -> {}", name, text(values), text(second[name])));
+    const std::string was = tally(values, host_count(before));
+    const std::string is = tally(second[name], host_count(after));
+    if (was != is) differences.push_back(fmt::format("{}: {} -> {}", name, was, is));
   }
   return differences;
 }

@@ -24,7 +24,13 @@ bool is_one_of(const std::string& cell, std::initializer_list<std::string_view> 
 }
 
 bool says_failed(const std::string& cell) {
-  return is_one_of(cell, {"fail", "failed", "error", "timeout", "wrong_data"});
+  return is_one_of(cell, {"fail", "failed", "error", "timeout", "timed out", "timed_out", "wrong_data"});
+}
+
+// There are too many ways to say that a job went wrong, so any other status is a failure.
+bool says_sound(const std::string& status) {
+  return is_one_of(status, {"", "ok", "pass", "passed", "success", "successful", "succeeded", "complete",
+                            "completed", "done", "finished", "good", "healthy", "true", "yes", "0"});
 }
 
 class PairReader {
@@ -49,7 +55,9 @@ class PairReader {
     row.bandwidth_gb_s = figure(columns_.bandwidth);
     row.latency_us = figure(columns_.latency);
     row.spread = figure(columns_.spread);
-    row.failed = says_failed(cell(columns_.status)) ||
+    const bool sound = says_sound(cell(columns_.status));
+    if (!sound && !says_failed(cell(columns_.status))) odd_status_ = cell(columns_.status);
+    row.failed = !sound || says_failed(cell(columns_.latency)) ||
                  (columns_.bandwidth >= 0 ? row.bandwidth_gb_s : row.latency_us) == 0;
     row.alone = is_one_of(cell(columns_.alone), {"true", "yes", "1"});
     results_.rows.push_back(row);
@@ -74,6 +82,8 @@ class PairReader {
         results_.notes.push_back(
             fmt::format("{} is read from the column '{}'", what, columns_.headings[column]));
     }
+    if (!odd_status_.empty())
+      results_.notes.push_back(fmt::format("a status such as '{}' is read as a failure", odd_status_));
     return std::move(results_);
   }
 
@@ -126,6 +136,7 @@ class PairReader {
   PairColumns columns_;
   std::vector<std::string> cells_;
   std::string blank_;
+  std::string odd_status_;
   std::map<std::tuple<int, size_t, std::string>, int> endpoints_;  // by length too, so node9 precedes node10
   std::map<std::vector<std::string>, int> tests_;
   PairResults results_;
