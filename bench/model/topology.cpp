@@ -25,6 +25,12 @@ double pcie_gb_s(int generation, int width) {
   return kTransferRates[generation - 1] * coding * width / 8;
 }
 
+void add_switch(PciDevice& device, const std::string& bus_id, double uplink_gb_s) {
+  device.switches.push_back(bus_id);
+  if (uplink_gb_s > 0 && (device.uplink_gb_s == 0 || uplink_gb_s < device.uplink_gb_s))
+    device.uplink_gb_s = uplink_gb_s;
+}
+
 std::string canonical_bus_id(const std::string& text) {
   constexpr size_t kLength = std::string_view("0000:00:00.0").size();
   std::string id = canonical_name(text);

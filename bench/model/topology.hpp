@@ -32,6 +32,7 @@ struct PciDevice {
   std::string bus_id;
   int numa = 0;
   std::vector<std::string> switches;  // the PCIe switches above it, from the CPU down
+  double uplink_gb_s = 0;             // the slowest of those switches' links towards the CPU
   PcieLink pcie;
   double speed_gbit_s = 0;  // of a NIC's port
   std::vector<GpuLinks> links;
@@ -70,6 +71,9 @@ std::string canonical_bus_id(const std::string& text);
 
 enum class PciKind : uint8_t { Other, Gpu, Nic };
 PciKind pci_kind(unsigned class_id, unsigned vendor_id);  // the class without its programming interface
+
+// Puts the device under one more switch. An unknown rate is 0.
+void add_switch(PciDevice& device, const std::string& bus_id, double uplink_gb_s);
 
 // Adds to the links that the GPU has to `target`.
 void add_links(PciDevice& gpu, const std::string& target, int count);

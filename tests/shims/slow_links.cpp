@@ -1,6 +1,6 @@
 // Preloaded into a run, this holds up chosen ranks. $FAULT says how:
 //   late     rank 1 leaves each barrier 20 ms late while all_reduce is being measured
-//   slow     a large message between a pair takes 10 ms, but 80 ms from rank 3 to rank 1
+//   slow     a large message between a pair takes 10 ms, but 240 ms from rank 3 to rank 1
 //   crowded  the same, but only in the first round in which those two meet
 //   corrupt  what rank 1 gets from rank 3 has a wrong byte
 //   stuck    ranks 1 and 3 never finish an exchange with each other
@@ -71,7 +71,7 @@ int MPI_Alltoallv(const void* sendbuf, const int sendcounts[], const int sdispls
   while (pair == kChosenPair && fault_is("stuck")) sleep(1);
   if (pair[0] >= 0 && sendcounts[0] + sendcounts[1] > kLarge) {
     const bool struck = fault_is("slow") || (fault_is("crowded") && pair_meetings == 1);
-    usleep(struck && pair == kChosenPair && world_rank() == 3 ? 80'000 : 10'000);
+    usleep(struck && pair == kChosenPair && world_rank() == 3 ? 240'000 : 10'000);
   }
   const int status =
       PMPI_Alltoallv(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm);

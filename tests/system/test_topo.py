@@ -55,6 +55,22 @@ def test_a_bad_link_makes_a_finding_an_odd_host_and_a_difference(tmp_path, old, 
     assert diff.returncode == 1 and any(row.startswith("gpu0: ") for row in diff.rows)
 
 
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("nccl.xml", '10:00.0" class="0x060400"', '10:00.0" link_speed="32.0 GT/s PCIe" link_width="4"'),
+        ("hwloc.xml", '(?<=01:00.0")(.*)63.0', r"\g<1>15.75"),
+    ],
+)
+def test_a_narrow_link_above_a_switch_is_found_for_the_devices_under_it(tmp_path, name, old, new):
+    (tmp_path / name).write_text(re.sub(old, new, (DATA / name).read_text()))
+    done = topo("--from", tmp_path / name)
+    assert done.returncode == 1
+    named = re.findall(r"(\w+) \(\S+\): narrow or slow PCIe link above a switch: 16 GB/s", done.stdout)
+    assert named[:2] == ["gpu0", "mlx5_0"] and "gpu1" not in named
+    assert topo("--from", tmp_path / name, "--diff", DATA / name).returncode == 1
+
+
 def test_files_of_one_name_and_a_difference_in_how_many_hosts(tmp_path):
     flags = []
     for host, width in (("a", 16), ("b", 8), ("c", 16), ("d", 8)):

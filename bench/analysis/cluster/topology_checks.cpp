@@ -54,6 +54,15 @@ std::string pcie_problem(const PciDevice& device, const std::vector<PciDevice>& 
                      describe(best));
 }
 
+std::string uplink_problem(const PciDevice& device) {
+  const PcieLink& link = device.pcie;
+  const double own_gb_s = link.may_idle ? pcie_gb_s(link.max_generation, link.width) : link.gb_s;
+  if (device.uplink_gb_s == 0 || device.uplink_gb_s >= 0.9 * own_gb_s) return {};
+  return fmt::format(
+      "narrow or slow PCIe link above a switch: {:.0f} GB/s through {}, and the device has {:.0f}",
+      device.uplink_gb_s, fmt::join(device.switches, " > "), own_gb_s);
+}
+
 int links_between(const PciDevice& from, const PciDevice& to) {
   for (const GpuLinks& links : from.links) {
     if (links.target == to.bus_id) return links.count;
@@ -81,9 +90,13 @@ void check_host(const HostTopology& host, Sentences& findings) {
   };
   for (const PciDevice& gpu : host.gpus) {
     add(gpu, pcie_problem(gpu, host.gpus));
+    add(gpu, uplink_problem(gpu));
     add(gpu, link_problem(gpu, host));
   }
-  for (const PciDevice& nic : host.nics) add(nic, pcie_problem(nic, host.nics));
+  for (const PciDevice& nic : host.nics) {
+    add(nic, pcie_problem(nic, host.nics));
+    add(nic, uplink_problem(nic));
+  }
   for (const RankPlace& place : host.ranks) {
     const PciDevice* gpu = find_gpu(host, place.gpu);
     if (gpu == nullptr || place.numa.empty() ||
@@ -106,6 +119,7 @@ size_t host_count(const Topology& topology) {
 std::string place_of(const PciDevice& device) {
   std::string text = fmt::format("{} on NUMA node {}", device.bus_id, device.numa);
   if (!device.switches.empty()) text += fmt::format(" under {}", fmt::join(device.switches, " > "));
+  if (device.uplink_gb_s > 0) text += fmt::format(" at {:.0f} GB/s", device.uplink_gb_s);
   PcieLink at_work = device.pcie;
   if (at_work.may_idle) at_work.generation = at_work.max_generation;
   text += ", " + describe(at_work);

@@ -64,7 +64,7 @@ void add_devices(const pugi::xml_node& parent, const PciDevice& place, HostTopol
     } else if (kind == PciKind::Nic || !pci.child("nic").empty()) {
       add_nics(device, pci.child("nic"), host);
     } else if (class_of(pci, "class") == kPciBridge || !pci.child("pci").empty()) {
-      device.switches.push_back(device.bus_id);
+      add_switch(device, device.bus_id, device.pcie.gb_s);
       add_devices(pci, device, host);
     }
   }

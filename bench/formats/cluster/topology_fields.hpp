@@ -31,6 +31,7 @@ void visit_fields(RecordOf<PciDevice> auto& d, auto& visit) {
   visit("bus_id", d.bus_id);
   visit("numa", d.numa);
   visit("switches", d.switches);
+  visit("uplink_gb_s", d.uplink_gb_s);
   visit("pcie", d.pcie);
   visit("speed_gbit_s", d.speed_gbit_s);
   visit("links", d.links);

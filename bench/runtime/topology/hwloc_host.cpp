@@ -47,15 +47,14 @@ std::string bus_id_of(hwloc_obj_t object) {
 }
 
 // Below the root port, a switch shows as two bridges: its upstream port, and one of its downstream ports.
-std::vector<std::string> switches_above(hwloc_obj_t device) {
-  std::vector<std::string> bridges;
-  for (hwloc_obj_t up = device->parent; up->type == HWLOC_OBJ_BRIDGE; up = up->parent) {
-    if (up->attr->bridge.upstream_type == HWLOC_OBJ_BRIDGE_PCI)
-      bridges.insert(bridges.begin(), bus_id_of(up));
+void add_switches_above(hwloc_obj_t object, PciDevice& device) {
+  std::vector<hwloc_obj_t> bridges;
+  for (hwloc_obj_t up = object->parent; up->type == HWLOC_OBJ_BRIDGE; up = up->parent) {
+    if (up->attr->bridge.upstream_type == HWLOC_OBJ_BRIDGE_PCI) bridges.insert(bridges.begin(), up);
   }
-  std::vector<std::string> switches;
-  for (size_t i = 1; i < bridges.size(); i += 2) switches.push_back(bridges[i]);
-  return switches;
+  for (size_t i = 1; i < bridges.size(); i += 2) {
+    add_switch(device, bus_id_of(bridges[i]), bridges[i]->attr->bridge.upstream.pci.linkspeed);
+  }
 }
 
 // NCCL knows a NIC by its RDMA name, where it has one.
@@ -74,8 +73,9 @@ void add_device(hwloc_topology_t tree, hwloc_obj_t object, HostTopology& host) {
   PciDevice device{.model = fmt::format("{:04x}:{:04x}", pci.vendor_id, pci.device_id),
                    .bus_id = bus_id_of(object),
                    .numa = hwloc_bitmap_first(hwloc_get_non_io_ancestor_obj(tree, object)->nodeset),
-                   .switches = switches_above(object),
+
                    .pcie = {.gb_s = pci.linkspeed}};
+  add_switches_above(object, device);
   const PciKind kind = pci_kind(pci.class_id, pci.vendor_id);
   if (kind == PciKind::Gpu) {
     device.name = fmt::format("gpu{}", host.gpus.size());
