@@ -153,7 +153,7 @@ class LinksCommand : public Command {
   // it.
   void time_out(const std::string& step, double timeout_s) {
     using std::chrono_literals::operator""s;
-    const std::string reason = fmt::format("{} did not end within {:g} s (--timeout)", step, timeout_s);
+    const std::string reason = timeout_reason(step, timeout_s);
     try {
       if (const std::lock_guard lock(mutex_); !own_pair_.empty() && !world().is_meeting()) {
         std::cerr << fmt::format("ringside: rank {} is stuck in the pair of {}\n", world().rank(), own_pair_);

@@ -52,9 +52,7 @@ class RunCommand : public Command, CaseListener {
 
   ExitCode run() override {
     const double timeout_s = parse_timeout_s(timeout_);
-    // The other ranks wait a little longer, since a launcher ends the job when the first one exits.
-    constexpr double kGraceS = 3;
-    watchdog_.emplace(timeout_s + (speaks() ? 0 : kGraceS),
+    watchdog_.emplace(watchdog_allowance_s(world(), timeout_s),
                       [this, timeout_s](const std::string& step) { time_out(step, timeout_s); });
     Outcome outcome;
     as_input(world(), [&] { outcome = run_sweep(timeout_s); });
@@ -104,7 +102,7 @@ class RunCommand : public Command, CaseListener {
   }
 
   void time_out(const std::string& step, double timeout_s) {
-    const std::string reason = fmt::format("{} did not end within {:g} s (--timeout)", step, timeout_s);
+    const std::string reason = timeout_reason(step, timeout_s);
     std::cerr << fmt::format("ringside: {}{}\n", speaks() ? "" : fmt::format("rank {}: ", world().rank()),
                              reason);
     try {

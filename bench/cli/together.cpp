@@ -47,6 +47,15 @@ double parse_timeout_s(const std::optional<std::string>& text) {
   return timeout_s;
 }
 
+double watchdog_allowance_s(const World& world, double timeout_s) {
+  constexpr double kGraceS = 3;
+  return timeout_s + (world.rank() == 0 ? 0 : kGraceS);
+}
+
+std::string timeout_reason(const std::string& step, double timeout_s) {
+  return fmt::format("{} did not end within {:g} s (--timeout)", step, timeout_s);
+}
+
 std::string nccl_path(const std::optional<std::string>& flag) {
   const char* from_environment = std::getenv("RINGSIDE_NCCL");
   return flag.value_or(from_environment != nullptr ? from_environment : "");

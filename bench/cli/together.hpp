@@ -34,6 +34,11 @@ void check_launch(World& world, const std::vector<std::string>& command_line);
 
 double parse_timeout_s(const std::optional<std::string>& text);
 
+// The other ranks wait a little longer than rank 0, since a launcher ends the job when the first one exits.
+double watchdog_allowance_s(const World& world, double timeout_s);
+
+std::string timeout_reason(const std::string& step, double timeout_s);
+
 // The flag, or else $RINGSIDE_NCCL, or else empty.
 std::string nccl_path(const std::optional<std::string>& flag);
 

@@ -96,11 +96,9 @@ class TopoCommand : public Command {
     const double timeout_s = parse_timeout_s(timeout_);
     if (!world_) return present(read_topologies(from_)) ? ExitCode::Finding : ExitCode::Ok;
     World& world = *world_;
-    // The other ranks wait a little longer, since a launcher ends the job when the first one exits.
-    constexpr double kGraceS = 3;
     Watchdog& watchdog =
-        watchdog_.emplace(timeout_s + (speaks() ? 0 : kGraceS), [timeout_s](const std::string& step) {
-          std::cerr << fmt::format("ringside: {} did not end within {:g} s (--timeout)\n", step, timeout_s);
+        watchdog_.emplace(watchdog_allowance_s(world, timeout_s), [timeout_s](const std::string& step) {
+          std::cerr << fmt::format("ringside: {}\n", timeout_reason(step, timeout_s));
         });
     watchdog.begin("mapping the hosts");
     bool found = false;
