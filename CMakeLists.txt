@@ -1,6 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
 project(ringside VERSION 0.1.0 LANGUAGES CXX)
 
+include(GNUInstallDirs)
+
 set(RINGSIDE_CUDA AUTO CACHE STRING "Build the GPU backends and timers: ON, OFF, or AUTO where nvcc is found")
 option(RINGSIDE_PUGIXML "Read NCCL's topology XML, where pugixml is found" ON)
 option(RINGSIDE_TESTS "Build the tests" ON)
@@ -17,8 +19,10 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR}")
 
 include(cmake/cuda.cmake)
+include(cmake/sources.cmake)
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS CXX)

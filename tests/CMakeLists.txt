@@ -4,6 +4,8 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 # Tests are quick to run and slow to optimise.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-O0>")
 
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
 # A GoogleTest program from unit/NAME_test.cpp, linked with the libraries that follow.
 function(ringside_unit_test name)
   add_executable(${name}_test unit/${name}_test.cpp)
@@ -69,3 +71,9 @@ if(RINGSIDE_WITH_CUDA)
   target_link_libraries(old_nccl PRIVATE ringside_backends)
 endif()
 ringside_script_test(gpu gpu)
+
+# Each of these declares the tests of one part.
+file(GLOB parts CONFIGURE_DEPENDS parts/*.cmake)
+foreach(part ${parts})
+  include("${part}")
+endforeach()

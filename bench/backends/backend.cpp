@@ -6,6 +6,12 @@
 
 namespace ringside {
 
+std::unique_ptr<Session> Backend::open_session(const Case& c, const std::vector<std::vector<int>>& /*teams*/,
+                                               size_t /*bytes*/) {
+  throw Unsupported(
+      fmt::format("{} prepares one call at a time, so it cannot replay a job's order", name_of(c.backend)));
+}
+
 std::vector<Algorithm> choose_candidates(const Case& c, const std::vector<Algorithm>& offered,
                                          std::vector<Algorithm> preferred) {
   if (c.algorithm == Algorithm::Auto) return preferred;

@@ -34,10 +34,35 @@ class Operation {
   [[nodiscard]] virtual std::vector<Algorithm> candidates() const { return {}; }
   virtual void select(Algorithm /*algorithm*/) {}
 
+  // Around calls that the library is to take as one group.
+  virtual void begin_group() {}
+  virtual void end_group() {}
+
+  // Asked for once the samples have been taken.
   [[nodiscard]] virtual Fields resolved() const { return {}; }
 
   // The bytes that cross between the team's ranks in a call, where that is known to differ from the fewest.
   [[nodiscard]] virtual std::optional<int64_t> link_bytes() const { return {}; }
+};
+
+// With a rank of the team, this one included. Between two ranks, messages match in order.
+struct Message {
+  int peer;
+  std::byte* data;
+  size_t bytes;
+};
+
+// Several communicators at once, over one piece of memory. `team` is a place in the list that opened it.
+class Session {
+ public:
+  virtual ~Session() = default;
+
+  [[nodiscard]] virtual std::byte* memory() const = 0;
+
+  // A collective whose slots start at `memory()`. Throws Unsupported.
+  virtual std::unique_ptr<Operation> prepare(size_t team, const Job& job) = 0;
+  virtual void exchange(size_t team, const std::vector<Message>& sends,
+                        const std::vector<Message>& receives) = 0;
 };
 
 // Every member is collective over the world.
@@ -47,6 +72,10 @@ class Backend {
 
   // Throws Unsupported where it cannot run the case.
   virtual std::unique_ptr<Operation> prepare(const Job& job) = 0;
+
+  // `teams` lists each communicator's ranks in the world. Throws Unsupported.
+  virtual std::unique_ptr<Session> open_session(const Case& c, const std::vector<std::vector<int>>& teams,
+                                                size_t bytes);
 
   // Frees the buffers that it keeps from case to case.
   virtual void release() = 0;

@@ -7,13 +7,6 @@
 
 namespace ringside {
 
-// With a rank of the team, this one included. Between two ranks, messages match in order.
-struct Message {
-  int peer;
-  std::byte* data;
-  size_t bytes;
-};
-
 struct Transport {
   std::function<void(const std::vector<Message>& sends, const std::vector<Message>& receives)> exchange;
   bool only_enqueues = false;

@@ -7,6 +7,11 @@
 
 namespace ringside {
 
+using Commands = std::vector<std::unique_ptr<Command>>;
+
+// In the order of the usage text.
+Commands all_commands();
+
 std::unique_ptr<Command> make_compare_command();
 std::unique_ptr<Command> make_diagnose_command();
 std::unique_ptr<Command> make_links_command();

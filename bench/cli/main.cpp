@@ -10,23 +10,6 @@
 namespace ringside {
 namespace {
 
-using Commands = std::vector<std::unique_ptr<Command>>;
-
-Commands all_commands() {
-  Commands commands;
-  commands.push_back(make_run_command());
-  commands.push_back(make_plan_command());
-  commands.push_back(make_launch_command());
-  commands.push_back(make_compare_command());
-  commands.push_back(make_report_command());
-  commands.push_back(make_topo_command());
-  commands.push_back(make_links_command());
-  commands.push_back(make_diagnose_command());
-  commands.push_back(make_import_command());
-  commands.push_back(make_schema_command());
-  return commands;
-}
-
 CLI::Option* declare(CLI::App& app, const Option& option) {
   if (bool* const* flag = std::get_if<bool*>(&option.target))
     return app.add_flag(option.names, **flag, option.help);

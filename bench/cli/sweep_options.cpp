@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "bench/cli/install_tree.hpp"
+
 namespace ringside {
 namespace {
 
@@ -24,7 +26,9 @@ std::string help_of(const Axis& axis) {
 }  // namespace
 
 std::vector<Option> SweepOptions::options(std::vector<Option> own) {
-  own.push_back({"CONFIG", "", "a JSON sweep config; without one, the flags alone give the sweep", &config_});
+  own.push_back({"CONFIG", "",
+                 "a JSON sweep config, or a bundled one's name; without one, the flags alone give the sweep",
+                 &config_});
   own.push_back(
       {"--only", "AXIS=VALUES", "keep only the cases with one of these values; may repeat", &only_});
   for (size_t i = 0; i < axes().size(); ++i) {
@@ -37,7 +41,7 @@ std::vector<Option> SweepOptions::options(std::vector<Option> own) {
 }
 
 SweepRequest SweepOptions::request() const {
-  SweepRequest request{config_.value_or(""), {}, only_};
+  SweepRequest request{config_ ? find_config(*config_) : "", {}, only_};
   for (size_t i = 0; i < axes().size(); ++i) {
     if (axis_values_[i]) request.flags.emplace_back(axes()[i].name, *axis_values_[i]);
   }

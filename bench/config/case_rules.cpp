@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "bench/model/call_order.hpp"
 #include "bench/model/errors.hpp"
 
 namespace ringside {
@@ -60,6 +61,12 @@ void settle_case(Case& c) {
 
 void check_case(const Case& c) {
   if (c.op == Op::ExpertParallel) check_experts(c);
+  require(c.backend != BackendKind::Plugin || !c.plugin.empty(),
+          "the plugin backend needs the axis 'plugin': its library's path");
+  require(c.op != Op::Replay || c.order,
+          "the op 'replay' needs the axis 'order'; 'ringside replay --ordered' writes both");
+  require(c.batch % c.fused == 0, "a batch of {} calls is no whole number of groups of {} (fused)", c.batch,
+          c.fused);
   if (c.traffic.matrix) {
     const auto element_bytes = static_cast<int64_t>(size_of(c.dtype));
     for (const int64_t bytes : c.traffic.matrix->values) {
@@ -80,6 +87,8 @@ std::string rank_count_problem(const Case& c, int ranks) {
   if (c.op == Op::ExpertParallel && c.model.experts % ranks != 0) {
     return fmt::format("{} experts do not divide among {} ranks", c.model.experts, ranks);
   }
+  if (c.order && c.order->ranks != ranks)
+    return fmt::format("the order of calls is for {} ranks, not {}", c.order->ranks, ranks);
   if (c.traffic.matrix && c.traffic.matrix->columns != static_cast<size_t>(ranks)) {
     return fmt::format("the traffic matrix is for {} ranks, not {}", c.traffic.matrix->columns, ranks);
   }

@@ -72,7 +72,14 @@ class Planner {
       const auto [known, fresh] = by_id.emplace(id, planned.size());
       if (fresh) {
         planned.push_back({std::move(id), std::move(c)});
-      } else if (effort(planned[known->second].spec) != effort(c)) {
+        continue;
+      }
+      Case& first = planned[known->second].spec;
+      first.calls += c.calls;
+      if (first.plugin != c.plugin)
+        throw InputError(
+            fmt::format("the plugins {} and {} have the same name; rename one", first.plugin, c.plugin));
+      if (effort(first) != effort(c)) {
         throw InputError(
             fmt::format("{} is asked for twice with different warmup, iterations, batch or precision, which "
                         "a case id does "
@@ -92,9 +99,13 @@ class Planner {
     if (position == axes().size()) return accept(c);
     const Axis& axis = axes()[position];
     const AxisValues* values = choices_->at(position);
+    // Unless it is named, the plugin backend takes part only where there is a plugin.
+    if (values == nullptr && axis.name == "plugin" && axis.applies(c) &&
+        choices_->at(backend_position_)->place.empty())
+      return;
     if (values == nullptr && axis.name == "memory") {
       Case next = c;
-      next.memory = c.backend == BackendKind::Mpi ? platform_.memory : Memory::Device;
+      next.memory = takes_host_memory(c.backend) ? platform_.memory : Memory::Device;
       return expand(next, position + 1);
     }
     if (values == nullptr || !axis.applies(c)) return expand(c, position + 1);
@@ -110,7 +121,7 @@ class Planner {
     if (++visited_ > kMostCases)
       throw InputError(fmt::format("{}there are over {} cases", place_, kMostCases));
     const bool backend_named = !choices_->at(backend_position_)->place.empty();
-    if (!backend_named && c.memory == Memory::Host && c.backend != BackendKind::Mpi) return;
+    if (!backend_named && c.memory == Memory::Host && !takes_host_memory(c.backend)) return;
     settle_case(c);
     if (!passes_all(c, filters_)) return;
     try {
@@ -159,7 +170,8 @@ bool flags_explain(const Settings& flags, const AxisValues& values) {
 // These mean nothing to some backends, and which backends there are differs by machine.
 bool tunes_a_backend(const AxisValues& values) {
   return values.axis->name == "blocks" || values.axis->name == "algorithm" ||
-         values.axis->name == "registered";
+         values.axis->name == "registered" || values.axis->name == "registration" ||
+         values.axis->name == "fused";
 }
 
 [[noreturn]] void refuse_unused(const AxisValues& values, std::string_view scope) {
@@ -207,6 +219,7 @@ Plan make_plan(const SweepRequest& request, const Platform& platform, const Read
   Settings built_in{values_from_flag(find_axis("size"), kDefaultSizes, "", files),
                     {&find_axis("backend"), "", {}}};
   for (const BackendKind backend : platform.backends) built_in.back().add(name_of(backend), files);
+  built_in.back().add(name_of(BackendKind::Plugin), files);
 
   Planner planner(platform, filters_of(request, files));
   for (const Sweep& sweep : config.sweeps) {

@@ -21,6 +21,10 @@ class FilesUnder : public AxisFiles {
   ModelShape model(const std::string& path) override;
   Traffic traffic(const std::string& path) override;
   Routing routing(const std::string& path) override;
+  std::shared_ptr<const CallOrder> order(const std::string& path) override;
+  std::string locate(const std::string& path) override {
+    return std::filesystem::absolute(base_ / path).lexically_normal();
+  }
 
  private:
   std::filesystem::path base_;

@@ -1,29 +1,5 @@
-add_library(ringside_formats STATIC
-  cluster/diagnosis_output.cpp
-  cluster/host_list.cpp
-  cluster/pair_columns.cpp
-  cluster/pairs_csv.cpp
-  comparison_json.cpp
-  comparison_text.cpp
-  csv.cpp
-  escape.cpp
-  files.cpp
-  html/page.cpp
-  import/ep_bench.cpp
-  import/importer.cpp
-  import/log_lines.cpp
-  import/nccl_json.cpp
-  import/nccl_row.cpp
-  import/nccl_table.cpp
-  import/nccl_text.cpp
-  import/osu.cpp
-  json.cpp
-  launch_folder.cpp
-  report_csv.cpp
-  report_json.cpp
-  run_table.cpp
-  trace_file.cpp
-  run_folder.cpp)
+ringside_sources(sources EXCEPT nccl_topology)
+add_library(ringside_formats STATIC ${sources})
 target_link_libraries(ringside_formats PUBLIC ringside_model nlohmann_json::nlohmann_json)
 if(pugixml_FOUND)
   target_sources(ringside_formats PRIVATE cluster/nccl_topology.cpp)

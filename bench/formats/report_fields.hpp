@@ -52,6 +52,15 @@ void visit_fields(RecordOf<GroupResult> auto& g, auto& visit) {
   visit("busbw_gb_s", g.busbw_gb_s);
 }
 
+void visit_fields(RecordOf<StepResult> auto& s, auto& visit) {
+  visit.required("step", s.step);
+  visit("op", s.op);
+  visit("ranks", s.ranks);
+  visit("size_bytes", s.size_bytes);
+  visit.required("time_us", s.time_us);
+  visit("shortest_us", s.shortest_us);
+}
+
 void visit_fields(RecordOf<CaseResult> auto& c, auto& visit) {
   visit.required("id", c.id);
   visit("params", c.params);
@@ -79,6 +88,7 @@ void visit_fields(RecordOf<CaseResult> auto& c, auto& visit) {
   visit("kernels", c.kernels);
   visit("ranks", c.ranks);
   visit.unless_empty("groups", c.groups);
+  visit.unless_empty("steps", c.steps);
 }
 
 void visit_fields(RecordOf<GpuInfo> auto& g, auto& visit) {

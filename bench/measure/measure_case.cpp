@@ -129,14 +129,13 @@ void measure_case(const Case& c, Machine& machine, Backend& backend, const CopyF
     operation->select(algorithm);
     result.resolved.emplace_back("algorithm", std::string(name_of(algorithm)));
   }
-  for (auto& field : operation->resolved()) result.resolved.push_back(std::move(field));
-
   const Volume volume = workload->volume();
   const auto clocks = [&] { return machine.spans_hosts() ? read_clocks(world) : ClockReadings(); };
   const ClockReadings before = clocks();
   const Taken taken = sample_case(stage, slots, volume.least_link_bytes == 0, result);
   const auto clock = result.timer == TimerKind::Cupti ? &ClockReadings::real_time : &ClockReadings::monotonic;
   const ClockOffset offset{before.*clock, clocks().*clock};
+  for (auto& field : operation->resolved()) result.resolved.push_back(std::move(field));
   std::optional<WrongData> wrong = validator.check_timed_output();
   if (!wrong) wrong = validator.check_burst();
   if (wrong) {

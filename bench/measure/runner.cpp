@@ -134,7 +134,7 @@ CaseResult Runner::run_case(const PlannedCase& planned, CaseListener& listener) 
   try {
     world_.together([&] {
       if (!absence.empty()) throw Unsupported(absence);
-      if (c.memory == Memory::Host && c.backend != BackendKind::Mpi) {
+      if (c.memory == Memory::Host && !takes_host_memory(c.backend)) {
         throw Unsupported(fmt::format("{} takes only device memory", name_of(c.backend)));
       }
       const auto floor = floors_.find(c.memory);

@@ -36,7 +36,7 @@ std::unique_ptr<timers::Timer> make_timer(const Stage& stage, TimerKind kind) {
 
 }  // namespace
 
-TimerKind reported_timer(const Case& c) { return c.backend == BackendKind::Mpi ? TimerKind::Host : c.timer; }
+TimerKind reported_timer(const Case& c) { return runs_on_gpu(c) ? c.timer : TimerKind::Host; }
 
 bool uses_cupti(const Case& c) { return c.timer == TimerKind::Cupti && c.memory == Memory::Device; }
 

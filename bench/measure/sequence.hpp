@@ -55,9 +55,16 @@ class Sequence {
   // `after_call` is told of each call that has been queued.
   template <class AfterCall>
   void enqueue(const Step& step, AfterCall after_call) const {
-    for (size_t call = step.first_call; call < step.first_call + (step.graph ? 1 : step.calls); ++call) {
-      step.graph ? step.graph()
-                 : stage_.operation.enqueue(step.phase, slots_[call] * stage_.workload.slot_bytes());
+    if (step.graph) {
+      step.graph();
+      return after_call(step.first_call);
+    }
+    const auto fused = static_cast<size_t>(stage_.spec.fused);
+    const size_t end = step.first_call + step.calls;
+    for (size_t call = step.first_call; call < end; ++call) {
+      if (fused > 1 && call % fused == 0) stage_.operation.begin_group();
+      stage_.operation.enqueue(step.phase, slots_[call] * stage_.workload.slot_bytes());
+      if (fused > 1 && ((call + 1) % fused == 0 || call + 1 == end)) stage_.operation.end_group();
       after_call(call);
     }
   }

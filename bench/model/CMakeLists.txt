@@ -6,6 +6,7 @@ add_custom_target(ringside_build_info
   BYPRODUCTS "${build_info}"
   VERBATIM)
 
-add_library(ringside_model STATIC axes.cpp case.cpp fields.cpp limits.cpp patterns.cpp text.cpp topology.cpp "${build_info}")
+ringside_sources(sources)
+add_library(ringside_model STATIC ${sources} "${build_info}")
 add_dependencies(ringside_model ringside_build_info)
 target_link_libraries(ringside_model PUBLIC fmt::fmt)

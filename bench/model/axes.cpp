@@ -4,6 +4,7 @@
 
 #include <type_traits>
 
+#include "bench/model/call_order.hpp"
 #include "bench/model/errors.hpp"
 #include "bench/model/patterns.hpp"
 
@@ -18,9 +19,10 @@ constexpr int64_t kMostCalls = 10'000'000;
 
 bool always(const Case& /*c*/) { return true; }
 bool is_expert(const Case& c) { return c.op == Op::ExpertParallel; }
-bool has_data(const Case& c) { return c.op != Op::ExpertParallel && c.op != Op::Barrier; }
+bool has_data(const Case& c) {
+  return c.op != Op::ExpertParallel && c.op != Op::Barrier && c.op != Op::Replay;
+}
 bool has_size(const Case& c) { return has_data(c) && !c.traffic.matrix; }
-bool on_gpu(const Case& c) { return c.backend != BackendKind::Mpi; }
 bool is_grouped(const Case& c) { return c.group.kind != Grouping::Kind::All; }
 
 // The part of a declaration that every kind of axis has.
@@ -133,13 +135,23 @@ std::vector<Axis> declare_axes() {
       choice({"op", "the operation", always, InId::Leading}, &Case::op),
       choice({"backend", "what carries it out", always, InId::Leading}, &Case::backend),
       choice({"memory", "where the buffers are", always, InId::Leading}, &Case::memory),
-      pattern({"group", "ranks that run together: all, host, local_rank, stride:N or block:N"}, &Case::group,
-              [](std::string_view text, AxisFiles&) { return parse_grouping(text); }),
-      toggle({"registered", "put buffers in NCCL's symmetric windows",
+      member_axis(
+          {"plugin", "the path of a backend's shared library",
+           [](const Case& c) { return c.backend == BackendKind::Plugin; }},
+          Type::Text, &Case::plugin,
+          [](std::string_view text, AxisFiles& files) { return files.locate(std::string(text)); },
+          plugin_name),
+      pattern({"group", "ranks that run together: all, host, local_rank, stride:N or block:N",
+               [](const Case& c) { return c.op != Op::Replay; }},
+              &Case::group, [](std::string_view text, AxisFiles&) { return parse_grouping(text); }),
+      toggle({"registered", "register the buffers with NCCL",
               [](const Case& c) { return c.backend == BackendKind::Nccl; }},
              &Case::registered),
-      whole({"blocks", "thread blocks that a rank may use; 0 is its share of the SMs", on_gpu}, &Case::blocks,
-            0, 1024),
+      choice({"registration", "as symmetric windows, or as each rank's own buffers",
+              [](const Case& c) { return c.registered; }},
+             &Case::registration),
+      whole({"blocks", "thread blocks that a rank may use; 0 is its share of the SMs", runs_on_gpu},
+            &Case::blocks, 0, 1024),
       choice({"dtype", "the element type", has_data}, &Case::dtype),
       choice({"reduce_op", "the reduction", [](const Case& c) { return reduces(c.op); }}, &Case::reduce_op),
       whole({"root", "the root's rank within its group", [](const Case& c) { return has_root(c.op); }},
@@ -148,6 +160,12 @@ std::vector<Axis> declare_axes() {
       pattern({"traffic", "uniform, skew:EXPONENT, or the path of a matrix of bytes",
                [](const Case& c) { return c.op == Op::AllToAllV; }},
               &Case::traffic, parse_traffic),
+      member_axis(
+          {"order", "the path of a job's calls, from 'ringside replay --ordered'",
+           [](const Case& c) { return c.op == Op::Replay; }},
+          Type::Text, &Case::order,
+          [](std::string_view text, AxisFiles& files) { return files.order(std::string(text)); },
+          [](const auto& order) { return order ? order->digest : std::string(); }),
       model_axis(),
       whole({"hidden", "channels in a token, a multiple of 8", is_expert, InId::Leading}, &ModelShape::hidden,
             8, 1 << 17),
@@ -176,10 +194,16 @@ std::vector<Axis> declare_axes() {
             &Case::seed, 0, int64_t{1} << 53),
       choice({"mode", "time calls one by one, or back to back"}, &Case::mode),
       choice({"cache", "cold evicts the buffers from the cache before each call"}, &Case::cache),
+      whole({"fused", "calls that NCCL gets as one group",
+             [](const Case& c) {
+               return c.backend == BackendKind::Nccl && c.mode == Mode::Throughput && has_data(c);
+             }},
+            &Case::fused, 1, 1024),
       toggle({"graph", "replay through a CUDA graph"}, &Case::graph),
-      choice({"algorithm", "auto times the candidates and takes the fastest",
-              [](const Case& c) { return c.backend == BackendKind::Peer || (on_gpu(c) && is_expert(c)); }},
-             &Case::algorithm),
+      choice(
+          {"algorithm", "auto times the candidates and takes the fastest",
+           [](const Case& c) { return c.backend == BackendKind::Peer || (runs_on_gpu(c) && is_expert(c)); }},
+          &Case::algorithm),
       choice({"timer", "the clock; mpi is always timed by the host's"}, &Case::timer),
       whole({"warmup", "untimed calls before the samples", always, InId::Never}, &Case::warmup, 0,
             kMostCalls),
@@ -194,6 +218,9 @@ std::vector<Axis> declare_axes() {
       real({"max_seconds", "stop sampling after this long, precise enough or not",
             [](const Case& c) { return c.precision > 0; }, InId::Never},
            &Case::max_seconds, 86400),
+      real({"calls", "the case's weight in a job's total: how often a rank makes this call", always,
+            InId::Never},
+           &Case::calls, 1e15),
       whole({"tokens", "tokens on each rank", is_expert, InId::Leading}, &Case::tokens, 1, 8192),
       size_axis(),
       count_axis(),
@@ -227,7 +254,7 @@ std::string case_id(const Case& c) {
   }
   for (const Axis& axis : axes()) {
     if (axis.in_id != InId::IfChanged || !axis.applies(c)) continue;
-    if (axis.name == "timer" && !on_gpu(c)) continue;  // the host clock, whatever was asked for
+    if (axis.name == "timer" && !runs_on_gpu(c)) continue;  // the host clock, whatever was asked for
     const Value value = axis.get(c);
     if (value != axis.get(defaults)) id += fmt::format("/{}={}", axis.name, to_text(value));
   }
@@ -238,8 +265,9 @@ Fields case_params(const Case& c) {
   Fields params{{"ranks", int64_t{c.ranks}}};
   for (const Axis& axis : axes()) {
     bool reported = axis.get && axis.applies(c);
-    if (axis.name == "size") reported = !is_expert(c) && !(is_grouped(c) && c.count);
+    if (axis.name == "size") reported = !is_expert(c) && c.op != Op::Replay && !(is_grouped(c) && c.count);
     if (axis.name == "count" && is_grouped(c)) reported = reported && c.count;
+    if (axis.name == "calls") reported = c.calls > 0;
     if (reported) params.emplace_back(axis.param(), axis.get(c));
   }
   return params;

@@ -19,6 +19,9 @@ class AxisFiles {
   virtual ModelShape model(const std::string& path) = 0;
   virtual Traffic traffic(const std::string& path) = 0;
   virtual Routing routing(const std::string& path) = 0;
+  virtual std::shared_ptr<const CallOrder> order(const std::string& path) = 0;
+  // Where a file that is not read here lies, as an absolute path.
+  virtual std::string locate(const std::string& path) = 0;
 };
 
 using Setter = std::function<void(Case&)>;

@@ -34,8 +34,22 @@ bool has_root(Op op) {
   return op == Op::Broadcast || op == Op::Reduce || op == Op::Gather || op == Op::Scatter;
 }
 
+bool takes_host_memory(BackendKind backend) {
+  return backend == BackendKind::Mpi || backend == BackendKind::Plugin;
+}
+
+bool runs_on_gpu(const Case& c) {
+  return c.backend == BackendKind::Plugin ? c.memory == Memory::Device : c.backend != BackendKind::Mpi;
+}
+
+std::string plugin_name(const std::string& path) {
+  std::string name = path.substr(path.rfind('/') + 1);
+  name = name.substr(0, std::min(name.find(".so."), name.ends_with(".so") ? name.size() - 3 : name.size()));
+  return name.starts_with("lib") && name.size() > 3 ? name.substr(3) : name;
+}
+
 Extent extent_of(const Case& c, int ranks) {
-  if (c.op == Op::Barrier || c.op == Op::ExpertParallel) return {};
+  if (c.op == Op::Barrier || c.op == Op::ExpertParallel || c.op == Op::Replay) return {};
   if (c.traffic.matrix) return {0, busiest_rank_bytes(*c.traffic.matrix)};
   const auto element_bytes = static_cast<int64_t>(size_of(c.dtype));
   const int64_t parts = counts_per_rank(c.op) ? ranks : 1;

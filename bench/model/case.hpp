@@ -55,11 +55,16 @@ struct ModelShape {
   int top_groups = 4;
 };
 
+struct CallOrder;
+struct Environment;
+
 struct Case {
   int ranks = 1;
   Op op = Op::AllReduce;
   BackendKind backend = BackendKind::Mpi;
   Memory memory = Memory::Device;
+  std::string plugin;                              // the path of the `plugin` backend's library
+  std::shared_ptr<const Environment> environment;  // null leaves the job's own
 
   int64_t size_bytes = 0;        // as asked for; `Extent` has it rounded
   std::optional<int64_t> count;  // replaces the size
@@ -68,6 +73,7 @@ struct Case {
   int root = 0;
   bool in_place = false;
   Traffic traffic;
+  std::shared_ptr<const CallOrder> order;  // what `replay` issues
 
   ModelShape model;
   int tokens = 128;
@@ -85,6 +91,8 @@ struct Case {
   Cache cache = Cache::Warm;
   bool graph = false;
   bool registered = false;
+  Registration registration = Registration::Window;
+  int fused = 1;  // calls in one NCCL group
   Algorithm algorithm = Algorithm::Auto;
   int blocks = 0;  // 0: the rank's share of the SMs
 
@@ -94,10 +102,18 @@ struct Case {
   int batch = 20;
   double precision = 0;  // 0: exactly `iterations` samples
   double max_seconds = 5;
+  double calls = 0;  // its weight: how often a rank of the job makes this call; 0 where there is no job
 };
 
 bool reduces(Op op);
 bool has_root(Op op);
+bool takes_host_memory(BackendKind backend);
+
+// Whether the call's work shows on the GPU, so that a GPU's timer can time it.
+bool runs_on_gpu(const Case& c);
+
+// The name that stands for a plugin in a case id: "ring" for /opt/libring.so.2.
+std::string plugin_name(const std::string& path);
 
 // A collective's size among `ranks` ranks, by nccl-tests' rules.
 struct Extent {

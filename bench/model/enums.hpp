@@ -30,9 +30,11 @@ enum class Op : uint8_t {
   Scatter,
   SendRecv,
   Barrier,
-  ExpertParallel
+  ExpertParallel,
+  Replay
 };
-enum class BackendKind : uint8_t { Mpi, Nccl, Peer };
+enum class BackendKind : uint8_t { Mpi, Nccl, Peer, Plugin };
+enum class Registration : uint8_t { Window, Buffer };
 enum class Memory : uint8_t { Device, Host };
 enum class TimerKind : uint8_t { Cupti, Events, Host };
 enum class Mode : uint8_t { Latency, Throughput };
@@ -53,9 +55,11 @@ inline constexpr auto kNames = nullptr;
 template <>
 inline constexpr auto kNames<Op> = name_list("all_reduce", "all_gather", "reduce_scatter", "broadcast",
                                              "reduce", "all_to_all", "all_to_all_v", "gather", "scatter",
-                                             "send_recv", "barrier", "expert_parallel");
+                                             "send_recv", "barrier", "expert_parallel", "replay");
 template <>
-inline constexpr auto kNames<BackendKind> = name_list("mpi", "nccl", "peer");
+inline constexpr auto kNames<BackendKind> = name_list("mpi", "nccl", "peer", "plugin");
+template <>
+inline constexpr auto kNames<Registration> = name_list("window", "buffer");
 template <>
 inline constexpr auto kNames<Memory> = name_list("device", "host");
 template <>

@@ -56,6 +56,16 @@ struct GroupResult {
   double busbw_gb_s = 0;
 };
 
+// One step of a `replay`. Each time is the median over the samples.
+struct StepResult {
+  int64_t step = 0;
+  std::string op;
+  int ranks = 0;
+  int64_t size_bytes = 0;
+  double time_us = 0;      // of the rank that took longest, which includes waiting for the others
+  double shortest_us = 0;  // of the rank that took least, which as a rule arrived last
+};
+
 struct CaseResult {
   std::string id;
   Fields params;
@@ -85,6 +95,7 @@ struct CaseResult {
   std::vector<KernelResult> kernels;
   std::vector<RankResult> ranks;
   std::vector<GroupResult> groups;
+  std::vector<StepResult> steps;
 };
 
 struct GpuInfo {

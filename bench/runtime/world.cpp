@@ -116,11 +116,11 @@ std::vector<double> World::max(std::vector<double> values) {
   return values;
 }
 
-MPI_Comm World::split(int color) {
+MPI_Comm World::split(int color, int key) {
   agree();
   MPI_Comm part = MPI_COMM_NULL;
-  MPI_Comm_split(comm_, color, rank_, &part);
-  MPI_Comm_set_errhandler(part, MPI_ERRORS_RETURN);
+  MPI_Comm_split(comm_, color, key, &part);
+  if (part != MPI_COMM_NULL) MPI_Comm_set_errhandler(part, MPI_ERRORS_RETURN);
   return part;
 }
 

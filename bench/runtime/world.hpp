@@ -94,7 +94,8 @@ class World {
   std::string broadcast(std::string text, int root = 0);
   std::vector<double> max(std::vector<double> values);
   double max(double value) { return max(std::vector{value})[0]; }
-  MPI_Comm split(int color);
+  // Null for the color MPI_UNDEFINED. `key` orders each communicator's ranks.
+  MPI_Comm split(int color, int key);
 
   // What `read` gives on rank 0 once every rank has arrived.
   template <class Read>

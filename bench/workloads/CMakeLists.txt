@@ -1,8 +1,3 @@
-add_library(ringside_workloads STATIC
-  collective.cpp
-  collective_shape.cpp
-  expert.cpp
-  expert_reference.cpp
-  routing.cpp
-  workload.cpp)
+ringside_sources(sources)
+add_library(ringside_workloads STATIC ${sources})
 target_link_libraries(ringside_workloads PUBLIC ringside_runtime)

@@ -117,6 +117,7 @@ std::vector<Piece> CollectiveShape::pieces_to(int target) const {
       break;
     case Op::Barrier:
     case Op::ExpertParallel:
+    case Op::Replay:
       break;
   }
   return pieces;

@@ -1,11 +1,13 @@
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <climits>
 #include <utility>
 
 #include "bench/backends/mpi/mpi_collective.hpp"
 #include "bench/backends/packed_exchange.hpp"
 #include "bench/backends/registry.hpp"
+#include "bench/model/call_order.hpp"
 #include "bench/model/patterns.hpp"
 
 namespace ringside {
@@ -34,6 +36,36 @@ void exchange(const Staging& staging, MPI_Comm comm, const std::vector<Message>&
   for (const Message& receive : receives) staging.stage_in(receive.data, receive.bytes);
 }
 
+class MpiSession : public Session {
+ public:
+  MpiSession(World& world, const std::vector<std::vector<int>>& teams, Staging staging)
+      : staging_(std::move(staging)) {
+    for (size_t team = 0; team < teams.size(); ++team) {
+      const std::vector<int>& members = teams[team];
+      const auto own = std::find(members.begin(), members.end(), world.rank());
+      MPI_Comm comm =
+          world.split(own == members.end() ? MPI_UNDEFINED : 0, static_cast<int>(own - members.begin()));
+      if (comm != MPI_COMM_NULL) comms_.try_emplace(team, comm);
+    }
+  }
+
+  [[nodiscard]] std::byte* memory() const override { return staging_.memory(); }
+
+  std::unique_ptr<Operation> prepare(size_t team, const Job& job) override {
+    check_mpi_collective(job);
+    return make_mpi_collective(job, comms_.at(team).get(), staging_);
+  }
+
+  void exchange(size_t team, const std::vector<Message>& sends,
+                const std::vector<Message>& receives) override {
+    ringside::exchange(staging_, comms_.at(team).get(), sends, receives);
+  }
+
+ private:
+  Staging staging_;
+  std::map<size_t, Communicator> comms_;
+};
+
 class MpiBackend : public Backend {
  public:
   explicit MpiBackend(Machine& machine)
@@ -58,6 +90,16 @@ class MpiBackend : public Backend {
                                 {transport, false, staging.resolved()});
   }
 
+  std::unique_ptr<Session> open_session(const Case& c, const std::vector<std::vector<int>>& teams,
+                                        size_t bytes) override {
+    for (const OrderStep& step : c.order->steps) {
+      for (const Transfer& transfer : step.transfers) {
+        if (transfer.bytes > INT_MAX) throw Unsupported("a send is more than MPI's int counts hold");
+      }
+    }
+    return std::make_unique<MpiSession>(machine_.world(), teams, reserve(c.memory, bytes));
+  }
+
   void release() override {
     pool_.release();
     mirror_.release();
@@ -66,11 +108,12 @@ class MpiBackend : public Backend {
  private:
   MPI_Comm communicator_for(const Job& job) {
     const std::string grouping = describe(job.spec.group);
-    // There is a list for every round of `links`, and MPI has only so many communicators.
-    if (job.spec.group.listed && !communicators_.contains(grouping)) communicators_.clear();
-    if (!communicators_.contains(grouping))
-      communicators_.try_emplace(grouping, machine_.world().split(job.team.members.front()));
-    return communicators_.at(grouping).get();
+    if (!communicator_ || grouping != grouping_) {
+      communicator_.reset();
+      communicator_.emplace(machine_.world().split(job.team.members.front(), job.team.rank));
+      grouping_ = grouping;
+    }
+    return communicator_->get();
   }
 
   Staging reserve(Memory kind, size_t bytes) {
@@ -86,7 +129,8 @@ class MpiBackend : public Backend {
 
   Machine& machine_;
   bool cuda_aware_;
-  std::map<std::string, Communicator> communicators_;
+  std::string grouping_;
+  std::optional<Communicator> communicator_;  // the last grouping's
   Memory pool_kind_ = Memory::Host;
   Pool pool_;
   Pool mirror_;

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "bench/backends/nccl/nccl_collective.hpp"
+#include "bench/backends/nccl/nccl_session.hpp"
 #include "bench/backends/registry.hpp"
 #include "bench/model/patterns.hpp"
 
@@ -28,13 +28,18 @@ class NcclBackend : public Backend {
     const Case& c = job.spec;
     const bool experts = c.op == Op::ExpertParallel;
     check_nccl_collective(job, library_, machine_.gpu()->facts());
-    if (c.registered && library_.register_window == nullptr) {
+    const auto registration = c.registered ? std::optional(c.registration) : std::nullopt;
+    if (registration == Registration::Buffer && library_.register_buffer == nullptr) {
+      throw Unsupported(
+          fmt::format("registered buffers need NCCL 2.19; this is {}", library_.version_text()));
+    }
+    if (registration == Registration::Window && library_.register_window == nullptr) {
       throw Unsupported(fmt::format("symmetric windows need NCCL 2.27; this is {}", library_.version_text()));
     }
     const int blocks = block_limit(c);
     connect(job, blocks);
     const size_t bytes = job.slots_bytes + (experts ? packed_workspace_bytes(job) : 0);
-    NcclContext context{library_, comm_.get(), *machine_.gpu(), reserve(bytes, c.registered), {}};
+    NcclContext context{library_, comm_.get(), *machine_.gpu(), reserve(bytes, registration), {}};
     if (const char* forced = std::getenv("NCCL_MAX_CTAS")) {
       context.resolved.emplace_back("blocks", int64_t{std::atoi(forced)});  // it overrides the communicator's
     } else if (blocks > 0) {
@@ -45,6 +50,14 @@ class NcclBackend : public Backend {
       context.exchange(sends, receives);
     };
     return make_packed_exchange(job, context.gpu, context.memory, {transport, true, context.resolved});
+  }
+
+  std::unique_ptr<Session> open_session(const Case& c, const std::vector<std::vector<int>>& teams,
+                                        size_t bytes) override {
+    if (c.registered) throw Unsupported("a replay does not register its buffers");
+    const int blocks = block_limit(c);
+    return make_nccl_session(world_, {library_, nullptr, *machine_.gpu(), reserve(bytes, {}), {}}, teams,
+                             blocks);
   }
 
   void release() override {
@@ -78,29 +91,22 @@ class NcclBackend : public Backend {
     release();
     comm_key_.clear();
     comm_.reset();
-    NcclId id{};
-    if (job.team.rank == 0) library_.check(library_.get_id(&id), "making a communicator's id");
-    id = world_.all_gather(id)[job.team.members.front()];
-    ncclComm* comm = nullptr;
-    NcclConfig config{.max_blocks = blocks};
-    library_.check(blocks == 0
-                       ? library_.init(&comm, job.team.size(), id, job.team.rank)
-                       : library_.init_with_config(&comm, job.team.size(), id, job.team.rank, &config),
-                   "making a communicator");
-    comm_.reset(comm);
+    const NcclId id =
+        world_.all_gather(job.team.rank == 0 ? library_.new_id() : NcclId{})[job.team.members.front()];
+    comm_ = library_.connect(id, job.team.size(), job.team.rank, blocks);
     world_.agree();
     comm_key_ = key;
   }
 
-  std::byte* reserve(size_t own_bytes, bool registered) {
+  std::byte* reserve(size_t own_bytes, std::optional<Registration> registration) {
     const auto bytes = static_cast<size_t>(world_.max(static_cast<double>(own_bytes)));  // all grow together
-    if (std::exchange(pool_registered_, registered) != registered) release();
+    if (std::exchange(pool_registration_, registration) != registration) release();
     return pool_.reserve(bytes, [&](size_t size) {
-      return registered ? allocate_window(size) : machine_.gpu()->allocate(size);
+      return registration ? allocate_registered(size, *registration) : machine_.gpu()->allocate(size);
     });
   }
 
-  Buffer allocate_window(size_t bytes) {
+  Buffer allocate_registered(size_t bytes, Registration registration) {
     constexpr int kSymmetric = 1;
     void* data = nullptr;
     if (library_.allocate(&data, bytes) != 0) {
@@ -109,11 +115,14 @@ class NcclBackend : public Backend {
     }
     Buffer plain(static_cast<std::byte*>(data), library_.free);
     world_.agree();
-    void* window = nullptr;
-    library_.check(library_.register_window(comm_.get(), data, bytes, &window, kSymmetric),
-                   "registering a window");
-    return {plain.release(), [this, window](std::byte* memory) {
-              if (window != nullptr) library_.deregister_window(comm_.get(), window);
+    const bool window = registration == Registration::Window;
+    void* handle = nullptr;
+    library_.check(window ? library_.register_window(comm_.get(), data, bytes, &handle, kSymmetric)
+                          : library_.register_buffer(comm_.get(), data, bytes, &handle),
+                   "registering the buffers");
+    const auto deregister = window ? library_.deregister_window : library_.deregister_buffer;
+    return {plain.release(), [this, handle, deregister](std::byte* memory) {
+              if (handle != nullptr) deregister(comm_.get(), handle);
               library_.free(memory);
             }};
   }
@@ -121,9 +130,9 @@ class NcclBackend : public Backend {
   Machine& machine_;
   World& world_;
   NcclLibrary library_;
-  std::unique_ptr<ncclComm, int (*)(ncclComm*)> comm_{nullptr, library_.destroy};
+  NcclLibrary::OwnedComm comm_{nullptr, library_.destroy};
   std::string comm_key_;
-  bool pool_registered_ = false;
+  std::optional<Registration> pool_registration_;
   Pool pool_;  // after the communicator, so that its window goes first
 };
 

@@ -44,6 +44,9 @@ class NcclCollective : public Operation {
     context_.library.check(call(send, slot + shape_.output_offset(rank_)), name_of(spec_.op).data());
   }
 
+  void begin_group() override { context_.library.check(context_.library.group_start(), "starting a group"); }
+  void end_group() override { context_.library.check(context_.library.group_end(), "launching a group"); }
+
  private:
   [[nodiscard]] size_t input_of(const Piece& piece) const {
     return shape_.send_offset(piece.source) + shape_.bytes(piece.source_index);

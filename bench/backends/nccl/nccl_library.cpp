@@ -38,6 +38,8 @@ NcclLibrary::NcclLibrary(const std::string& wanted_path)
   find(init_with_config, "ncclCommInitRankConfig");
   find(allocate, "ncclMemAlloc");
   find(free, "ncclMemFree");
+  find(register_buffer, "ncclCommRegister");
+  find(deregister_buffer, "ncclCommDeregister");
   find(register_window, "ncclCommWindowRegister");
   find(deregister_window, "ncclCommWindowDeregister");
   find(all_to_all, "ncclAlltoAll");
@@ -46,6 +48,20 @@ NcclLibrary::NcclLibrary(const std::string& wanted_path)
   check(get_version(&version), "reading its version");
   if (version < nccl_version(10)) throw Unsupported(fmt::format("{} is older than NCCL 2.10", path));
   if (Dl_info found{}; dladdr(reinterpret_cast<void*>(get_version), &found) != 0) path = found.dli_fname;
+}
+
+NcclId NcclLibrary::new_id() const {
+  NcclId id{};
+  check(get_id(&id), "making a communicator's id");
+  return id;
+}
+
+NcclLibrary::OwnedComm NcclLibrary::connect(const NcclId& id, int ranks, int rank, int blocks) const {
+  ncclComm* comm = nullptr;
+  NcclConfig config{.max_blocks = blocks};
+  check(blocks == 0 ? init(&comm, ranks, id, rank) : init_with_config(&comm, ranks, id, rank, &config),
+        "making a communicator");
+  return {comm, destroy};
 }
 
 void NcclLibrary::check(int status, const char* doing) const {

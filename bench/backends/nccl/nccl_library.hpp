@@ -3,6 +3,7 @@
 
 #include <array>
 #include <climits>
+#include <memory>
 #include <string>
 
 #include "bench/model/enums.hpp"
@@ -33,6 +34,12 @@ struct NcclConfig {
 struct NcclLibrary {
   // Throws Unsupported where it cannot be loaded or is older than 2.10.
   explicit NcclLibrary(const std::string& wanted_path);
+
+  using OwnedComm = std::unique_ptr<ncclComm, int (*)(ncclComm*)>;
+
+  [[nodiscard]] NcclId new_id() const;
+  // Waits for the other ranks. `blocks` limits the communicator, unless it is 0.
+  [[nodiscard]] OwnedComm connect(const NcclId& id, int ranks, int rank, int blocks) const;
 
   void check(int status, const char* doing) const;
   [[nodiscard]] std::string version_text() const;
@@ -65,6 +72,8 @@ struct NcclLibrary {
   int (*init_with_config)(Comm*, int, NcclId, int, NcclConfig*) = nullptr;
   int (*allocate)(void**, size_t) = nullptr;
   int (*free)(void*) = nullptr;
+  int (*register_buffer)(Comm, void*, size_t, void**) = nullptr;
+  int (*deregister_buffer)(Comm, void*) = nullptr;
   int (*register_window)(Comm, void*, size_t, void**, int) = nullptr;
   int (*deregister_window)(Comm, void*) = nullptr;
   int (*all_to_all)(const void*, void*, size_t, int, Comm, Stream) = nullptr;

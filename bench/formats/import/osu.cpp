@@ -133,7 +133,8 @@ class Reader {
     };
     if (!table.op) {
       table.op = importer_.op_for(table.test == nullptr ? std::nullopt : std::optional(table.test->op));
-      if (table.op == Op::ExpertParallel) throw InputError("OSU has no expert_parallel");
+      if (table.op == Op::ExpertParallel || table.op == Op::Replay)
+        throw InputError(fmt::format("OSU has no {}", name_of(*table.op)));
       table.report.run.ranks = table.op == Op::SendRecv ? 2 : importer_.ranks_for(0);
     }
     Case c = imported_case(table.op.value_or(Op::Barrier), table.backend, table.report.run.ranks);
