@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "bench/analysis/explain.hpp"
+#include "bench/analysis/job_matches.hpp"
 #include "bench/analysis/judge.hpp"
 #include "bench/analysis/matching.hpp"
 #include "bench/analysis/statistics.hpp"
@@ -82,6 +83,24 @@ bool judge_times(const Match& match, Judge& judge, CaseComparison& result) {
   return judgement.too_few_launches;
 }
 
+CaseComparison judge_job(const JobMatch& job, Judge& judge) {
+  const auto side = [](const JobMatch::Side& s) {
+    return CaseSide{s.id, s.times_us.size(), median(s.times_us)};
+  };
+  const Judgement judgement = judge(job.baseline.times_us, job.candidate.times_us);
+  CaseComparison result{side(job.baseline), side(job.candidate), judgement.verdict};
+  result.ratio = judgement.ratio;
+  result.detail = "the job's total";
+  if (job.left_out > 0)
+    result.detail +=
+        fmt::format(", less {} case{} not timed throughout", job.left_out, job.left_out == 1 ? "" : "s");
+  if (const Growth& most = job.largest_growth; result.verdict == Verdict::Slower) {
+    result.detail += fmt::format("; the most growth is in {}, from {:.0f} to {:.0f} us", most.name,
+                                 most.baseline_us, most.candidate_us);
+  }
+  return result;
+}
+
 }  // namespace
 
 std::vector<Problem> launch_problems(const LaunchSet& set) {
@@ -114,7 +133,8 @@ Comparison compare(const LaunchSet& baseline, const LaunchSet& candidate, const 
       static_cast<size_t>(std::count_if(matches.begin(), matches.end(), [](const Match& match) {
         return is_timed(match.baseline) && is_timed(match.candidate);
       }));
-  Judge judge(options, timed);
+  const std::vector<JobMatch> jobs = match_jobs(matches);
+  Judge judge(options, timed + jobs.size());
   Comparison result{options,
                     {baseline.path, baseline.launches.size()},
                     {candidate.path, candidate.launches.size()},
@@ -123,6 +143,7 @@ Comparison compare(const LaunchSet& baseline, const LaunchSet& candidate, const 
                     find_differences(baseline, candidate)};
   for (Problem& problem : launch_problems(candidate)) result.problems.push_back(std::move(problem));
 
+  for (const JobMatch& job : jobs) result.cases.push_back(judge_job(job, judge));
   bool too_few_launches = false;
   for (const Match& match : matches) {
     CaseComparison each{side_of(match.baseline), side_of(match.candidate)};
@@ -131,9 +152,11 @@ Comparison compare(const LaunchSet& baseline, const LaunchSet& candidate, const 
     } else {
       too_few_launches |= judge_times(match, judge, each);
     }
+    result.cases.push_back(std::move(each));
+  }
+  for (CaseComparison& each : result.cases) {
     each.exit_code = exit_code_for(each.verdict, gating);
     result.exit_code = graver(result.exit_code, each.exit_code);
-    result.cases.push_back(std::move(each));
   }
   std::stable_sort(result.cases.begin(), result.cases.end(),
                    [](const auto& a, const auto& b) { return a.verdict < b.verdict; });

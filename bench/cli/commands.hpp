@@ -13,6 +13,7 @@ using Commands = std::vector<std::unique_ptr<Command>>;
 Commands all_commands();
 
 std::unique_ptr<Command> make_compare_command();
+std::unique_ptr<Command> make_replay_command();
 std::unique_ptr<Command> make_diagnose_command();
 std::unique_ptr<Command> make_links_command();
 std::unique_ptr<Command> make_topo_command();

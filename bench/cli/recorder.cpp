@@ -83,6 +83,7 @@ void Recorder::finish(RunStatus status, const std::string& reason) {
   report_.run.wall_s = elapsed_s();
   folder_.finish(report_);
   if (trace_) trace_->finish();
+  print(job_summaries(report_.cases));
   std::string tally;
   for (size_t kind = 0; kind < kNames<CaseStatus>.size(); ++kind) {
     const auto count = std::count_if(report_.cases.begin(), report_.cases.end(), [&](const CaseResult& c) {

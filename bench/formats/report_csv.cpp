@@ -17,6 +17,7 @@ struct Column {
 
 std::string cell(const std::string& text) { return csv_text(text); }
 std::string cell(int64_t value) { return fmt::format("{}", value); }
+std::string cell(int value) { return cell(int64_t{value}); }
 std::string cell(double value) { return fmt::format("{:.7g}", value); }
 std::string cell(CaseStatus status) { return std::string(name_of(status)); }
 std::string cell(TimerKind timer) { return std::string(name_of(timer)); }
@@ -148,6 +149,18 @@ std::string cases_to_csv(std::span<const CaseResult> cases) {
   std::string text = header(columns);
   for (const CaseResult& result : cases) text += line_of(columns, result);
   return text;
+}
+
+std::string steps_to_csv(std::span<const CaseResult> cases) {
+  const std::vector columns{
+      column("step", &StepResult::step),       column("op", &StepResult::op),
+      column("ranks", &StepResult::ranks),     column("size_bytes", &StepResult::size_bytes),
+      column("time_us", &StepResult::time_us), column("shortest_us", &StepResult::shortest_us)};
+  std::string text;
+  for (const CaseResult& result : cases) {
+    for (const StepResult& step : result.steps) text += cell(result.id) + "," + line_of(columns, step);
+  }
+  return text.empty() ? text : "id," + header(columns) + text;
 }
 
 std::string kernels_to_csv(std::span<const CaseResult> cases) {

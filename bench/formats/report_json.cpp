@@ -7,6 +7,7 @@
 #include "bench/formats/json.hpp"
 #include "bench/formats/report_fields.hpp"
 #include "bench/model/errors.hpp"
+#include "bench/model/job_total.hpp"
 #include "bench/model/limits.hpp"
 
 namespace ringside {
@@ -182,6 +183,14 @@ std::string report_to_json(const Report& report) {
       fmt::format("{{\"schema\": {}, \"status\": \"{}\",\n", kReportSchema, name_of(report.status));
   if (!report.reason.empty()) text += fmt::format("\"reason\": {},\n", dump_json(report.reason));
   text += fmt::format("\"missed_expectations\": {},\n", cases_that_missed(report));
+  Json jobs;
+  for (const JobTotal& job : job_totals(report.cases)) {
+    jobs.push_back({{"id", job.id},
+                    {"time_us", job.time_us},
+                    {"calls", job.calls},
+                    {"untimed_calls", job.untimed_calls}});
+  }
+  if (!jobs.empty()) text += fmt::format("\"jobs\": {},\n", dump_json(jobs));
   text += fmt::format("\"run\": {},\n\"cases\": [", dump_json(Writer::write(report.run), 1));
   const char* separator = "\n";
   for (const CaseResult& result : report.cases)

@@ -18,7 +18,8 @@ constexpr const char* kReport = "report.json";
 constexpr const char* kJournal = "cases.jsonl";
 constexpr const char* kCases = "cases.csv";
 constexpr const char* kKernels = "kernels.csv";
-constexpr std::array kFiles{kReport, kJournal, kCases, kKernels, kLinksFile};
+constexpr const char* kSteps = "steps.csv";
+constexpr std::array kFiles{kReport, kJournal, kCases, kKernels, kSteps, kLinksFile};
 constexpr size_t kLargestReportBytes = size_t{1} << 30;
 
 std::vector<CaseResult> read_journal(const fs::path& path) {
@@ -63,6 +64,7 @@ void RunFolder::append(const CaseResult& result) const {
 void RunFolder::finish(const Report& report) const {
   write_file(path_ / kCases, cases_to_csv(report.cases));
   write_file(path_ / kKernels, kernels_to_csv(report.cases));
+  if (const std::string steps = steps_to_csv(report.cases); !steps.empty()) write_file(path_ / kSteps, steps);
   write_file(path_ / kReport, report_to_json(report));  // last: its status vouches for the others
 }
 

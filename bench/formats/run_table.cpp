@@ -4,10 +4,14 @@
 
 #include <algorithm>
 
+#include "bench/model/job_total.hpp"
+
 namespace ringside {
 namespace {
 
 constexpr const char* kRow = "{:<15} {:<7} {:>10} {:<8} {:>10} {:>8} {:>8} {:>5}  {}";
+
+constexpr size_t kLeadersShown = 5;
 
 std::string counted(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
@@ -45,6 +49,18 @@ std::vector<std::string> notes_of(const CaseResult& result) {
   return notes;
 }
 
+std::string longest_steps(const std::vector<StepResult>& all) {
+  std::vector<StepResult> longest(std::min(kLeadersShown, all.size()));
+  std::partial_sort_copy(all.begin(), all.end(), longest.begin(), longest.end(),
+                         [](const StepResult& a, const StepResult& b) { return a.time_us > b.time_us; });
+  std::string text = fmt::format("  {}, all in steps.csv; the longest:\n", counted(all.size(), "step"));
+  for (const StepResult& step : longest) {
+    text += fmt::format("  step {}: {} of {} on {}, {:.2f} us\n", step.step, step.op,
+                        format_size(step.size_bytes), counted(step.ranks, "rank"), step.time_us);
+  }
+  return text;
+}
+
 std::string detail_lines(const CaseResult& result) {
   std::string text;
   if (result.status != CaseStatus::Ok)
@@ -61,6 +77,7 @@ std::string detail_lines(const CaseResult& result) {
     parts.push_back(fmt::format("{} {:.2f} us", phase.name, phase.time_us.p50));
   if (result.imbalance) parts.push_back(fmt::format("imbalance {:.2f}", *result.imbalance));
   if (!parts.empty()) text += fmt::format("  {}\n", fmt::join(parts, ", "));
+  if (!result.steps.empty()) text += longest_steps(result.steps);
   for (const GroupResult& group : result.groups) {
     text += fmt::format("  ranks {}: {:.2f} us, busbw {:.2f} GB/s\n", fmt::join(group.ranks, ","),
                         group.time_us.p50, group.busbw_gb_s);
@@ -85,6 +102,23 @@ std::string column_headings() {
   return fmt::format(kRow, "op", "backend", "size", "dtype", "median us", "alg GB/s", "bus GB/s", "floor",
                      "notes") +
          '\n';
+}
+
+std::string job_summaries(std::span<const CaseResult> cases) {
+  std::string text;
+  for (const JobTotal& total : job_totals(cases)) {
+    text += fmt::format("# {}: {:.3f} ms in {:.10g} calls", total.id, total.time_us / 1000,
+                        total.calls - total.untimed_calls);
+    text += total.untimed_calls > 0
+                ? fmt::format(", without {:.10g} that have no time\n", total.untimed_calls)
+                : "\n";
+    for (size_t i = 0; i < std::min(kLeadersShown, total.shares.size()) && total.time_us > 0; ++i) {
+      const auto& [result, time_us] = total.shares[i];
+      text += fmt::format("#  {:5.1f}%  {:.10g} x {}\n", 100 * time_us / total.time_us, weight_of(*result),
+                          result->id);
+    }
+  }
+  return text;
 }
 
 std::string case_row(const CaseResult& result) {

@@ -1,6 +1,7 @@
 // A run as a table for people. Each function gives whole lines.
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "bench/model/result.hpp"
@@ -10,5 +11,8 @@ namespace ringside {
 std::string run_heading(const RunInfo& run);
 std::string column_headings();
 std::string case_row(const CaseResult& result);
+
+// Each weighted job's total, and the calls that dominate it. Empty where no case has a weight.
+std::string job_summaries(std::span<const CaseResult> cases);
 
 }  // namespace ringside

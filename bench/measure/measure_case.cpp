@@ -7,6 +7,7 @@
 #include "bench/analysis/statistics.hpp"
 #include "bench/config/case_rules.hpp"
 #include "bench/measure/figures.hpp"
+#include "bench/measure/replay_case.hpp"
 #include "bench/measure/sampler.hpp"
 #include "bench/measure/timeline.hpp"
 #include "bench/measure/validation.hpp"
@@ -110,6 +111,7 @@ void add_floor(CaseResult& result, const Gathered& gathered, const CopyFloor& fl
 
 void measure_case(const Case& c, Machine& machine, Backend& backend, const CopyFloor* floor,
                   CaseResult& result, Timeline* timeline) {
+  if (c.op == Op::Replay) return measure_replay(c, machine, backend, result);
   World& world = machine.world();
   const Team team = team_of(c.group, machine.seats(), world.rank());
   if (const std::string problem = rank_count_problem(c, team.size()); !problem.empty()) {

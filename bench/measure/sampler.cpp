@@ -27,23 +27,23 @@ class Gate {
   World& world_;
 };
 
-std::unique_ptr<timers::Timer> make_timer(const Stage& stage, TimerKind kind) {
-  Gpu* gpu = stage.machine.gpu();
-  if (kind != TimerKind::Host) return gpu->make_timer(kind);
-  return timers::make_host_timer([&device = stage.device] { device.synchronize(); },
-                                 uses_cupti(stage.spec) ? gpu->make_timer(TimerKind::Cupti) : nullptr);
-}
-
 }  // namespace
 
 TimerKind reported_timer(const Case& c) { return runs_on_gpu(c) ? c.timer : TimerKind::Host; }
 
 bool uses_cupti(const Case& c) { return c.timer == TimerKind::Cupti && c.memory == Memory::Device; }
 
+std::unique_ptr<timers::Timer> make_timer(const Case& c, Machine& machine, TimerKind kind) {
+  Gpu* gpu = machine.gpu();
+  if (kind != TimerKind::Host) return gpu->make_timer(kind);
+  return timers::make_host_timer([&device = machine.device(c.memory)] { device.synchronize(); },
+                                 uses_cupti(c) ? gpu->make_timer(TimerKind::Cupti) : nullptr);
+}
+
 Sampler::Sampler(const Stage& stage, const SlotPlan& slots, TimerKind timer)
     : stage_(stage),
       slots_(slots),
-      timer_(make_timer(stage, timer)),
+      timer_(make_timer(stage.spec, stage.machine, timer)),
       queues_ahead_(timer != TimerKind::Host && !stage.operation.blocks_host()) {
   fill();
   stage.machine.world().agree();

@@ -10,6 +10,8 @@ namespace ringside {
 TimerKind reported_timer(const Case& c);
 bool uses_cupti(const Case& c);
 
+std::unique_ptr<timers::Timer> make_timer(const Case& c, Machine& machine, TimerKind kind);
+
 class Sampler {
  public:
   // Runs the selected algorithm once untimed, since a first call may load code or connect ranks.

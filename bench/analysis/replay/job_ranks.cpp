@@ -1,0 +1,95 @@
+#include "bench/analysis/replay/job_ranks.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <climits>
+#include <set>
+
+#include "bench/model/errors.hpp"
+
+namespace ringside {
+namespace {
+
+using Seat = std::pair<size_t, int>;  // a process and its device
+
+Seat seat_of(const LoggedHandle& handle) { return {handle.process, handle.device}; }
+
+// By rank in the first communicator that has them all, and otherwise by host and device, as launchers number
+// them.
+std::vector<Seat> seats_in_order(const JobLog& log) {
+  std::map<Seat, int> job_rank;
+  for (const LoggedHandle& handle : log.handles) job_rank.emplace(seat_of(handle), INT_MAX);
+  for (const LoggedHandle& handle : log.handles) {
+    int& rank = job_rank[seat_of(handle)];
+    if (rank == INT_MAX && handle.ranks == std::ssize(job_rank)) rank = handle.rank.value_or(INT_MAX);
+  }
+  std::vector<Seat> seats;
+  for (const auto& entry : job_rank) seats.push_back(entry.first);
+  const auto key = [&](const Seat& seat) {
+    const LoggedProcess& process = log.processes[seat.first];
+    return std::tuple(job_rank[seat], process.host.size(), std::string_view(process.host), seat.second,
+                      process.pid);
+  };
+  std::sort(seats.begin(), seats.end(), [&](const Seat& a, const Seat& b) { return key(a) < key(b); });
+  return seats;
+}
+
+// Handles of one origin are one communicator. Where a rank has several of that origin, they pair off in
+// order.
+void join_handles(const JobLog& log, JobRanks& job) {
+  using Origin = std::tuple<std::optional<size_t>, std::string_view, int>;
+  std::map<std::pair<Origin, int>, int> seen_by_rank;
+  std::map<std::pair<Origin, int>, size_t> by_turn;
+  for (size_t i = 0; i < log.handles.size(); ++i) {
+    const LoggedHandle& handle = log.handles[i];
+    const auto parent = handle.parent ? std::optional(job.communicator_of[*handle.parent]) : std::nullopt;
+    const Origin origin(parent, handle.origin, handle.ranks);
+    const int turn = seen_by_rank[{origin, job.rank_of[i]}]++;
+    const auto [entry, fresh] = by_turn.try_emplace({origin, turn}, job.communicators.size());
+    if (fresh) job.communicators.emplace_back();
+    job.communicators[entry->second].handles.push_back(i);
+    job.communicator_of.push_back(entry->second);
+  }
+}
+
+void put_in_order(JobCommunicator& communicator, const JobLog& log, const JobRanks& job) {
+  std::vector<size_t>& handles = communicator.handles;
+  const auto place = [&](size_t handle) { return log.handles[handle].rank.value_or(job.rank_of[handle]); };
+  std::sort(handles.begin(), handles.end(), [&](size_t a, size_t b) { return place(a) < place(b); });
+  communicator.complete = std::ssize(handles) == log.handles[handles[0]].ranks;
+  for (size_t i = 0; i < handles.size(); ++i) {
+    if (log.handles[handles[i]].rank.value_or(i) != static_cast<int>(i)) communicator.complete = false;
+  }
+}
+
+}  // namespace
+
+std::vector<int> JobRanks::members_of(size_t communicator) const {
+  std::vector<int> members;
+  for (const size_t handle : communicators[communicator].handles) members.push_back(rank_of[handle]);
+  return members;
+}
+
+JobRanks find_ranks(const JobLog& log, int world_size) {
+  JobRanks job;
+  std::map<Seat, int> places;
+  for (const Seat& seat : seats_in_order(log)) {
+    places.emplace(seat, static_cast<int>(places.size()));
+    const LoggedProcess& process = log.processes[seat.first];
+    job.names.push_back(fmt::format("{}:{} [{}]", process.host, process.pid, seat.second));
+  }
+  int largest = 0;
+  for (const LoggedHandle& handle : log.handles) {
+    job.rank_of.push_back(places[seat_of(handle)]);
+    largest = std::max(largest, handle.ranks);
+  }
+  if (world_size > 0 && world_size < largest)
+    throw InputError(fmt::format("--ranks: the log has a communicator of {} ranks", largest));
+  job.world_size = world_size > 0 ? world_size : std::max(largest, static_cast<int>(places.size()));
+  join_handles(log, job);
+  for (JobCommunicator& communicator : job.communicators) put_in_order(communicator, log, job);
+  return job;
+}
+
+}  // namespace ringside

@@ -1,0 +1,29 @@
+// Which rank of the job each communicator handle in its log belongs to, and which handles are one
+// communicator.
+#pragma once
+
+#include "bench/model/job_log.hpp"
+
+namespace ringside {
+
+struct JobCommunicator {
+  std::vector<size_t> handles;  // those in the log; by rank in the communicator where it is complete
+  bool complete = false;        // it has one handle for each of its ranks
+};
+
+// A rank is one GPU of one process.
+struct JobRanks {
+  int world_size = 0;              // at least the largest communicator's
+  std::vector<std::string> names;  // of the ranks in the log, in the job's order as far as the log shows it
+  std::vector<int> rank_of;        // each handle's place among those
+  std::vector<JobCommunicator> communicators;
+  std::vector<size_t> communicator_of;  // by handle
+
+  [[nodiscard]] bool has_every_rank() const { return std::ssize(names) == world_size; }
+  [[nodiscard]] std::vector<int> members_of(size_t communicator) const;
+};
+
+// `world_size` is 0 where the log alone must tell. Throws InputError where it is too small for the log.
+JobRanks find_ranks(const JobLog& log, int world_size);
+
+}  // namespace ringside

@@ -1,0 +1,110 @@
+#include "bench/analysis/replay/profile.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "bench/model/errors.hpp"
+
+namespace ringside {
+namespace {
+
+// A grouping that has this communicator among its groups, if the log shows one.
+std::optional<Grouping::Kind> layout_of(size_t communicator, int size, const JobRanks& job) {
+  if (size == job.world_size) return Grouping::Kind::All;
+  if (size == 1) return Grouping::Kind::Block;
+  if (!job.has_every_rank() || !job.communicators[communicator].complete) return {};
+  std::vector<int> members = job.members_of(communicator);
+  std::sort(members.begin(), members.end());
+  if (members[0] % size == 0 && members.back() - members[0] == size - 1) return Grouping::Kind::Block;
+  const int stride = job.world_size / size;
+  const auto in_step = [&](int rank) { return rank % stride == members[0]; };
+  if (job.world_size % size == 0 && std::all_of(members.begin(), members.end(), in_step))
+    return Grouping::Kind::Stride;
+  return {};
+}
+
+void add_notes(JobProfile& profile, const JobLog& log, const std::set<int>& unplaced_sizes) {
+  std::vector<std::string>& notes = profile.notes;
+  if (log.torn_lines > 0) {
+    notes.push_back(fmt::format("{} torn line{} left out, the first at {}", log.torn_lines,
+                                log.torn_lines == 1 ? " is" : "s are", log.text_of(log.first_torn)));
+  }
+  for (const auto& [name, calls] : log.unknown)
+    notes.push_back(fmt::format("left out, since Ringside lacks the call or its type: {} x {}", calls, name));
+  if (log.own_reductions > 0)
+    notes.push_back(
+        fmt::format("taken as sums: {} x a reduction that the job made for itself", log.own_reductions));
+  if (log.uneven_exchanges > 0)
+    notes.push_back(
+        fmt::format("weighted as even all_to_all calls of the same bytes: {} x an uneven exchange",
+                    log.uneven_exchanges));
+  if (profile.logged_ranks < profile.ranks)
+    notes.emplace_back("the ranks that are not in the log are taken to make the same calls");
+  const auto unnumbered = [](const LoggedHandle& handle) { return !handle.rank; };
+  if (std::any_of(log.handles.begin(), log.handles.end(), unnumbered)) {
+    notes.emplace_back(
+        "INIT lines are missing, so a rank is taken to be a process and the [device] in its lines; "
+        "NCCL_DEBUG_SUBSYS=INIT,COLL records them");
+  }
+  for (const int size : unplaced_sizes) {
+    notes.push_back(
+        fmt::format("communicators of {0} ranks run as block:{0}, since the log shows neither a block nor a "
+                    "stride for them",
+                    size));
+  }
+}
+
+}  // namespace
+
+JobProfile profile_of(const JobLog& log, const JobRanks& job) {
+  using Key = std::tuple<int, Grouping::Kind, LoggedCall>;
+  std::map<Key, std::array<int64_t, 2>> totals;  // receives apart: each is the far end of a send
+  std::vector<std::optional<Grouping::Kind>> layouts;
+  for (size_t i = 0; i < job.communicators.size(); ++i)
+    layouts.push_back(layout_of(i, log.handles[job.communicators[i].handles[0]].ranks, job));
+  std::set<int> calling_ranks;
+  std::set<int> unplaced_sizes;
+  for (size_t i = 0; i < log.handles.size(); ++i) {
+    const LoggedHandle& handle = log.handles[i];
+    if (handle.tally.empty()) continue;
+    calling_ranks.insert(job.rank_of[i]);
+    const std::optional<Grouping::Kind> layout = layouts[job.communicator_of[i]];
+    if (!layout) unplaced_sizes.insert(handle.ranks);
+    for (const auto& [logged, calls] : handle.tally) {
+      LoggedCall call = logged;
+      call.receives = false;
+      totals[{handle.ranks, layout.value_or(Grouping::Kind::Block), call}][logged.receives ? 1 : 0] += calls;
+    }
+    if (totals.size() > kMostDistinctCalls) {
+      throw InputError(
+          fmt::format("the job makes over {} distinct calls; --round-sizes joins those of nearly one size",
+                      kMostDistinctCalls));
+    }
+  }
+
+  JobProfile profile{job.world_size, static_cast<int>(calling_ranks.size())};
+  for (const auto& [key, calls] : totals) {
+    const auto& [size, layout, call] = key;
+    Case c{.ranks = size,
+           .op = call.op,
+           .count = call.count,
+           .dtype = call.dtype,
+           .reduce_op = call.reduce_op,
+           .root = call.root,
+           .in_place = call.in_place};
+    c.group = {layout, layout == Grouping::Kind::Stride ? job.world_size / size : size};
+    c.calls = static_cast<double>(std::max(calls[0], calls[1])) / profile.logged_ranks;
+    profile.calls.push_back({c, extent_of(c, size).size_bytes});
+  }
+  const auto bytes = [](const ProfiledCall& call) {
+    return call.spec.calls * static_cast<double>(call.size_bytes);
+  };
+  std::stable_sort(profile.calls.begin(), profile.calls.end(),
+                   [&](const auto& a, const auto& b) { return bytes(a) > bytes(b); });
+  add_notes(profile, log, unplaced_sizes);
+  return profile;
+}
+
+}  // namespace ringside

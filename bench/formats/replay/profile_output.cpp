@@ -1,0 +1,88 @@
+#include "bench/formats/replay/profile_output.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "bench/formats/escape.hpp"
+#include "bench/model/patterns.hpp"
+
+namespace ringside {
+namespace {
+
+constexpr const char* kRow = "{:<15} {:>12} {:<8} {:>6} {:>12} {:>6}  {}";
+
+double bytes_of(const ProfiledCall& call) { return call.spec.calls * static_cast<double>(call.size_bytes); }
+
+// Exact for a whole number, and otherwise enough for a weight.
+std::string calls_text(double calls) { return fmt::format("{:.12g}", calls); }
+
+std::string row_of(const ProfiledCall& call, double all_bytes) {
+  const Case& c = call.spec;
+  std::vector<std::string> notes;
+  if (c.reduce_op != ReduceOp::Sum) notes.emplace_back(name_of(c.reduce_op));
+  if (has_root(c.op)) notes.push_back(fmt::format("root={}", c.root));
+  if (c.in_place) notes.emplace_back("in_place");
+  if (c.group.kind != Grouping::Kind::All) notes.push_back("group=" + describe(c.group));
+  const std::string row = fmt::format(
+      kRow, name_of(c.op), format_size(call.size_bytes), name_of(c.dtype), c.ranks,
+      fmt::format("{:.10g}", std::round(c.calls * 100) / 100),
+      fmt::format("{:.1f}%", all_bytes > 0 ? 100 * bytes_of(call) / all_bytes : 0), fmt::join(notes, " "));
+  return std::string(trim(row)) + '\n';
+}
+
+std::string sweep_of(const Case& c) {
+  std::string text = fmt::format(R"({{"op": "{}", "count": {}, "dtype": "{}")", name_of(c.op),
+                                 c.count.value_or(0), name_of(c.dtype));
+  if (c.reduce_op != ReduceOp::Sum) text += fmt::format(R"(, "reduce_op": "{}")", name_of(c.reduce_op));
+  if (c.root != 0) text += fmt::format(R"(, "root": {})", c.root);
+  if (c.in_place) text += R"(, "in_place": true)";
+  if (c.group.kind != Grouping::Kind::All) text += fmt::format(R"(, "group": "{}")", describe(c.group));
+  return text + fmt::format(R"(, "calls": {}}})", calls_text(c.calls));
+}
+
+std::string config_of(const JobProfile& profile, const std::string& name, std::string_view defaults,
+                      const std::vector<std::string>& sweeps) {
+  return fmt::format(
+      "{{\n  \"name\": {},\n  \"description\": \"The calls in the NCCL log of a job of {} ranks\",\n  "
+      "\"defaults\": {},\n  \"sweeps\": [\n    {}\n  ]\n}}\n",
+      json_string(name), profile.ranks, defaults, fmt::join(sweeps, ",\n    "));
+}
+
+}  // namespace
+
+std::string profile_to_table(const JobProfile& profile) {
+  constexpr size_t kMostRows = 40;
+  double all_bytes = 0;
+  double all_calls = 0;
+  for (const ProfiledCall& call : profile.calls) {
+    all_bytes += bytes_of(call);
+    all_calls += call.spec.calls;
+  }
+  std::string text = fmt::format(
+      "# ranks: {}, with calls from {} in the log\n# each makes {:.10g} calls, {} distinct, of {:.0f} bytes "
+      "in all\n",
+      profile.ranks, profile.logged_ranks, std::round(all_calls * 100) / 100, profile.calls.size(),
+      all_bytes);
+  for (const std::string& note : profile.notes) text += "# " + plain_text(note) + '\n';
+  text += fmt::format(kRow, "op", "size", "dtype", "ranks", "calls", "bytes", "notes") + '\n';
+  for (size_t i = 0; i < std::min(kMostRows, profile.calls.size()); ++i)
+    text += row_of(profile.calls[i], all_bytes);
+  if (profile.calls.size() > kMostRows)
+    text += fmt::format("# and {} more, of fewer bytes\n", profile.calls.size() - kMostRows);
+  return text;
+}
+
+std::string profile_to_config(const JobProfile& profile, const std::string& name) {
+  std::vector<std::string> sweeps;
+  for (const ProfiledCall& call : profile.calls) sweeps.push_back(sweep_of(call.spec));
+  return config_of(profile, name, R"({"warmup": 5, "iterations": 20})", sweeps);
+}
+
+std::string ordered_config(const JobProfile& profile, const std::string& name,
+                           const std::string& order_file) {
+  return config_of(profile, name, R"({"warmup": 1, "iterations": 5})",
+                   {fmt::format(R"({{"op": "replay", "order": {}}})", json_string(order_file))});
+}
+
+}  // namespace ringside

@@ -1,0 +1,86 @@
+// What a job's NCCL log says, and the profile of calls that follows from it.
+#pragma once
+
+#include <compare>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bench/model/case.hpp"
+
+namespace ringside {
+
+inline constexpr size_t kMostDistinctCalls = 20'000;
+
+// A send or a receive is `Op::SendRecv`, with its peer as the root.
+struct LoggedCall {
+  Op op = Op::AllReduce;
+  bool receives = false;
+  DataType dtype = DataType::F32;
+  ReduceOp reduce_op = ReduceOp::Sum;
+  bool in_place = false;
+  int root = 0;
+  int64_t count = 0;
+
+  auto operator<=>(const LoggedCall&) const = default;
+};
+
+struct LogPlace {
+  size_t file = 0;
+  int64_t line = 0;
+};
+
+struct LoggedProcess {
+  std::string host;
+  int64_t pid = 0;
+};
+
+// One rank's end of a communicator. Only its INIT lines say which communicator that is.
+struct LoggedHandle {
+  size_t process = 0;
+  int device = 0;
+  int ranks = 0;
+  std::optional<int> rank;
+  std::string origin;  // the same at every end: the communicator's id, or how it split from `parent`
+  std::optional<size_t> parent;  // an earlier handle
+  LogPlace first;
+  std::map<LoggedCall, int64_t> tally;  // with no peers, and with sends to every rank as one all_to_all
+};
+
+struct LogEvent {
+  size_t handle = 0;
+  LoggedCall call;
+  LogPlace place;
+};
+
+struct JobLog {
+  std::vector<std::string> files;
+  std::vector<LoggedProcess> processes;
+  std::vector<LoggedHandle> handles;
+  std::vector<LogEvent> events;  // only where the order is asked for
+  int64_t calls = 0;
+  int64_t torn_lines = 0;
+  LogPlace first_torn;
+  int64_t uneven_exchanges = 0;
+  int64_t own_reductions = 0;              // calls with a reduction of the job's own making
+  std::map<std::string, int64_t> unknown;  // calls that cannot be replayed, by name
+
+  [[nodiscard]] std::string text_of(const LogPlace& place) const {
+    return files[place.file] + ":" + std::to_string(place.line);
+  }
+};
+
+struct ProfiledCall {
+  Case spec;  // its `ranks` is the communicator's size, and its `calls` is for each rank
+  int64_t size_bytes = 0;
+};
+
+struct JobProfile {
+  int ranks = 0;
+  int logged_ranks = 0;
+  std::vector<ProfiledCall> calls;  // those that move the most bytes first
+  std::vector<std::string> notes;
+};
+
+}  // namespace ringside

@@ -1,0 +1,3 @@
+ringside_script_test(system replay)
+ringside_script_test(gpu replay)
+ringside_unit_test(order ringside_analysis ringside_formats)
