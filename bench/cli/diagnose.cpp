@@ -59,7 +59,7 @@ class DiagnoseCommand : public Command {
 
  private:
   [[nodiscard]] Diagnosis diagnose(const fs::path& input, double slow_share) const {
-    const bool is_run = fs::is_directory(input) || input.extension() == ".json";
+    const bool is_run = fs::is_directory(input) || canonical_name(input.extension().string()) == ".json";
     const fs::path table = is_run ? links_of(input) : input;
     if (is_run && table.empty()) {
       const ColumnChoice& c = columns_;

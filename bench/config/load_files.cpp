@@ -15,6 +15,8 @@ namespace ringside {
 namespace {
 
 constexpr int64_t kMostExperts = 1024;
+constexpr size_t kMostLayers = 4096;
+constexpr int64_t kLargestSum = int64_t{1} << 52;  // so that a sum over experts cannot overflow
 
 using Counts = std::vector<int64_t>;
 using Layers = std::map<int64_t, Counts>;
@@ -36,14 +38,22 @@ void add_count(Counts& counts, int64_t expert, int64_t count) {
   if (expert >= kMostExperts) throw InputError(fmt::format("there are more than {} experts", kMostExperts));
   counts.resize(std::max(counts.size(), static_cast<size_t>(expert) + 1));
   counts[static_cast<size_t>(expert)] += count;
+  if (counts[static_cast<size_t>(expert)] > kLargestSum)
+    throw InputError(fmt::format("the counts of expert {} add up to over {}", expert, kLargestSum));
+}
+
+Counts& counts_of(Layers& layers, int64_t layer) {
+  Counts& counts = layers[layer];
+  if (layers.size() > kMostLayers) throw InputError(fmt::format("there are over {} layers", kMostLayers));
+  return counts;
 }
 
 // Adds a table with a row for each layer.
 void add_layers(Layers& layers, const NumberTable& table) {
   refuse_negatives(table);
   for (size_t i = 0; i < table.values.size(); ++i) {
-    add_count(layers[static_cast<int64_t>(i / table.columns)], static_cast<int64_t>(i % table.columns),
-              table.values[i]);
+    add_count(counts_of(layers, static_cast<int64_t>(i / table.columns)),
+              static_cast<int64_t>(i % table.columns), table.values[i]);
   }
 }
 
@@ -138,7 +148,7 @@ Routing routing_from_columns(const HeadedTable& table, size_t count, std::string
   }
   Layers layers;
   for (size_t row = 0; row < table.numbers.rows(); ++row) {
-    Counts& counts = layers[layer ? table.numbers.at(row, *layer) : 0];
+    Counts& counts = counts_of(layers, layer ? table.numbers.at(row, *layer) : 0);
     add_count(counts, expert ? table.numbers.at(row, *expert) : std::ssize(counts),
               table.numbers.at(row, count));
   }
@@ -154,16 +164,33 @@ bool names_a_slot(const std::string& heading) {
          std::isdigit(static_cast<unsigned char>(heading.back())) != 0;
 }
 
+// The columns of ids, by the numbers in their headings. None where the table is of another kind.
+std::vector<size_t> slot_columns(const HeadedTable& table) {
+  const auto numbering = find_column(table, {"token", "idx", "index", ""});
+  std::map<std::pair<size_t, std::string>, size_t> slots;  // by length too, so that id9 precedes id10
+  for (size_t column = 0; column < table.header.size(); ++column) {
+    const std::string& heading = table.header[column];
+    if (column == numbering) continue;
+    if (!names_a_slot(heading)) return {};
+    slots[{heading.size(), heading}] = column;
+  }
+  std::vector<size_t> columns;
+  for (const auto& slot : slots) columns.push_back(slot.second);
+  return columns;
+}
+
 Routing routing_from_csv(const HeadedTable& table, std::string_view layer) {
   const NumberTable& numbers = table.numbers;
+  std::set<std::string_view> headings;
+  for (const std::string& heading : table.header) {
+    if (!heading.empty() && !headings.insert(heading).second)
+      throw InputError(fmt::format("the column '{}' is given twice", heading));
+  }
   if (const auto count = find_column(table, {"count", "counts", "logical_count", "load"})) {
     return routing_from_columns(table, *count, layer);
   }
-  const bool numbered = find_column(table, {"token", "idx", "index", ""}) == 0;
-  const auto slots = table.header.begin() + (numbered ? 1 : 0);
-  if (slots != table.header.end() && std::all_of(slots, table.header.end(), names_a_slot)) {
-    return routing_from_ids(numbered ? without_first_column(numbers) : numbers, layer);
-  }
+  if (const std::vector<size_t> slots = slot_columns(table); !slots.empty())
+    return routing_from_ids(columns_of(numbers, slots), layer);
   if (!table.header.empty() || (numbers.columns > 1 && numbers.rows() > 1)) {
     throw InputError(
         "say what the numbers are in a header: 'expert,count', or 'id0,id1,...' for ids by token");
@@ -178,7 +205,9 @@ Traffic traffic_from_table(NumberTable matrix, bool headed) {
     bool numbered = true;
     for (size_t row = 0; row < matrix.rows(); ++row)
       numbered &= matrix.at(row, 0) == static_cast<int64_t>(row);
-    if (numbered) matrix = without_first_column(matrix);
+    std::vector<size_t> receivers(matrix.rows());
+    std::iota(receivers.begin(), receivers.end(), 1);
+    if (numbered) matrix = columns_of(matrix, receivers);
   }
   refuse_negatives(matrix);
   if (matrix.rows() != matrix.columns) {

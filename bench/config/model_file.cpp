@@ -16,6 +16,30 @@ constexpr auto kTopKKeys =
 constexpr auto kGroupKeys = name_list("n_group", "num_expert_group");
 constexpr auto kTopGroupKeys = name_list("topk_group");
 
+// Python writes NaN and Infinity, which JSON lacks. They become strings, which matter only where they are
+// read.
+std::string with_non_finite_quoted(std::string_view text) {
+  std::string json;
+  while (!text.empty()) {
+    size_t length = 1;
+    if (text[0] == '"') {
+      while (length < text.size() && text[length] != '"') length += text[length] == '\\' ? 2 : 1;
+      ++length;
+    } else if (text.starts_with("//") || text.starts_with("/*")) {
+      length = text.find(text[1] == '/' ? "\n" : "*/", 2);
+    }
+    std::string_view quote;
+    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+      if (!text.starts_with(word)) continue;
+      length = word.size();
+      quote = "\"";
+    }
+    json.append(quote).append(text.substr(0, length)).append(quote);
+    text.remove_prefix(std::min(length, text.size()));
+  }
+  return json;
+}
+
 // 0 where none of the keys is there.
 int find_number(const Json& config, std::span<const std::string_view> keys) {
   for (const Json* level : {find_member(config, "text_config"), &config}) {
@@ -49,7 +73,7 @@ ModelShape shape_of(const Json& config) {
 }  // namespace
 
 ModelShape model_from_file(std::string_view text, std::string_view path) {
-  const Json config = parse_json(text, path);
+  const Json config = parse_json(with_non_finite_quoted(text), path);
   try {
     return shape_of(config);
   } catch (const InputError& error) {

@@ -34,37 +34,51 @@ bool is_data(const CsvRow& row) {
   return std::any_of(row.cells.begin(), row.cells.end(), is_number);
 }
 
-void add_row(NumberTable& table, const std::vector<std::string>& cells) {
+void add_row(NumberTable& table, const std::vector<std::string>& cells,
+             const std::vector<std::string>& header = {}) {
   if (table.values.empty()) table.columns = cells.size();
   if (cells.empty() || cells.size() != table.columns) {
     throw InputError(fmt::format("a row has {} values where the first has {}", cells.size(), table.columns));
   }
-  for (const std::string& cell : cells) table.values.push_back(parse_cell(cell));
+  for (size_t i = 0; i < cells.size(); ++i) {
+    try {
+      table.values.push_back(parse_cell(cells[i]));
+    } catch (const InputError& error) {
+      if (header.empty() || header[i].empty()) throw;
+      throw InputError(fmt::format("{}, in the column '{}'", error.what(), header[i]));
+    }
+  }
+}
+
+// `names` is the row above the first row of numbers, which has `columns` of them.
+std::vector<std::string> header_of(std::vector<std::string> names, size_t columns) {
+  if (names.size() != columns) {
+    if (names.size() <= 1) return {};
+    throw InputError(fmt::format("the row has {} values under a header of {}", columns, names.size()));
+  }
+  for (std::string& name : names) name = canonical_name(name);
+  return names;
 }
 
 }  // namespace
 
 HeadedTable table_from_csv(std::string_view text, std::string_view source) {
-  const std::vector<CsvRow> rows = parse_csv(text, source);
-  const auto first = std::find_if(rows.begin(), rows.end(), is_data);
-  if (first == rows.end()) throw InputError(fmt::format("{} has no row of numbers", source));
   HeadedTable table;
-  if (first != rows.begin()) {
-    const std::vector<std::string>& names = std::prev(first)->cells;
-    if (names.size() == first->cells.size()) {
-      for (const std::string& name : names) table.header.push_back(canonical_name(name));
-    } else if (names.size() > 1) {
-      throw InputError(fmt::format("{}:{}: the row has {} values under a header of {}", source, first->line,
-                                   first->cells.size(), names.size()));
+  std::vector<std::string> above;
+  for_each_csv_row(text, source, [&](CsvRow row) {
+    const bool begun = !table.numbers.values.empty();
+    if (!begun && !is_data(row)) {
+      above = std::move(row.cells);
+      return;
     }
-  }
-  for (auto row = first; row != rows.end(); ++row) {
     try {
-      add_row(table.numbers, row->cells);
+      if (!begun) table.header = header_of(above, row.cells.size());
+      add_row(table.numbers, row.cells, table.header);
     } catch (const InputError& error) {
-      throw InputError(fmt::format("{}:{}: {}", source, row->line, error.what()));
+      throw InputError(fmt::format("{}:{}: {}", source, row.line, error.what()));
     }
-  }
+  });
+  if (table.numbers.values.empty()) throw InputError(fmt::format("{} has no row of numbers", source));
   return table;
 }
 
@@ -77,6 +91,7 @@ NumberTable table_from_json(const Json& rows) {
     if (!row.is_array()) throw InputError("a list mixes numbers and lists");
     std::vector<std::string> cells;
     try {
+      if (row.size() > kMostColumns) throw InputError(fmt::format("it has over {} values", kMostColumns));
       for (const Json& value : row) cells.push_back(scalar_text(value));
       add_row(table, cells);
     } catch (const InputError& error) {
@@ -92,12 +107,12 @@ NumberTable table_from_json(const Json& rows) {
   return table;
 }
 
-NumberTable without_first_column(const NumberTable& table) {
-  NumberTable rest{table.columns - 1, {}, {}};
-  for (size_t i = 0; i < table.values.size(); ++i) {
-    if (i % table.columns != 0) rest.values.push_back(table.values[i]);
+NumberTable columns_of(const NumberTable& table, const std::vector<size_t>& columns) {
+  NumberTable chosen{columns.size(), {}, {}};
+  for (size_t row = 0; row < table.rows(); ++row) {
+    for (const size_t column : columns) chosen.values.push_back(table.at(row, column));
   }
-  return rest;
+  return chosen;
 }
 
 std::shared_ptr<const NumberTable> sealed(NumberTable table, std::string_view digest_suffix) {
@@ -118,10 +133,13 @@ std::string scalar_text(const Json& value) {
 
 const Json* find_member(const Json& object, std::string_view name) {
   if (!object.is_object()) return nullptr;
+  const Json* found = nullptr;
   for (auto member = object.begin(); member != object.end(); ++member) {
-    if (canonical_name(member.key()) == name && !member->is_null()) return &*member;
+    if (canonical_name(member.key()) != name || member->is_null()) continue;
+    if (found != nullptr) throw InputError(fmt::format("the key '{}' is given twice", name));
+    found = &*member;
   }
-  return nullptr;
+  return found;
 }
 
 }  // namespace ringside

@@ -23,7 +23,7 @@ HeadedTable table_from_csv(std::string_view text, std::string_view source);
 // A list of equally long lists, or one list, which becomes one row.
 NumberTable table_from_json(const Json& rows);
 
-NumberTable without_first_column(const NumberTable& table);
+NumberTable columns_of(const NumberTable& table, const std::vector<size_t>& columns);
 
 // Sets the digest.
 std::shared_ptr<const NumberTable> sealed(NumberTable table, std::string_view digest_suffix = {});
@@ -31,7 +31,7 @@ std::shared_ptr<const NumberTable> sealed(NumberTable table, std::string_view di
 // A string's content, or any other scalar as JSON writes it. Throws InputError on null, a list or an object.
 std::string scalar_text(const Json& value);
 
-// The member whose name matches but for letter case, or null.
+// The member whose name matches but for letter case, or null. Throws InputError where two do.
 const Json* find_member(const Json& object, std::string_view name);
 
 }  // namespace ringside

@@ -51,7 +51,7 @@ Routing FilesUnder::routing(const std::string& path) {
   const size_t mark = path.rfind('#');
   const bool has_layer = mark != std::string::npos && path.find('.', mark) == std::string::npos;
   const std::string file = has_layer ? path.substr(0, mark) : path;
-  if (file.ends_with(".pt")) {
+  if (canonical_name(file).ends_with(".pt")) {
     throw InputError(
         fmt::format("{} is a PyTorch file; docs/expert-parallel.md shows how to save it as JSON", file));
   }
@@ -59,6 +59,7 @@ Routing FilesUnder::routing(const std::string& path) {
 }
 
 void AxisValues::add(std::string_view text, AxisFiles& files) {
+  if (axis->type == Axis::Type::Text && trim(text).empty()) throw InputError("a value is empty");
   if (axis->type == Axis::Type::Whole && text.find(':') != std::string_view::npos) {
     for (const int64_t value : spell_out_range(text))
       setters.push_back(axis->parse(std::to_string(value), files));

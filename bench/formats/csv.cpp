@@ -18,11 +18,19 @@ char find_separator(std::string_view text) {
   std::array<size_t, kSeparators.size()> lines{};
   std::array<bool, kSeparators.size()> seen{};
   bool quoted = false;
+  bool may_open = true;  // a quote within a cell, as in 19" rack, is text
   for (const char c : text) {
-    quoted ^= c == '"';
-    if (c == '\n' || c == '\r') seen = {};
+    if (c == '"' && (quoted || may_open)) {
+      quoted = !quoted;
+      may_open = true;
+      continue;
+    }
+    if (quoted) continue;
+    const bool ends_line = c == '\n' || c == '\r';
+    if (ends_line) seen = {};
     const size_t which = kSeparators.find(c);
-    if (!quoted && which != std::string_view::npos && !std::exchange(seen[which], true)) ++lines[which];
+    if (c != ' ') may_open = ends_line || which != std::string_view::npos;
+    if (which != std::string_view::npos && !std::exchange(seen[which], true)) ++lines[which];
   }
   return kSeparators[static_cast<size_t>(std::max_element(lines.begin(), lines.end()) - lines.begin())];
 }
@@ -31,16 +39,19 @@ char find_separator(std::string_view text) {
 std::string take_cell(std::string_view& text, char separator, size_t& line) {
   std::string cell;
   bool quoted = false;
+  bool blank = true;
   for (; !text.empty(); text.remove_prefix(1)) {
     const char c = text[0];
     if (!quoted && (c == separator || c == '\n' || c == '\r')) break;
     if (quoted && text.starts_with("\"\"")) {
       cell += c;
+      blank = false;
       text.remove_prefix(1);
-    } else if (c == '"' && (quoted || trim(cell).empty())) {
+    } else if (c == '"' && (quoted || blank)) {
       quoted = !quoted;
     } else {
       cell += c;
+      blank = blank && (c == ' ' || c == '\t');
       line += c == '\n' ? 1 : 0;
     }
   }
@@ -50,25 +61,23 @@ std::string take_cell(std::string_view& text, char separator, size_t& line) {
 
 }  // namespace
 
-std::vector<CsvRow> parse_csv(std::string_view text, std::string_view source) {
-  std::vector<CsvRow> rows;
-  for_each_csv_row(text, source, [&](CsvRow row) { rows.push_back(std::move(row)); });
-  return rows;
-}
-
 void for_each_csv_row(std::string_view text, std::string_view source,
                       const std::function<void(CsvRow)>& take) {
   if (text.find('\0') != std::string_view::npos) {
     throw InputError(fmt::format("{} is not UTF-8 text; save it as UTF-8", source));
   }
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  const auto drop_mark = [&] { text.remove_prefix(text.starts_with("\xEF\xBB\xBF") ? 3 : 0); };
+  drop_mark();
   const char separator = find_separator(text);
   for (size_t line = 1; !text.empty(); ++line) {
     CsvRow row{line, {}};
+    drop_mark();  // of files that were joined
     if (text.starts_with("# ")) text.remove_prefix(std::min(text.find_first_of("\r\n"), text.size()));
     try {
       row.cells.push_back(take_cell(text, separator, line));
       while (text.starts_with(separator)) {
+        if (row.cells.size() == kMostColumns)
+          throw InputError(fmt::format("the row has over {} cells", kMostColumns));
         text.remove_prefix(1);
         row.cells.push_back(take_cell(text, separator, line));
       }

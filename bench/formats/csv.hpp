@@ -8,6 +8,8 @@
 
 namespace ringside {
 
+inline constexpr size_t kMostColumns = 16'384;  // a spreadsheet's
+
 struct CsvRow {
   size_t line = 0;
   std::vector<std::string> cells;  // trimmed, and with no empty ones at the end
@@ -15,9 +17,6 @@ struct CsvRow {
 
 // Reads UTF-8 text whose cells are parted by commas, semicolons or tabs. Blank rows and lines that begin with
 // "# " are left out. Throws InputError that names `source`.
-std::vector<CsvRow> parse_csv(std::string_view text, std::string_view source);
-
-// The same, a row at a time.
 void for_each_csv_row(std::string_view text, std::string_view source,
                       const std::function<void(CsvRow)>& take);
 

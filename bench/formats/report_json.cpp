@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <cstdlib>
+#include <utility>
 
 #include "bench/formats/json.hpp"
 #include "bench/formats/report_fields.hpp"
@@ -14,9 +16,7 @@ namespace ringside {
 namespace {
 
 // Digits past these are noise, and would double the size of a report.
-double rounded(double value) {
-  return std::isfinite(value) ? std::stod(fmt::format("{:.7g}", value)) : value;
-}
+double rounded(double value) { return std::strtod(fmt::format("{:.7g}", value).c_str(), nullptr); }
 
 class Writer {
  public:
@@ -90,13 +90,29 @@ class Reader {
   template <class T>
   static void read(const Json& json, T& value) {
     if constexpr (std::is_enum_v<T>) {
+      expect(json.is_string(), "a string");
       value = parse_enum<T>("value", json.get<std::string>());
     } else if constexpr (requires(Reader & reader) { visit_fields(value, reader); }) {
       Reader reader(json);
       visit_fields(value, reader);
+    } else if constexpr (std::is_same_v<T, bool>) {
+      expect(json.is_boolean(), "true or false");
+      json.get_to(value);
+    } else if constexpr (std::is_integral_v<T>) {
+      value = whole<T>(json);
+    } else if constexpr (std::is_floating_point_v<T>) {
+      expect(json.is_number(), "a number");
+      json.get_to(value);
     } else {
+      if constexpr (std::is_same_v<T, std::string>) expect(json.is_string(), "a string");
       json.get_to(value);
     }
+  }
+
+  template <class T, size_t N>
+  static void read(const Json& json, std::array<T, N>& values) {
+    if (!json.is_array() || json.size() != N) throw InputError(fmt::format("expected a list of {}", N));
+    for (size_t i = 0; i < N; ++i) read(json[i], values[i]);
   }
 
   template <class T>
@@ -113,11 +129,11 @@ class Reader {
   }
 
   static void read(const Json& json, Fields& fields) {
-    expect(json.is_object(), "an object");
+    expect_names(json);
     for (const auto& [name, value] : json.items()) {
       if (value.is_boolean()) {
         fields.emplace_back(name, value.get<bool>());
-      } else if (value.is_number_integer()) {
+      } else if (fits<int64_t>(value)) {
         fields.emplace_back(name, value.get<int64_t>());
       } else if (value.is_number()) {
         fields.emplace_back(name, value.get<double>());
@@ -128,7 +144,7 @@ class Reader {
   }
 
   static void read(const Json& json, std::vector<PhaseResult>& phases) {
-    expect(json.is_object(), "an object");
+    expect_names(json);
     for (const auto& [name, value] : json.items()) {
       phases.emplace_back().name = name;
       read(value, phases.back());
@@ -163,6 +179,30 @@ class Reader {
  private:
   static void expect(bool holds, const char* what) {
     if (!holds) throw InputError(fmt::format("expected {}", what));
+  }
+
+  // These are found by linear search from here on.
+  static void expect_names(const Json& json) {
+    constexpr size_t kMostNames = 4096;
+    expect(json.is_object(), "an object");
+    if (json.size() > kMostNames) throw InputError(fmt::format("it has over {} keys", kMostNames));
+  }
+
+  template <class T>
+  static bool fits(const Json& json) {
+    if (json.is_number_unsigned()) return std::in_range<T>(json.get<uint64_t>());
+    return json.is_number_integer() && std::in_range<T>(json.get<int64_t>());
+  }
+
+  // A script that edits a report may write 4 as 4.0.
+  template <class T>
+  static T whole(const Json& json) {
+    if (fits<T>(json)) return json.get<T>();
+    const double value = json.is_number_float() ? json.get<double>() : NAN;
+    if (std::abs(value) <= 0x1p53 && value == std::floor(value) &&
+        std::in_range<T>(static_cast<int64_t>(value)))
+      return static_cast<T>(value);
+    throw InputError(fmt::format("expected a whole number in range, not {}", dump_json(json).substr(0, 40)));
   }
 
   bool has(const char* name) const {

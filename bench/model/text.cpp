@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <numeric>
@@ -30,6 +29,19 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+char canonical_letter(char c) {
+  if (c >= 'A' && c <= 'Z') return static_cast<char>(c - 'A' + 'a');
+  return c == '-' ? '_' : c;
+}
+
+// Spreadsheets and web pages put a fixed space, wide or narrow, after a number.
+std::string_view after_spaces(std::string_view text) {
+  for (const std::string_view space : {"\xC2\xA0", "\xE2\x80\xAF"}) {
+    if (text.starts_with(space)) text.remove_prefix(space.size());
+  }
+  return trim(text);
+}
+
 // Reads a finite number off the front of `text` and leaves what follows it.
 long double take_number(std::string_view& text) {
   long double value = 0;  // wide enough to hold every int64_t
@@ -37,7 +49,7 @@ long double take_number(std::string_view& text) {
   if (error != std::errc{} || !std::isfinite(static_cast<double>(value))) {
     throw InputError(fmt::format("'{}' is not a number", text.substr(0, kLongestQuoted)));
   }
-  text = trim(text.substr(static_cast<size_t>(rest - text.data())));
+  text = after_spaces(text.substr(static_cast<size_t>(rest - text.data())));
   return value;
 }
 
@@ -52,6 +64,9 @@ int unit_shift(const std::string& unit, std::string_view whole) {
     throw InputError(fmt::format("'{}' could be decimal or binary; write {}iB, or the number of bytes", whole,
                                  "KMGT"[prefix]));
   }
+  if (const size_t digit = unit.find_first_not_of(",.'");
+      digit <= 1 && unit[digit] >= '0' && unit[digit] <= '9')
+    throw InputError(fmt::format("write '{}' with no thousands separator or decimal comma", whole));
   throw InputError(fmt::format("'{}' is not a number with one of the units KiB, MiB, GiB, TiB", whole));
 }
 
@@ -76,7 +91,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 
 std::string canonical_name(std::string_view text) {
   std::string name(trim(text));
-  for (char& c : name) c = c == '-' ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  for (char& c : name) c = canonical_letter(c);
   return name;
 }
 
@@ -96,9 +111,10 @@ std::string unknown_name_message(std::string_view what, std::string_view given,
 }
 
 size_t index_of_name(std::string_view what, std::string_view given, std::span<const std::string_view> valid) {
-  const std::string wanted = canonical_name(given);
+  const std::string_view wanted = trim(given);
+  const auto same = [](char a, char b) { return canonical_letter(a) == canonical_letter(b); };
   for (size_t i = 0; i < valid.size(); ++i) {
-    if (canonical_name(valid[i]) == wanted) return i;
+    if (std::equal(wanted.begin(), wanted.end(), valid[i].begin(), valid[i].end(), same)) return i;
   }
   throw InputError(unknown_name_message(what, given, valid));
 }
@@ -118,10 +134,9 @@ int64_t parse_quantity(std::string_view text) {
 double parse_number(std::string_view text) {
   std::string_view rest = trim(text);
   const long double value = take_number(rest);
-  if (rest == "%") return static_cast<double>(value / 100);
-  if (!rest.empty())
+  if (!rest.empty() && rest != "%")
     throw InputError(fmt::format("'{}' is not a number", trim(text).substr(0, kLongestQuoted)));
-  return static_cast<double>(value);
+  return static_cast<double>(rest.empty() ? value : value / 100) + 0.0;  // which makes -0 plain 0
 }
 
 std::string format_size(int64_t bytes) {

@@ -34,7 +34,7 @@ void add_switch(PciDevice& device, const std::string& bus_id, double uplink_gb_s
 std::string canonical_bus_id(const std::string& text) {
   constexpr size_t kLength = std::string_view("0000:00:00.0").size();
   std::string id = canonical_name(text);
-  while (id.size() > kLength && id[0] == '0') id.erase(0, 1);
+  if (id.size() > kLength) id.erase(0, std::min(id.find_first_not_of('0'), id.size() - kLength));
   return id;
 }
 

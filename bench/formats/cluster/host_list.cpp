@@ -28,7 +28,8 @@ bool expand(const std::string& name, std::vector<std::string>& hosts) {
     const std::vector<std::string_view> ends = split(range, '-');
     const std::string first(trim(ends.front()));
     const std::string last(trim(ends.back()));
-    if (ends.size() > 2 || !is_number(first) || !is_number(last)) return false;
+    if (ends.size() > 2 || !is_number(first) || !is_number(last) || std::stoi(first) > std::stoi(last))
+      return false;
     for (int number = std::stoi(first); number <= std::stoi(last); ++number) {
       if (!expand(
               fmt::format("{}{:0{}}{}", name.substr(0, open), number, first.size(), name.substr(close + 1)),
@@ -44,7 +45,7 @@ bool expand(const std::string& name, std::vector<std::string>& hosts) {
 std::vector<std::string> parse_host_pair(std::string_view text) {
   std::vector<std::string> names(1);
   bool bracketed = false;
-  for (const char c : text) {
+  for (const char c : text.substr(0, kLongestText)) {
     bracketed = c == '[' || (bracketed && c != ']');
     if (!bracketed && std::string_view(",; ").find(c) != kNone) {
       names.emplace_back();
@@ -56,7 +57,7 @@ std::vector<std::string> parse_host_pair(std::string_view text) {
   bool sound = text.size() <= kLongestText;
   for (const std::string& name : names) sound = sound && (name.empty() || expand(name, hosts));
   if (!sound || hosts.size() != 2)
-    throw InputError(fmt::format("'{:.80}' is not two hosts, such as 'a,b' or 'node[1,3]'", text));
+    throw InputError(fmt::format("'{}' is not two hosts, such as 'a,b' or 'node[1,3]'", text.substr(0, 80)));
   return hosts;
 }
 

@@ -14,16 +14,32 @@ namespace {
 constexpr unsigned kPciBridge = 0x0604;
 constexpr unsigned kNvSwitch = 0x0680;
 constexpr size_t kDeepestSwitch = 32;
+constexpr size_t kMostDevices = 1024;  // of one host, and the links of one GPU
+constexpr size_t kLongestValue = 256;
 
-std::string text_of(const pugi::xml_node& node, const char* name) { return node.attribute(name).value(); }
+std::string text_of(const pugi::xml_node& node, const char* name) {
+  std::string text = node.attribute(name).value();
+  if (text.size() > kLongestValue)
+    throw InputError(fmt::format("a value of '{}' has over {} characters", name, kLongestValue));
+  return text;
+}
+
+void check_room(const HostTopology& host) {
+  if (host.gpus.size() + host.nics.size() == kMostDevices)
+    throw InputError(fmt::format("a host has over {} GPUs and NIC ports", kMostDevices));
+}
+
 unsigned class_of(const pugi::xml_node& node, const char* name) {
   return node.attribute(name).as_uint() >> 8;
 }
 
 void add_gpu(PciDevice gpu, const pugi::xml_node& element, HostTopology& host) {
   gpu.name = fmt::format("gpu{}", element.attribute("dev").as_ullong(host.gpus.size()));
+  check_room(host);
+  size_t links = 0;
   for (const char* kind : {"nvlink", "xgmi"}) {
     for (const pugi::xml_node& link : element.children(kind)) {
+      if (++links > kMostDevices) throw InputError(fmt::format("a GPU has over {} links", kMostDevices));
       add_links(
           gpu,
           class_of(link, "tclass") == kNvSwitch ? kLinkSwitch : canonical_bus_id(text_of(link, "target")),
@@ -39,6 +55,7 @@ void add_gpu(PciDevice gpu, const pugi::xml_node& element, HostTopology& host) {
 void add_nics(PciDevice nic, const pugi::xml_node& element, HostTopology& host) {
   pugi::xml_node port = element.child("net");
   do {
+    check_room(host);
     nic.name = port.attribute("name").as_string(fmt::format("nic{}", host.nics.size()).c_str());
     nic.speed_gbit_s = std::max(0, port.attribute("speed").as_int()) / 1000.0;
     host.nics.push_back(nic);
@@ -56,7 +73,8 @@ void add_devices(const pugi::xml_node& parent, const PciDevice& place, HostTopol
     const unsigned vendor = pci.attribute("vendor").as_uint();
     device.model = vendor == 0 ? "unknown model"
                                : fmt::format("{:04x}:{:04x}", vendor, pci.attribute("device").as_uint());
-    device.pcie = {pcie_generation(text_of(pci, "link_speed")), pci.attribute("link_width").as_int()};
+    device.pcie = {pcie_generation(text_of(pci, "link_speed")),
+                   std::max(0, pci.attribute("link_width").as_int())};
     device.pcie.gb_s = pcie_gb_s(device.pcie.generation, device.pcie.width);
     const PciKind kind = pci_kind(class_of(pci, "class"), vendor);
     if (kind == PciKind::Gpu || !pci.child("gpu").empty()) {

@@ -35,19 +35,24 @@ class Header {
 
   [[nodiscard]] int named(Names names) const {
     const auto found = std::find_first_of(keys_.begin(), keys_.end(), names.begin(), names.end());
-    return found == keys_.end() ? -1 : static_cast<int>(found - keys_.begin());
+    return found == keys_.end() ? -1 : alone(static_cast<int>(found - keys_.begin()));
   }
 
   [[nodiscard]] int containing(Names parts) const {
     for (int place = 0; place < std::ssize(keys_); ++place) {
       for (const std::string_view part : parts) {
-        if (keys_[place].find(part) != std::string::npos) return place;
+        if (keys_[place].find(part) != std::string::npos) return alone(place);
       }
     }
     return -1;
   }
 
  private:
+  [[nodiscard]] int alone(int place) const {
+    if (std::count(keys_.begin(), keys_.end(), keys_[place]) == 1) return place;
+    throw InputError(fmt::format("the column '{}' is given twice; rename one", headings_[place]));
+  }
+
   const std::vector<std::string>& headings_;
   std::vector<std::string> keys_;
 };

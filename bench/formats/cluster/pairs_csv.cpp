@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 #include <numeric>
 
@@ -42,7 +43,6 @@ class PairReader {
     if (cells.size() > columns_.headings.size())
       throw InputError(
           "the row has more cells than the header; put quotes round a cell that holds the separator");
-    cells.resize(columns_.headings.size());
     cells_ = std::move(cells);
     for (const auto& [column, value] : columns_.only) {
       if (cell(column) != value) return;
@@ -67,7 +67,7 @@ class PairReader {
     std::vector<int> places(endpoints_.size());
     for (const auto& [key, seen_as] : endpoints_) {
       places[seen_as] = static_cast<int>(results_.endpoints.size());
-      results_.endpoints.push_back({std::get<std::string>(key), std::get<int>(key)});
+      results_.endpoints.push_back({spellings_[seen_as], std::get<int>(key)});
     }
     for (PairResult& row : results_.rows) {
       row.from = places[row.from];
@@ -88,7 +88,9 @@ class PairReader {
   }
 
  private:
-  [[nodiscard]] const std::string& cell(int column) const { return column < 0 ? blank_ : cells_[column]; }
+  [[nodiscard]] const std::string& cell(int column) const {
+    return column < 0 || column >= std::ssize(cells_) ? blank_ : cells_[column];
+  }
 
   [[nodiscard]] float figure(int column) const {
     const std::string& text = cell(column);
@@ -108,7 +110,12 @@ class PairReader {
   int endpoint(const std::string& host, int rank_column = -1) {
     if (host.empty()) throw InputError("a host's name is missing");
     const int rank = cell(rank_column).empty() ? -1 : static_cast<int>(std::min(figure(rank_column), 1e9F));
-    return endpoints_.try_emplace({rank, host.size(), host}, endpoints_.size()).first->second;
+    std::string lower = host;  // letter case does not tell hosts apart
+    for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    const auto [entry, fresh] =
+        endpoints_.try_emplace({rank, host.size(), std::move(lower)}, endpoints_.size());
+    if (fresh) spellings_.push_back(host);
+    return entry->second;
   }
 
   PairResult ends() {
@@ -122,13 +129,15 @@ class PairReader {
   // By the first column, and the others that tell tests apart.
   void name_tests() {
     results_.tests.resize(tests_.size(), "all pairs");
+    std::vector<size_t> telling;
+    for (size_t i = 0; i < columns_.tests.size(); ++i) {
+      const auto differs = [&](const auto& other) { return other.first[i] != tests_.begin()->first[i]; };
+      if (i == 0 || std::any_of(tests_.begin(), tests_.end(), differs)) telling.push_back(i);
+    }
     for (const auto& [values, place] : tests_) {
       std::vector<std::string> parts;
-      for (size_t i = 0; i < values.size(); ++i) {
-        const auto differs = [&](const auto& other) { return other.first[i] != tests_.begin()->first[i]; };
-        if (i == 0 || std::any_of(tests_.begin(), tests_.end(), differs))
-          parts.push_back(fmt::format("{}={}", columns_.headings[columns_.tests[i]], values[i]));
-      }
+      for (const size_t i : telling)
+        parts.push_back(fmt::format("{}={}", columns_.headings[columns_.tests[i]], values[i]));
       if (!parts.empty()) results_.tests[place] = fmt::format("{}", fmt::join(parts, " "));
     }
   }
@@ -138,6 +147,7 @@ class PairReader {
   std::string blank_;
   std::string odd_status_;
   std::map<std::tuple<int, size_t, std::string>, int> endpoints_;  // by length too, so node9 precedes node10
+  std::vector<std::string> spellings_;  // each endpoint's host as it was first written
   std::map<std::vector<std::string>, int> tests_;
   PairResults results_;
 };
@@ -157,21 +167,21 @@ std::string link_to_csv(const LinkRow& row, const std::vector<Endpoint>& endpoin
                      csv_text(row.reason));
 }
 
-PairResults read_pairs(const std::filesystem::path& file, const ColumnChoice& choice) {
+PairResults pairs_from_csv(std::string_view text, const std::string& source, const ColumnChoice& choice) {
   std::optional<PairReader> reader;
   std::vector<std::pair<size_t, std::string>>
       refusals;  // for each row above the header: its width, and why not
   const auto no_header = [&] {
     const auto widest = std::max_element(refusals.begin(), refusals.end(),
                                          [](const auto& a, const auto& b) { return a.first < b.first; });
-    return InputError(widest == refusals.end() ? file.string() + " is empty" : widest->second);
+    return InputError(widest == refusals.end() ? source + " is empty" : widest->second);
   };
-  for_each_csv_row(read_file(file, kLargestTableBytes), file.string(), [&](CsvRow row) {
+  for_each_csv_row(text, source, [&](CsvRow row) {
     try {
       if (reader) return reader->add(std::move(row.cells));
       reader.emplace(find_pair_columns(row.cells, choice));
     } catch (const InputError& error) {
-      const std::string message = fmt::format("{}:{}: {}", file.string(), row.line, error.what());
+      const std::string message = fmt::format("{}:{}: {}", source, row.line, error.what());
       if (reader) throw InputError(message);
       refusals.emplace_back(row.cells.size(), message);
       if (refusals.size() > kMostTitleRows) throw no_header();
@@ -179,6 +189,10 @@ PairResults read_pairs(const std::filesystem::path& file, const ColumnChoice& ch
   });
   if (!reader) throw no_header();
   return reader->finish();
+}
+
+PairResults read_pairs(const std::filesystem::path& file, const ColumnChoice& choice) {
+  return pairs_from_csv(read_file(file, kLargestTableBytes), file.string(), choice);
 }
 
 }  // namespace ringside

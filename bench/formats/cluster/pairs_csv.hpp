@@ -23,7 +23,8 @@ inline constexpr const char* kLinksHeader =
 
 std::string link_to_csv(const LinkRow& row, const std::vector<Endpoint>& endpoints);
 
-// Throws InputError.
+// Each throws InputError.
+PairResults pairs_from_csv(std::string_view text, const std::string& source, const ColumnChoice& choice);
 PairResults read_pairs(const std::filesystem::path& file, const ColumnChoice& choice = {});
 
 }  // namespace ringside

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <set>
 
+#include "bench/model/errors.hpp"
 #include "bench/model/text.hpp"
 
 namespace ringside {
@@ -39,7 +40,8 @@ std::string without_tags(std::string_view line) {
 
 // Takes off "[0]", "[pod/name]", "12:", a date or time, and "host:" in front of a table's line.
 std::string_view without_prefixes(std::string_view line) {
-  while (true) {
+  constexpr int kMostPrefixes = 16;
+  for (int taken = 0; taken < kMostPrefixes; ++taken) {
     const std::string_view rest = line.substr(std::min(line.find_first_not_of(kBlank), line.size()));
     const size_t bracket = rest.starts_with('[') ? rest.find(']') : kNone;
     const std::string_view word = rest.substr(0, bracket != kNone ? bracket + 1 : rest.find_first_of(kBlank));
@@ -51,6 +53,7 @@ std::string_view without_prefixes(std::string_view line) {
     if (bracket == kNone && !stamp && !label) return line;
     line = rest.substr(word.size());
   }
+  return line;
 }
 
 // Where the host's name ends in "host:pid:tid [device] NCCL INFO ...".
@@ -102,8 +105,8 @@ std::vector<LogLine> log_lines(std::string_view text) {
   std::vector<LogLine> lines;
   for (size_t number = 1; !text.empty(); ++number) {
     const size_t end = std::min(text.find_first_of("\r\n"), text.size());
-    lines.push_back(
-        {number, std::string(without_prefixes(without_tags(text.substr(0, end)))), end < text.size()});
+    std::string line(without_prefixes(without_tags(text.substr(0, end))));
+    if (!trim(line).empty()) lines.push_back({number, std::move(line), end < text.size()});
     text.remove_prefix(std::min(text.size(), end + (text.substr(end).starts_with("\r\n") ? 2 : 1)));
   }
   std::set<std::string_view> hosts;
@@ -130,10 +133,18 @@ std::vector<std::string_view> words_of(std::string_view text) {
   return words;
 }
 
+void check_width(const LogLine& header, size_t columns) {
+  constexpr size_t kMostColumns = 100;
+  if (columns > kMostColumns)
+    throw InputError(fmt::format("a table has over {} columns ({})", kMostColumns, header.quoted()));
+}
+
 std::optional<double> number_in(std::string_view word) {
   double value = 0;
   const auto [rest, error] = std::from_chars(word.data(), word.data() + word.size(), value);
-  const bool read = error == std::errc{} && rest == word.data() + word.size() && std::isfinite(value);
+  // Products and quotients of a few such numbers stay finite.
+  const bool in_range = value == 0 || (std::abs(value) >= 1e-60 && std::abs(value) <= 1e60);
+  const bool read = error == std::errc{} && rest == word.data() + word.size() && in_range;
   return read ? std::optional(value) : std::nullopt;
 }
 

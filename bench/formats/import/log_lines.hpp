@@ -27,7 +27,10 @@ std::vector<LogLine> log_lines(std::string_view text);
 
 std::vector<std::string_view> words_of(std::string_view text);
 
-// Absent unless the whole word is a finite number.
+// Throws InputError where a table has far more columns than any tool prints.
+void check_width(const LogLine& header, size_t columns);
+
+// Absent unless the whole word is a number that a measurement could be.
 std::optional<double> number_in(std::string_view word);
 
 // Absent unless the word is digits alone, and no more of them than a size has.

@@ -16,7 +16,7 @@ const Json& member(const Json& object, const std::string& key) {
 
 // The file has numbers in strings too: a padded root, and "nan".
 std::optional<double> number_of(const Json& value) {
-  if (value.is_number()) return value.get<double>();
+  if (value.is_number()) return number_in(dump_json(value));
   return value.is_string() ? number_in(trim(value.get_ref<const std::string&>())) : std::nullopt;
 }
 
@@ -43,6 +43,9 @@ void read_setup(const Json& json, NcclTable& table) {
       run.environment.emplace_back(setting.substr(0, equals), setting.substr(equals + 1));
     }
   }
+  constexpr size_t kMostSettings = 1000;
+  if (run.environment.size() > kMostSettings)
+    throw InputError(fmt::format("it has over {} settings of NCCL", kMostSettings));
   if (const int code = count_of(json, "nccl_version", 0))
     run.versions.emplace_back("nccl", nccl_version_text(code));
   const Json& config = member(json, "config");

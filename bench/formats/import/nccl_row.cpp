@@ -17,7 +17,7 @@ bool is_timestamp(std::string_view word) {
 }  // namespace
 
 bool NcclRow::begins(std::span<const std::string_view> words) {
-  return words.size() >= 3 && whole_in(words[0]) && whole_in(words[1]) &&
+  return words.size() >= 3 && whole_in(words[0]) && whole_in(words[1]) && !is_timestamp(words[2]) &&
          std::islower(static_cast<unsigned char>(words[2][0])) != 0;
 }
 

@@ -55,8 +55,10 @@ int find_grouping(const NcclTable& table, Case& c) {
 // A row says enough to catch most mistakes in --op and --ranks.
 void check_hints(const NcclTiming& row, Case c, int ranks, Importer& importer) {
   const std::string claim = fmt::format("{} among {} ranks", name_of(c.op), ranks);
-  c.count = row.count;
-  if (c.op != Op::AllToAllV && extent_of(c, ranks).size_bytes != row.size_bytes) {
+  c.count = 1;
+  const int64_t unit_bytes = extent_of(c, ranks).size_bytes;
+  if (c.op != Op::AllToAllV &&
+      (row.size_bytes % unit_bytes != 0 || row.size_bytes / unit_bytes != row.count)) {
     throw InputError(fmt::format("a size of {} with a count of {} {} does not fit {}; check --op and --ranks",
                                  row.size_bytes, row.count, row.type, claim));
   }
@@ -117,6 +119,9 @@ std::string nccl_version_text(int code) {
 
 void add_nccl_table(NcclTable table, Importer& importer) {
   Report& report = table.report;
+  constexpr size_t kMostRanks = 1 << 24;
+  if (table.devices.size() * table.ranks_per_device > kMostRanks)
+    throw InputError(fmt::format("it has over {} ranks", kMostRanks));
   describe_machine(table, report.run);
   report.run.ranks = static_cast<int>(table.devices.size()) * table.ranks_per_device;
   if (table.timings.empty()) return importer.add(std::move(report));

@@ -86,6 +86,7 @@ class Reader {
       layout_.in_place_first = words[0] == "in-place";
     } else if (words.size() > 3 && words[0] == "size" && words[1] == "count" && words[2] == "type") {
       reach(Part::Header);
+      check_width(line, words.size());
       layout_.columns.assign(words.begin(), words.end());
       has_header_ = true;
     } else if (words[0] == "(B)" && part_ == Part::Header && !line.has("(us)")) {

@@ -78,6 +78,7 @@ class Reader {
     if (!table_) return;
     if (header) {
       table_->columns = column_names(line.after("#"));
+      check_width(line, table_->columns.size());
     } else if (comment) {
       read_comment(line, *table_);
     } else if (looks_like_row(words) && !table_->columns.empty() && !table_->unsupported) {
