@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
-project(ringside VERSION 0.1.0 LANGUAGES CXX)
+project(ringside VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Benchmarks of GPU collectives and expert-parallel exchanges")
 
 include(GNUInstallDirs)
 
@@ -20,6 +21,11 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR}")
+
+# Installed files look for libraries in their own tree, and then where the build found CUPTI, MPI and the rest.
+file(RELATIVE_PATH RINGSIDE_BIN_TO_LIB "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+file(RELATIVE_PATH RINGSIDE_BIN_TO_DATA "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_DATADIR}/ringside")
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON CACHE BOOL "Let installed files find libraries where the build did")
 
 include(cmake/cuda.cmake)
 include(cmake/sources.cmake)
@@ -50,6 +56,9 @@ set(CMAKE_COMPILE_WARNING_AS_ERROR ${RINGSIDE_WERROR})
 add_subdirectory(kernels)
 add_subdirectory(timers)
 add_subdirectory(bench)
+
+include(cmake/install.cmake)
+include(cmake/packages.cmake)
 
 if(RINGSIDE_TESTS)
   enable_testing()

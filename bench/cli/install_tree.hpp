@@ -4,10 +4,15 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 namespace ringside {
 
 std::filesystem::path library_folder();
+std::filesystem::path data_folder();
+
+// In alphabetical order.
+std::vector<std::string> bundled_config_names();
 
 // `given`, unless there is no such file and it is a bundled config's name. Throws InputError where it is a
 // bare name and neither.

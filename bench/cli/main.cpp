@@ -1,10 +1,13 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <cstdlib>
 #include <iostream>
 
 #include "bench/cli/commands.hpp"
-#include "bench/model/build.hpp"
+#include "bench/cli/completion.hpp"
+#include "bench/cli/together.hpp"
+#include "bench/cli/version.hpp"
 #include "bench/model/text.hpp"
 
 namespace ringside {
@@ -78,7 +81,9 @@ std::string usage(const Commands& commands) {
       "Usage: ringside COMMAND [ARGUMENTS]\n\nCommands:\n";
   for (const auto& command : commands)
     text += fmt::format("  {:10}{}\n", command->name(), command->summary());
-  return text + "\n'ringside COMMAND --help' describes one, and 'ringside --version' this build.\n";
+  return text +
+         "\n'ringside COMMAND --help' describes one, and 'ringside --version' this build.\n"
+         "'ringside --completion bash|zsh|fish' prints a script that completes all this in a shell.\n";
 }
 
 Command& find_command(const Commands& commands, const std::string& name) {
@@ -87,23 +92,59 @@ Command& find_command(const Commands& commands, const std::string& name) {
   return *commands[index_of_name("command", name, std::vector<std::string_view>(names.begin(), names.end()))];
 }
 
+bool started_by_mpi_launcher() {
+  return std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr || std::getenv("PMI_SIZE") != nullptr ||
+         std::getenv("PMIX_RANK") != nullptr;
+}
+
+// Under a launcher this starts MPI, so that one rank speaks and none is ended before it has. The check is
+// the first step of every command under MPI, so ranks that were given a valid one do not wait for ever.
+void complain_once(const std::string& text, const std::vector<std::string>& command_line) {
+  std::optional<World> world;
+  if (started_by_mpi_launcher()) {
+    try {
+      check_launch(world.emplace(), command_line);
+    } catch (const InputError& error) {
+      if (world && world->rank() == 0) std::cerr << "ringside: " << error.what() << '\n';
+    }
+  }
+  if (!world || world->rank() == 0) std::cerr << text;
+}
+
+// What main's own flags print, or nothing where the first argument is not one of them.
+std::optional<std::string> answer_to_flag(const Commands& commands,
+                                          const std::vector<std::string>& command_line) {
+  const std::string& flag = command_line[1];
+  const std::vector<std::string> rest(command_line.begin() + 2, command_line.end());
+  if (flag == "--help" || flag == "-h") return usage(commands);
+  if (flag == "--version") return version_text();
+  if (flag == "--complete") return completions(commands, rest);
+  if (flag != "--completion") return std::nullopt;
+  if (rest.size() != 1) throw InputError("--completion takes one shell: bash, zsh or fish");
+  return completion_script(rest[0]);
+}
+
 ExitCode dispatch(const std::vector<std::string>& command_line) {
   const Commands commands = all_commands();
-  const std::string first = command_line.size() > 1 ? command_line[1] : "";
-  if (first.empty() || first == "--help" || first == "-h") {
-    (first.empty() ? std::cerr : std::cout) << usage(commands);
-    return first.empty() ? ExitCode::BadInput : ExitCode::Ok;
-  }
-  if (first == "--version") {
-    std::cout << "ringside " << build_version() << '\n';
-    return ExitCode::Ok;
+  if (command_line.size() < 2) {
+    complain_once(usage(commands), command_line);
+    return ExitCode::BadInput;
   }
   Command* command = nullptr;
   try {
-    command = &find_command(commands, first);
+    if (const std::optional<std::string> answer = answer_to_flag(commands, command_line)) {
+      std::cout << *answer;
+      return ExitCode::Ok;
+    }
+    command = &find_command(commands, command_line[1]);
     return run_command(*command, command_line);
   } catch (const std::exception& error) {
-    if (command == nullptr || command->speaks()) std::cerr << "ringside: " << error.what() << '\n';
+    const std::string text = fmt::format("ringside: {}\n", error.what());
+    if (command == nullptr) {
+      complain_once(text, command_line);
+    } else if (command->speaks()) {
+      std::cerr << text;
+    }
     return dynamic_cast<const InputError*>(&error) != nullptr ? ExitCode::BadInput : ExitCode::Failure;
   }
 }

@@ -8,4 +8,8 @@ namespace ringside {
 std::string_view build_version();  // "0.1.0", then the commit where the source was a git checkout
 bool built_with_cuda();
 
+// Relative paths from the program's folder, such as "../lib64" and "../share/ringside".
+std::string_view bin_to_lib();
+std::string_view bin_to_data();
+
 }  // namespace ringside

@@ -1,0 +1,48 @@
+#include "bench/cli/version.hpp"
+
+#include <fmt/core.h>
+
+#include "bench/cli/together.hpp"
+#include "bench/model/build.hpp"
+#include "bench/runtime/settings.hpp"
+
+#ifdef RINGSIDE_WITH_CUDA
+#include <cuda_runtime_api.h>
+
+#include "bench/backends/nccl/nccl_library.hpp"
+#endif
+
+namespace ringside {
+namespace {
+
+#ifdef RINGSIDE_WITH_CUDA
+
+std::string cuda_text() { return fmt::format("{}.{}", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10); }
+
+std::string nccl_text() {
+  try {
+    const NcclLibrary library(nccl_path(std::nullopt));
+    return fmt::format("{} ({})", library.version_text(), library.path);
+  } catch (const std::exception& error) {
+    return fmt::format("none ({})", error.what());
+  }
+}
+
+#else
+
+std::string cuda_text() { return "none (this build has no CUDA)"; }
+std::string nccl_text() { return cuda_text(); }
+
+#endif
+
+}  // namespace
+
+std::string version_text() {
+  const std::string_view version = build_version();
+  const size_t plus = version.find('+');
+  return fmt::format("ringside {}\ncommit: {}\nCUDA: {}\nMPI: {}\nNCCL: {}\n", version,
+                     plus == std::string_view::npos ? "unknown" : version.substr(plus + 1), cuda_text(),
+                     field_text(host_versions(), "mpi"), nccl_text());
+}
+
+}  // namespace ringside
