@@ -27,12 +27,12 @@ install(TARGETS cupti_kernel_timer ringside_backend_header EXPORT ringside-targe
         INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY timers/include/ bench/backends/plugin/include/ TYPE INCLUDE)
 
-# The kernels are exported apart, since only they need the CUDA Toolkit. Their headers include each other as
+# The kernels are exported apart, since only they need the CUDA Toolkit. Their headers are included as
 # "kernels/...".
 set_property(TARGET ringside_kernels PROPERTY EXPORT_NAME kernels)
 target_compile_features(ringside_kernels INTERFACE "$<INSTALL_INTERFACE:cxx_std_20>")
 install(TARGETS ringside_kernels EXPORT ringside-kernels
-        INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}" "${CMAKE_INSTALL_INCLUDEDIR}/ringside")
+        INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/ringside")
 install(DIRECTORY kernels DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/ringside"
         FILES_MATCHING PATTERN "*.hpp" PATTERN "*.cuh")
 

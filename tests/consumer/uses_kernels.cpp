@@ -2,9 +2,9 @@
 #include <ringside/timer.h>
 
 #include <cstdio>
-#include <ringside/kernels/collectives/collectives.hpp>
-#include <ringside/kernels/expert/exchange.hpp>
-#include <ringside/kernels/utility.hpp>
+#include "kernels/collectives/collectives.hpp"
+#include "kernels/expert/exchange.hpp"
+#include "kernels/utility.hpp"
 
 static_assert(ringside::kernels::next_epoch(1) == 2);
 
