@@ -10,8 +10,8 @@ Backends::Entry& Backends::open(BackendKind kind) {
   if (!fresh) return entry;
   try {
     machine_.world().together([&] {
-      if (kind == BackendKind::Mpi) {
-        entry.backend = make_mpi_backend(machine_);
+      if (kind == BackendKind::Mpi || kind == BackendKind::Plugin) {
+        entry.backend = kind == BackendKind::Mpi ? make_mpi_backend(machine_) : make_plugin_backend(machine_);
         return;
       }
       if (machine_.gpu() == nullptr) throw Unsupported("it needs a GPU: " + machine_.no_gpu_reason());

@@ -41,6 +41,7 @@ class Backends {
 
 // Each throws Unsupported where its backend is not there. The last two exist only in a build with CUDA.
 std::unique_ptr<Backend> make_mpi_backend(Machine& machine);
+std::unique_ptr<Backend> make_plugin_backend(Machine& machine);
 std::unique_ptr<Backend> make_nccl_backend(Machine& machine, const std::string& path);
 std::unique_ptr<Backend> make_peer_backend(Machine& machine);
 

@@ -29,6 +29,7 @@ struct RoundTables {
   Table<kernels::RowRecipe> rows;
   Table<kernels::RowRecipe> tokens;
   Table<kernels::Term> terms;
+  Table<kernels::Segment> segments;
 };
 
 class ExpertWorkload : public Workload {
@@ -39,6 +40,11 @@ class ExpertWorkload : public Workload {
         tensors_(place_tensors(shape_)),
         team_id_(team.members.front()),
         device_(device) {
+    // Our own backends keep the reference's order. Other kernels mostly take rows as they arrive.
+    if (c.backend == BackendKind::Plugin) {
+      places_ = device.allocate(shape_.row_capacity() * sizeof(int32_t));
+      results_go_stale_ = c.mode == Mode::Throughput;
+    }
     for (int round = 0; round < kRoutings; ++round) {
       const std::vector<Choices> routing = route_tokens(c, team.size(), round);
       if (round == 0) volume_ = expert_volume(shape_, routing, team.hosts);
@@ -46,7 +52,8 @@ class ExpertWorkload : public Workload {
       rounds_.push_back({{reference.words, device},
                          {reference.rows, device},
                          {reference.tokens, device},
-                         {reference.terms, device}});
+                         {reference.terms, device},
+                         {reference.segments, device}});
     }
   }
 
@@ -65,7 +72,9 @@ class ExpertWorkload : public Workload {
   }
 
   void between_phases(std::byte* slot, int round) override {
-    device_.run(kernels::StandInExperts{data(slot, round)}, tables(round).rows.size(), shape_.vectors());
+    kernels::ExpertData common = data(slot, round);
+    find_rows(common, tables(round));
+    device_.run(kernels::StandInExperts{common}, tables(round).rows.size(), shape_.vectors());
   }
 
   void check(std::byte* slot, int round, kernels::Mismatch* mismatch) override {
@@ -92,14 +101,22 @@ class ExpertWorkload : public Workload {
             tables(round).terms.data()};
   }
 
+  void find_rows(kernels::ExpertData& common, const RoundTables& known) {
+    if (!places_) return;
+    common.places = kernels::as<int32_t>(places_.get());
+    device_.run(kernels::ExpectRows{common, known.segments.data()}, known.rows.size(), 1);
+  }
+
   void expect(std::byte* slot, int round, Action action, kernels::Mismatch* mismatch) {
     const RoundTables& known = tables(round);
     kernels::ExpertData common = data(slot, round);
     common.action = action;
     common.mismatch = mismatch;
+    if (action == Action::Check) find_rows(common, known);
     device_.run(kernels::ExpectWords{common, known.words.data()}, 1, known.words.size());
     device_.run(kernels::ExpectRows{common}, known.rows.size(),
                 shape_.fp8() ? shape_.scale_blocks() : shape_.vectors());
+    if (action == Action::Check && round == 0 && results_go_stale_) return;
     common.recipes = known.tokens.data();
     device_.run(kernels::ExpectCombined{common}, shape_.tokens, shape_.hidden);
   }
@@ -110,6 +127,10 @@ class ExpertWorkload : public Workload {
   Device& device_;
   Volume volume_;
   std::vector<RoundTables> rounds_;
+  Buffer places_;  // null where rows must be in the reference's order
+  // No expert runs between calls that are timed back to back, so a dispatch that changes the order leaves
+  // `results` in the old one. Only the burst can then check combine.
+  bool results_go_stale_ = false;
 };
 
 }  // namespace

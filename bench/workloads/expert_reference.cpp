@@ -14,7 +14,9 @@ using kernels::Term;
 class ReferenceBuilder {
  public:
   explicit ReferenceBuilder(const ExpertShape& shape)
-      : shape_(shape), at_(place_tensors(shape)), expert_rows_(shape.local_experts) {}
+      : shape_(shape), at_(place_tensors(shape)), expert_rows_(shape.local_experts) {
+    reference_.segments.resize(shape.by_expert() ? shape.experts : shape.ranks);
+  }
 
   void add_inputs(const Choices& own) {
     for (size_t i = 0; i < own.ids.size(); ++i) {
@@ -36,13 +38,13 @@ class ReferenceBuilder {
       for (const Term& term : terms) {
         const int local = term.expert - first_expert;
         const int row = local * shape_.rows_per_expert() + expert_rows_[local]++;
-        if (shape_.by_expert()) add_row(recipe(row, source, token, {{term.expert, 1}}));
+        if (shape_.by_expert()) add_row(recipe(row, source, token, {{term.expert, 1}}), local);
       }
       if (terms.empty() || shape_.by_expert()) continue;
       const int row = shape_.layout == ExpertLayout::Flat ? static_cast<int>(reference_.rows.size())
                                                           : source * shape_.capacity + sent;
       ++sent;
-      add_row(recipe(row, source, token, terms));
+      add_row(recipe(row, source, token, terms), 0);
       add_row_choices(row, choices, token);
     }
     if (!shape_.by_expert()) return add_word(ExpertTensor::RankCounts, at_.rank_counts, source, sent);
@@ -56,6 +58,10 @@ class ReferenceBuilder {
   ExpertReference finish() {
     for (size_t local = 0; local < expert_rows_.size(); ++local) {
       add_word(ExpertTensor::ExpertCounts, at_.expert_counts, local, expert_rows_[local]);
+      for (int source = 0; shape_.by_expert() && source < shape_.ranks; ++source) {
+        kernels::Segment& segment = reference_.segments[local * shape_.ranks + source];
+        segment.last_offset = expert_rows_[local] - segment.rows;
+      }
     }
     return std::move(reference_);
   }
@@ -78,7 +84,9 @@ class ReferenceBuilder {
     return {row, source, token, first, static_cast<int32_t>(terms.size())};
   }
 
-  void add_row(const RowRecipe& row) {
+  void add_row(const RowRecipe& row, int local_expert) {
+    kernels::Segment& segment = reference_.segments[local_expert * shape_.ranks + row.source];
+    if (segment.rows++ == 0) segment.first_row = row.row;
     reference_.rows.push_back(row);
     add_word(ExpertTensor::Sources, at_.sources, row.row, row.token);
   }

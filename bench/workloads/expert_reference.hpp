@@ -13,6 +13,7 @@ struct ExpertReference {
   std::vector<kernels::RowRecipe> rows;    // that arrive here, in the order of source and then token
   std::vector<kernels::RowRecipe> tokens;  // this rank's own
   std::vector<kernels::Term> terms;
+  std::vector<kernels::Segment> segments;  // [local expert][source], or [source]
 };
 
 ExpertReference expert_reference(const kernels::ExpertShape& shape, const std::vector<Choices>& routing);

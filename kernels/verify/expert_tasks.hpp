@@ -45,6 +45,13 @@ struct RowRecipe {
   int32_t terms;
 };
 
+// The rows that one source sends to one expert, or to the rank where the layout is not by expert.
+struct Segment {
+  int32_t first_row;  // in the reference's order
+  int32_t rows;
+  int32_t last_offset;  // by expert: the furthest that it can lie among the expert's rows
+};
+
 RINGSIDE_PORTABLE float magnitude_of(float value) { return value < 0 ? -value : value; }
 
 struct ExpertData {
@@ -56,6 +63,12 @@ struct ExpertData {
   const Term* terms;
   Action action;
   Mismatch* mismatch;
+  // For kernels that are not ours, whose order is free: where each of the reference's rows has been found.
+  int32_t* places;
+
+  [[nodiscard]] RINGSIDE_PORTABLE int place_of(int row) const {
+    return places == nullptr ? row : places[row];
+  }
 
   // Random signs and mantissas over four binades, which move from one scale block to the next.
   [[nodiscard]] RINGSIDE_PORTABLE Bf16Vector token_vector(int source, int token, size_t vector) const {
@@ -104,8 +117,19 @@ struct ExpectWords : ExpertData {
   const KnownWord* words;
 
   RINGSIDE_PORTABLE void operator()(size_t /*row*/, size_t number) const {
-    const KnownWord word = words[number];
+    KnownWord word = words[number];
     const auto tensor = static_cast<ExpertTensor>(word.tensor);
+    if (places != nullptr) {
+      // Finding the rows has checked these.
+      if (tensor == ExpertTensor::Sources || (tensor == ExpertTensor::Segments && word.index % 2 == 1))
+        return;
+      if (tensor == ExpertTensor::RowIds || tensor == ExpertTensor::RowWeights) {
+        const int row = static_cast<int>(word.index) / shape.top_k;
+        const int64_t moved = int64_t{places[row] - row} * shape.top_k;
+        word.index += moved;
+        word.offset += moved * (tensor == ExpertTensor::RowIds && shape.layout == ExpertLayout::Flat ? 8 : 4);
+      }
+    }
     uint32_t& element = *as<uint32_t>(base + word.offset);
     if (tensor != ExpertTensor::Input) {
       expect(element, word.value, tensor, tensor == ExpertTensor::RowWeights ? DataType::F32 : DataType::I32,
@@ -116,12 +140,50 @@ struct ExpectWords : ExpertData {
   }
 };
 
-// recipes x (FP8 ? scale_blocks : vectors)
+// recipes x (FP8 ? scale_blocks : vectors). Given `segments`, it only fills in `places`: recipes x 1.
 struct ExpectRows : ExpertData {
+  const Segment* segments;
+
   RINGSIDE_PORTABLE void operator()(size_t number, size_t column) const {
-    const RowRecipe recipe = recipes[number];
+    RowRecipe recipe = recipes[number];
+    if (segments != nullptr) {
+      places[recipe.row] = find(recipe);
+      return;
+    }
+    recipe.row = place_of(recipe.row);
     if (shape.fp8()) return expect_block(recipe, column);
     expect_vector(recipe, column, token_vector(recipe.source, recipe.token, column), DataType::Bf16);
+  }
+
+  // Seeks the token among its segment's sources. Segments that overlap need no check of their own: one row
+  // would have to hold the data of two tokens.
+  [[nodiscard]] RINGSIDE_PORTABLE int find(const RowRecipe& recipe) const {
+    const int local = shape.by_expert() ? recipe.row / shape.rows_per_expert() : 0;
+    const int number = local * shape.ranks + recipe.source;
+    const Segment segment = segments[number];
+    int first = segment.first_row;
+    if (shape.by_expert()) {
+      const int start = local * shape.rows_per_expert();
+      const int offset = as<int32_t>(base + tensors.segments)[2 * number + 1];
+      if (offset < 0 || offset > segment.last_offset) {
+        note_lost(ExpertTensor::Segments, 2 * number + 1, first - start, offset);
+        return recipe.row;
+      }
+      first = start + offset;
+    }
+    const int32_t* sources = as<int32_t>(base + tensors.sources);
+    const int usual = recipe.row - segment.first_row;
+    for (int i = 0; i < segment.rows; ++i) {
+      const int row = first + (usual + i) % segment.rows;
+      if (sources[row] == recipe.token) return row;
+    }
+    note_lost(ExpertTensor::Sources, first + usual, recipe.token, sources[first + usual]);
+    return first + usual;
+  }
+
+  RINGSIDE_PORTABLE void note_lost(ExpertTensor tensor, int index, uint32_t expected, uint32_t actual) const {
+    if (action == Action::Check)
+      mismatch->note(static_cast<uint32_t>(tensor), DataType::I32, index, expected, actual);
   }
 
   RINGSIDE_PORTABLE void expect_block(const RowRecipe& recipe, size_t block) const {
@@ -134,8 +196,12 @@ struct ExpectRows : ExpertData {
     }
     const Fp8Scale scale = fp8_scale(largest, shape.scales);
     const size_t index = shape.first_scale(recipe.row) + block * shape.scale_stride();
-    expect(as<uint32_t>(base + tensors.scales)[index], bits_as<uint32_t>(scale.scale), ExpertTensor::Scales,
-           DataType::F32, index);
+    uint32_t& stored = as<uint32_t>(base + tensors.scales)[index];
+    // Some libraries multiply by 1 / 448, which can differ in the last bit.
+    const bool by_reciprocal = places != nullptr && shape.scales == ScaleRule::Exact &&
+                               stored == bits_as<uint32_t>(greater(largest, 1e-4F) * (1 / 448.0F));
+    if (!by_reciprocal)
+      expect(stored, bits_as<uint32_t>(scale.scale), ExpertTensor::Scales, DataType::F32, index);
     for (size_t vector = first; vector < end; ++vector) {
       const Bf16Vector input = token_vector(recipe.source, recipe.token, vector);
       Fp8Vector expected{};
@@ -173,7 +239,8 @@ struct StandInExperts : ExpertData {
     }
     Bf16Vector output{};
     for (int i = 0; i < kChannelsPerVector; ++i) output.at[i] = to_bf16(sums[i]);
-    as<Bf16Vector>(base + tensors.results)[static_cast<size_t>(recipe.row) * shape.vectors() + vector] =
+    as<Bf16Vector>(base +
+                   tensors.results)[static_cast<size_t>(place_of(recipe.row)) * shape.vectors() + vector] =
         output;
   }
 };

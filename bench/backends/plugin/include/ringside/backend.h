@@ -133,10 +133,11 @@ typedef struct ringside_case {
   int32_t memory;
   const ringside_collective* collective; /* null for RINGSIDE_EXPERT_PARALLEL */
   const ringside_experts* experts;       /* null for the others */
-  size_t buffer_bytes; /* one block of this size holds every call's buffers; equal on all ranks, never 0 */
-  uint64_t timeout_ns; /* for device memory: how long a kernel should wait for a peer */
+  size_t buffer_bytes; /* one block of this size holds every call's buffers; a multiple of 256, equal on all
+                          ranks */
 
   /* For device memory; otherwise null or 0. */
+  uint64_t timeout_ns;    /* how long a kernel should wait for a peer */
   void* stream;           /* the cudaStream_t on which every call's work starts and ends */
   uint32_t* missing_rank; /* a kernel that gives up on rank r stores r + 1 here, and the run ends */
   int32_t blocks;         /* thread blocks to use: the axis `blocks`, or else the rank's share of the SMs */
@@ -152,8 +153,7 @@ enum {
   /* A call only puts work on the stream, and never waits for the GPU or for another rank. Ringside then
    * queues calls before it lets the GPU start, which keeps the launch out of the time. */
   RINGSIDE_ONLY_ENQUEUES = 1,
-  /* And its work can be replayed from a CUDA graph, with no counter on the host that changes between calls.
-   */
+  /* The same, and its work can be replayed from a CUDA graph: no argument changes from call to call. */
   RINGSIDE_CAPTURABLE = 2
 };
 
@@ -188,11 +188,13 @@ typedef struct ringside_buffers {
  *
  * A segment is the rows that one source rank sends to one expert (expert-major) or to this rank (the others).
  * Its rows are adjacent, in any order, and the order may change from call to call.
- *   RINGSIDE_EXPERT_MAJOR  R = L * W * T. A row for each token and expert. Local expert l's segments are
- * packed from row l * W * T, in any order. RINGSIDE_RANK_MAJOR    R = W * T. A row for each token and rank.
- * Source s's segment starts at row s * T. RINGSIDE_FLAT          R = W * T. The same rows, with segments
- * packed from row 0 in the order of ranks. Rows outside the segments may hold anything. A tensor that a case
- * does not have is null. */
+ *
+ * - Expert-major has room for R = L * W * T rows, and holds one for each token and expert. Local expert l's
+ *   segments are packed from row l * W * T, in any order.
+ * - Rank-major has R = W * T, and a row for each token and rank. Source s's segment starts at row s * T.
+ * - Flat has the same R and rows, with the segments packed from row 0 in the order of ranks.
+ *
+ * Rows outside the segments may hold anything. A tensor that a case does not have is null. */
 typedef struct ringside_tensors {
   size_t struct_size;
 
@@ -201,7 +203,7 @@ typedef struct ringside_tensors {
   const int64_t* ids;     /* [T][K]: distinct experts, or -1 for a slot that sends nothing */
   const float* weights;   /* [T][K] */
 
-  /* Dispatch writes these, and combine may read them. */
+  /* Dispatch writes these. Combine may read them, and must leave them as they are. */
   void* rows;             /* dispatch_dtype [R][H] */
   float* scales;          /* FP8: [L][B][W * T] if expert-major, else [R][B] */
   int32_t* sources;       /* [R]: the row's token, as an index on its source rank */
@@ -223,12 +225,14 @@ typedef struct ringside_backend {
   uint32_t struct_size;       /* sizeof(ringside_backend) */
   const char* version;        /* the plugin's own, for the report */
 
-  /* Once, before the first case and after the last. `world` stays valid until `close` returns. */
+  /* Once, before the first case and after the last. `close` follows if `open` gave RINGSIDE_OK on every rank,
+   * and `world` stays valid until then. */
   ringside_status (*open)(const ringside_team* world, ringside_reason* reason);
   void (*close)(void);
 
-  /* One case is prepared at a time. `release` follows on each rank where `prepare` gave RINGSIDE_OK, once all
-   * ranks' work has ended. A run that ends in a timeout calls neither `release` nor `close`. */
+  /* One case is prepared at a time. `release` follows once all ranks' work has ended, on each rank where
+   * `prepare` gave RINGSIDE_OK or set a state. A run that ends in a timeout calls neither `release` nor
+   * `close`. */
   ringside_status (*prepare)(const ringside_case* c, ringside_setup* setup, ringside_reason* reason);
   void (*release)(void* state);
 

@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+project(pull LANGUAGES CXX)
+
+find_package(ringside REQUIRED)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CUDA_STANDARD 17)
+
+include(CheckLanguage)
+check_language(CUDA)
+if(CMAKE_CUDA_COMPILER)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
+  endif()
+  enable_language(CUDA)
+endif()
+
+add_library(pull MODULE pull.cpp on_host.cpp)
+target_link_libraries(pull PRIVATE ringside::backend)
+if(CMAKE_CUDA_COMPILER)
+  target_sources(pull PRIVATE on_gpu.cu)
+  target_compile_definitions(pull PRIVATE PULL_WITH_CUDA)
+endif()
