@@ -1,0 +1,19 @@
+# One program, with a link for each command that it stands in for. It starts `ringside run`, and so needs no MPI.
+ringside_sources(sources)
+add_executable(ringside_drop_in ${sources})
+target_link_libraries(ringside_drop_in PRIVATE ringside_formats ${CMAKE_DL_LIBS})
+
+file(RELATIVE_PATH to_bin "${CMAKE_INSTALL_FULL_LIBEXECDIR}/ringside" "${CMAKE_INSTALL_FULL_BINDIR}")
+set_source_files_properties(child_run.cpp PROPERTIES COMPILE_DEFINITIONS "RINGSIDE_LIBEXEC_TO_BIN=\"${to_bin}\"")
+
+set(folder "${CMAKE_INSTALL_LIBEXECDIR}/ringside")
+set_target_properties(ringside_drop_in PROPERTIES
+  OUTPUT_NAME ringside-drop-in RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}")
+install(TARGETS ringside_drop_in DESTINATION "${folder}")
+
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}")
+foreach(command all_reduce_perf all_gather_perf reduce_scatter_perf broadcast_perf reduce_perf alltoall_perf
+                gather_perf scatter_perf sendrecv_perf mscclpp_ep_bench)
+  file(CREATE_LINK ringside-drop-in "${PROJECT_BINARY_DIR}/${folder}/${command}" SYMBOLIC)
+  install(FILES "${PROJECT_BINARY_DIR}/${folder}/${command}" DESTINATION "${folder}")
+endforeach()
