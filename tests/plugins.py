@@ -16,6 +16,7 @@ EXPERT_FAULTS = {
     "mislabels": ("rows[", "row"),
     "overlaps": ("s[", None),
     "leaves_a_gap": ("segments[", None),
+    "ends_early": ("segments[", "sources["),
     "forgets_weights": ("combined[", None),
     "swaps_weights": (None, "row_weights["),
 }

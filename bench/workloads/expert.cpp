@@ -43,6 +43,8 @@ class ExpertWorkload : public Workload {
     // Our own backends keep the reference's order. Other kernels mostly take rows as they arrive.
     if (c.backend == BackendKind::Plugin) {
       places_ = device.allocate(shape_.row_capacity() * sizeof(int32_t));
+      found_ = device.allocate(sizeof(kernels::Mismatch));
+      device.zero(found_.get(), sizeof(kernels::Mismatch));
       results_go_stale_ = c.mode == Mode::Throughput;
     }
     for (int round = 0; round < kRoutings; ++round) {
@@ -67,18 +69,28 @@ class ExpertWorkload : public Workload {
   [[nodiscard]] Volume volume() const override { return volume_; }
 
   void fill(std::byte* slot, int round) override {
-    device_.run(kernels::FillTokens{data(slot, round)}, shape_.tokens, shape_.vectors());
-    expect(slot, round, Action::Poison, nullptr);
+    device_.run(kernels::FillTokens{data(slot, round, Action::Write)}, shape_.tokens, shape_.vectors());
+    const kernels::ExpertData common = data(slot, round, Action::Poison);
+    expect_dispatched(common, tables(round));
+    expect_combined(common, tables(round));
   }
 
   void between_phases(std::byte* slot, int round) override {
-    kernels::ExpertData common = data(slot, round);
+    // The stand-in reads no rows, so a dispatch that ends before they have arrived would pass a later check.
+    const bool checks = found_ && round > 0;
+    kernels::ExpertData common = data(slot, round, checks ? Action::Check : Action::Write);
     find_rows(common, tables(round));
+    if (checks) expect_dispatched(common, tables(round));
     device_.run(kernels::StandInExperts{common}, tables(round).rows.size(), shape_.vectors());
   }
 
   void check(std::byte* slot, int round, kernels::Mismatch* mismatch) override {
-    expect(slot, round, Action::Check, mismatch);
+    kernels::ExpertData common = data(slot, round, Action::Check);
+    if (!found_) common.mismatch = mismatch;
+    find_rows(common, tables(round));
+    expect_dispatched(common, tables(round));
+    if (round > 0 || !results_go_stale_) expect_combined(common, tables(round));
+    if (found_) device_.copy(mismatch, found_.get(), sizeof *mismatch);
   }
 
   [[nodiscard]] std::string tensor_name(uint32_t tensor) const override {
@@ -92,13 +104,15 @@ class ExpertWorkload : public Workload {
 
   [[nodiscard]] const RoundTables& tables(int round) const { return rounds_[round % kRoutings]; }
 
-  [[nodiscard]] kernels::ExpertData data(std::byte* slot, int round) const {
+  [[nodiscard]] kernels::ExpertData data(std::byte* slot, int round, Action action) const {
     return {shape_,
             tensors_,
             slot,
             kernels::mix(team_id_, round),
             tables(round).rows.data(),
-            tables(round).terms.data()};
+            tables(round).terms.data(),
+            action,
+            kernels::as<kernels::Mismatch>(found_.get())};
   }
 
   void find_rows(kernels::ExpertData& common, const RoundTables& known) {
@@ -107,16 +121,13 @@ class ExpertWorkload : public Workload {
     device_.run(kernels::ExpectRows{common, known.segments.data()}, known.rows.size(), 1);
   }
 
-  void expect(std::byte* slot, int round, Action action, kernels::Mismatch* mismatch) {
-    const RoundTables& known = tables(round);
-    kernels::ExpertData common = data(slot, round);
-    common.action = action;
-    common.mismatch = mismatch;
-    if (action == Action::Check) find_rows(common, known);
+  void expect_dispatched(const kernels::ExpertData& common, const RoundTables& known) {
     device_.run(kernels::ExpectWords{common, known.words.data()}, 1, known.words.size());
     device_.run(kernels::ExpectRows{common}, known.rows.size(),
                 shape_.fp8() ? shape_.scale_blocks() : shape_.vectors());
-    if (action == Action::Check && round == 0 && results_go_stale_) return;
+  }
+
+  void expect_combined(kernels::ExpertData common, const RoundTables& known) {
     common.recipes = known.tokens.data();
     device_.run(kernels::ExpectCombined{common}, shape_.tokens, shape_.hidden);
   }
@@ -128,6 +139,7 @@ class ExpertWorkload : public Workload {
   Volume volume_;
   std::vector<RoundTables> rounds_;
   Buffer places_;  // null where rows must be in the reference's order
+  Buffer found_;   // with `places_`: the Mismatch of all checks so far, those between the phases included
   // No expert runs between calls that are timed back to back, so a dispatch that changes the order leaves
   // `results` in the old one. Only the burst can then check combine.
   bool results_go_stale_ = false;

@@ -120,6 +120,10 @@ ringside_status prepare(const ringside_case* c, ringside_setup* setup, ringside_
       {is("reserved_field") ? "timer" : "algorithm", "naive"}, {"bytes", state->buffer_bytes.c_str()}, {}};
   setup->resolved = state->resolved.data();
   if (is("unaligned")) setup->buffers = &state->calls;
+  if (is("stray_flag")) setup->flags = RINGSIDE_CAPTURABLE | 8;
+  if (is("world_skips") && world->rank == world->size - 1) return say(RINGSIDE_SKIP, reason, "no heap");
+  if ((is("world_skips") || is("world_fails") || is("world")) && world->barrier(world) != RINGSIDE_OK)
+    return RINGSIDE_ERROR;
   if (state->is_last()) {
     if (is("prepare_fails")) return say(RINGSIDE_ERROR, reason, "no route to the switch");
     if (is("prepare_skips")) return say(RINGSIDE_SKIP, reason, "this rank has no NIC");
@@ -191,6 +195,9 @@ ringside_status collective(void* opaque, const ringside_buffers* buffers, ringsi
   const ringside_collective& shape = *state.c.collective;
   if (is("call_fails") && ++state.calls == 3 && state.is_last())
     return say(RINGSIDE_ERROR, reason, "the link fell");
+  if (is("world_fails") && ++state.calls == 3 && world->rank == world->size - 1)
+    return say(RINGSIDE_ERROR, reason, "the link fell");
+  if ((is("world_fails") || is("world")) && world->barrier(world) != RINGSIDE_OK) return RINGSIDE_ERROR;
   if (is_in("slow")) std::this_thread::sleep_for(std::chrono::milliseconds(40));
   if (state.c.op == RINGSIDE_BARRIER) return is("wrong") ? RINGSIDE_OK : state.team.barrier(&state.team);
   const auto* source = static_cast<const int32_t*>(buffers->input);
@@ -214,7 +221,7 @@ class Dispatch {
         e_(*state.c.experts),
         t_(tensors),
         ranks_(state.team.size),
-        backwards_(++state.calls % 3 != 0) {
+        backwards_(++state.calls % 3 != 0 && !is("ends_early")) {
     std::vector<int64_t> own_ids = state.read(t_.ids, e_.tokens * e_.top_k);
     own_ids.resize(e_.capacity * e_.top_k, -1);
     ids_ = state.from_all(own_ids);
@@ -333,12 +340,13 @@ class Dispatch {
 };
 
 ringside_status dispatch(void* opaque, const ringside_tensors* tensors, ringside_reason* /*reason*/) {
-  Dispatch(*static_cast<State*>(opaque), *tensors).run();
+  if (!is("ends_early")) Dispatch(*static_cast<State*>(opaque), *tensors).run();
   return RINGSIDE_OK;
 }
 
 ringside_status combine(void* opaque, const ringside_tensors* t, ringside_reason* /*reason*/) {
-  const State& state = *static_cast<State*>(opaque);
+  State& state = *static_cast<State*>(opaque);
+  if (is("ends_early")) Dispatch(state, *t).run();
   const ringside_experts& e = *state.c.experts;
   const int ranks = state.team.size;
   const size_t choices = e.capacity * e.top_k;

@@ -87,6 +87,7 @@ def test_one_ranks_failure_reaches_the_ranks_that_wait_for_it_and_the_run_goes_o
         "prepare_forgets": ("error", "some ranks returned while others called all_gather or barrier"),
         "unequal": ("error", "the ranks called all_gather with different sizes"),
         "unaligned": ("error", "its buffers are not aligned to 256 bytes"),
+        "stray_flag": ("error", "it sets the unknown flags 0x8"),
         "reserved_field": ("error", "the resolved field 'timer' has a name that Ringside uses"),
         "good": ("ok", ""),
     }
@@ -96,6 +97,20 @@ def test_one_ranks_failure_reaches_the_ranks_that_wait_for_it_and_the_run_goes_o
     for name, (status, reason) in expected.items():
         assert found[name][0] == status and (found[name][1] or "").endswith(reason), (name, found[name])
     assert done.stderr.count("closed with 0 cases left") == len(expected) - 2
+
+
+def test_a_failure_also_reaches_ranks_that_wait_in_the_team_of_open(run, tmp_path):
+    plugins = copies(tmp_path, "world_skips", "world_fails", "world")
+    done = run("--plugin", plugins, *SMALL, "--group", "all,block:2", ranks=4)
+    expected = {
+        "world_skips": ("skipped", "rank 3: world_skips: no heap"),
+        "world_fails": ("error", "rank 3: plugin world_fails failed in collective: the link fell"),
+        "world": ("ok", None),
+    }
+    assert done.returncode == 5 and len(done.report["cases"]) == 6
+    for case in done.report["cases"]:
+        assert (case["status"], case.get("reason")) == expected[case["params"]["plugin"]], case["id"]
+    assert done.stderr.count("closed with 0 cases left") == 3
 
 
 def test_a_library_that_cannot_be_used_fails_the_run_even_where_skips_are_allowed(run, tmp_path):

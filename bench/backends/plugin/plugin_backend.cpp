@@ -12,14 +12,18 @@ namespace ringside {
 namespace {
 
 constexpr size_t kAlignment = 256;
+constexpr uint64_t kKnownFlags = RINGSIDE_ONLY_ENQUEUES | RINGSIDE_CAPTURABLE;
 
-// What Ringside itself puts among a case's resolved fields, or reads from them.
+// What Ringside itself puts among a case's resolved fields, or reads from them. A name that is added here
+// breaks the plugins that already use it.
 constexpr auto kReservedFields = name_list("plugin_version", "source", "stopped_by", "timer");
 
 // The backend keeps this past the Operation, which a failing rank destroys while its peers are still at work.
 struct Prepared {
-  Prepared(const PluginLibrary& of_library, const Job& job, Machine& machine)
-      : library(of_library), team(machine, job.team, library.name()), c(job, machine, team.get()) {}
+  Prepared(PluginLibrary& of_library, const Job& job, Machine& machine)
+      : library(of_library),
+        team(machine, job.team, library.name(), &of_library.world()),
+        c(job, machine, team.get()) {}
 
   const PluginLibrary& library;
   PluginTeam team;
@@ -119,7 +123,7 @@ class PluginBackend : public Backend {
 
   std::unique_ptr<Operation> prepare(const Job& job) override {
     release();
-    const PluginLibrary& library = library_at(job.spec.plugin);
+    PluginLibrary& library = library_at(job.spec.plugin);
     check_offered(job.spec, library);
     Prepared& prepared = prepared_.emplace(library, job, machine_);
     prepared.team.set_up("prepare", [&](ringside_reason* reason) {
@@ -127,6 +131,10 @@ class PluginBackend : public Backend {
       prepared.accepted = status == RINGSIDE_OK;
       return status;
     });
+    // A stray bit that is let through today would gain a meaning in some later release.
+    if (const uint64_t unknown = prepared.setup.flags & ~kKnownFlags; unknown != 0)
+      throw std::runtime_error(
+          fmt::format("plugin {}: it sets the unknown flags {:#x}", library.name(), unknown));
     if (job.spec.graph && (prepared.setup.flags & RINGSIDE_CAPTURABLE) == 0)
       throw Unsupported(fmt::format("{}: its calls cannot be captured in a CUDA graph", library.name()));
     if (reinterpret_cast<uintptr_t>(prepared.setup.buffers) % kAlignment != 0)
@@ -151,7 +159,7 @@ class PluginBackend : public Backend {
 
  private:
   // A library that has been refused is not tried again, and each of its cases gives the same reason.
-  const PluginLibrary& library_at(const std::string& path) {
+  PluginLibrary& library_at(const std::string& path) {
     const std::pair key(plugin_name(path), path);
     if (const auto refusal = refusals_.find(key); refusal != refusals_.end())
       throw SharedFailure(refusal->second);

@@ -15,6 +15,7 @@ class PluginLibrary {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::string& version() const { return version_; }
+  [[nodiscard]] PluginTeam& world() { return world_; }
 
   // Those that the plugin's own structure is too short to hold are null.
   [[nodiscard]] const ringside_backend& functions() const { return functions_; }

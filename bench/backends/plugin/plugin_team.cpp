@@ -26,12 +26,15 @@ const char* mpi_library() {
 
 }  // namespace
 
-PluginTeam::PluginTeam(Machine& machine, const Team& team, std::string name)
+PluginTeam::PluginTeam(Machine& machine, const Team& team, std::string name, PluginTeam* whole)
     : world_(machine.world()),
+      whole_(whole),
       name_(std::move(name)),
       team_(team),
       rounds_(world_.split(team.members.front(), team.rank)),
-      plugins_own_(world_.split(team.members.front(), team.rank)) {
+      plugins_own_(world_.split(team.members.front(), team.rank)),
+      trouble_(whole != nullptr ? whole->trouble_ : own_trouble_) {
+  trouble_ = Trouble::None;
   MPI_Comm_set_errhandler(rounds_.get(), MPI_ERRORS_ARE_FATAL);
   for (const int member : team.members) gpus_.push_back(machine.seats()[member].gpu);
   view_ = {.struct_size = sizeof view_,
@@ -114,18 +117,22 @@ void PluginTeam::start_round(bool leaving, int64_t bytes) {
 }
 
 void PluginTeam::leave() {
-  if (!std::exchange(left_, true)) start_round(true, 0);
+  for (PluginTeam* team = this; team != nullptr; team = team->whole_) {
+    if (!std::exchange(team->left_, true)) team->start_round(true, 0);
+  }
 }
 
 void PluginTeam::settle() {
   leave();
-  MPI_Wait(&request_, MPI_STATUS_IGNORE);
-  left_ = false;
+  for (PluginTeam* team = this; team != nullptr; team = team->whole_) {
+    MPI_Wait(&team->request_, MPI_STATUS_IGNORE);
+    team->left_ = false;
+  }
 }
 
 void PluginTeam::fail(const char* function, ringside_status status) {
-  if (trouble_ == Trouble::Abandoned) world_.agree();  // throws the failure of the rank that left
   leave();
+  if (trouble_ == Trouble::Abandoned) world_.agree();  // throws the failure of the rank that left
   throw error(function, status);
 }
 

@@ -16,8 +16,9 @@ using PluginCall = std::function<ringside_status(ringside_reason*)>;
 
 class PluginTeam {
  public:
-  // Collective over the world, as is destruction. `name` is the plugin's, for messages.
-  PluginTeam(Machine& machine, const Team& team, std::string name);
+  // Collective over the world, as is destruction. `name` is the plugin's, for messages. A case's functions
+  // may also wait in the team that `open` was given, so a case's team names it as `whole` and leaves both.
+  PluginTeam(Machine& machine, const Team& team, std::string name, PluginTeam* whole = nullptr);
   PluginTeam(const PluginTeam&) = delete;
   PluginTeam& operator=(const PluginTeam&) = delete;
   ~PluginTeam();
@@ -27,7 +28,7 @@ class PluginTeam {
   // For `open` and `prepare`. Collective over the world; a skip or an error anywhere throws on every rank.
   void set_up(const char* function, const PluginCall& call);
 
-  // For `release` and `close`, which cannot fail. Collective over the team.
+  // For `release` and `close`, which cannot fail. Collective over the world.
   void tear_down(const std::function<void()>& call);
 
   // For the calls that are timed: no rank hears from another unless one fails.
@@ -59,6 +60,7 @@ class PluginTeam {
   [[nodiscard]] std::runtime_error error(const char* function, ringside_status status) const;
 
   World& world_;
+  PluginTeam* whole_;
   std::string name_;
   Team team_;
   std::vector<int32_t> gpus_;
@@ -66,7 +68,8 @@ class PluginTeam {
   Communicator plugins_own_;
   ringside_team view_;
   ringside_reason reason_{};
-  Trouble trouble_ = Trouble::None;
+  Trouble own_trouble_ = Trouble::None;
+  Trouble& trouble_;   // the first in either team
   bool left_ = false;  // some rank has, so there are no more rounds until `settle`
   std::array<int64_t, 3> round_{};
   MPI_Request request_ = MPI_REQUEST_NULL;

@@ -3,7 +3,8 @@
  *
  * A plugin keeps working with every later release. Structures grow only at their ends, constants keep their
  * values, and a case that depends on a newer field is never given to an older plugin. New constants may
- * appear, so skip any case with an op, type or layout that you do not know.
+ * appear in any field, so skip a case that has one that you do not know. Look at `op` first. Leave zero
+ * whatever you do not set in ringside_backend and ringside_setup.
  *
  * Ringside calls a plugin from one thread, in the same order on every rank, with the rank's GPU current. */
 #ifndef RINGSIDE_BACKEND_H
@@ -16,7 +17,8 @@
 extern "C" {
 #endif
 
-/* Rises whenever a structure grows. Ringside refuses a plugin that was built for a later one than its own. */
+/* Rises whenever a structure grows or a flag is added. Ringside refuses a plugin that was built for a later
+ * one than its own. Only structures with a `struct_size` grow. */
 #define RINGSIDE_INTERFACE_VERSION 1
 
 typedef int32_t ringside_status;
@@ -52,7 +54,7 @@ enum {
   RINGSIDE_F64 = 1,
   RINGSIDE_F16 = 2,
   RINGSIDE_BF16 = 3,
-  RINGSIDE_FP8_E4M3 = 4,
+  RINGSIDE_FP8_E4M3 = 4, /* CUDA's and OCP's: up to 448, with no infinity */
   RINGSIDE_FP8_E5M2 = 5,
   RINGSIDE_I8 = 6,
   RINGSIDE_U8 = 7,
@@ -65,7 +67,12 @@ enum {
 enum { RINGSIDE_SUM = 0, RINGSIDE_PROD = 1, RINGSIDE_MIN = 2, RINGSIDE_MAX = 3, RINGSIDE_AVG = 4 };
 enum { RINGSIDE_DEVICE_MEMORY = 0, RINGSIDE_HOST_MEMORY = 1 };
 enum { RINGSIDE_EXPERT_MAJOR = 0, RINGSIDE_RANK_MAJOR = 1, RINGSIDE_FLAT = 2 };
+
+/* With a the largest magnitude in a block of 128 channels, and at least 1e-4: the scale is a / 448 and the
+ * values x * (448 / a); or it is the least power of two that is not below a / 448, and they are x / scale. */
 enum { RINGSIDE_SCALES_EXACT = 0, RINGSIDE_SCALES_POWER_OF_TWO = 1 };
+
+/* A rank may add up its rows of a token and round that to BF16; or else only the whole sum is rounded. */
 enum { RINGSIDE_RANK_LOCAL_REDUCE = 0, RINGSIDE_DIRECT_SEND = 1 };
 
 /* The ranks that work together: all of them in `open`, and the case's group in `prepare`. */
@@ -78,7 +85,8 @@ struct ringside_team {
   const int32_t* hosts;       /* [size]: equal for ranks on one host */
   const int32_t* gpus;        /* [size]: equal for ranks on one GPU; -1 with no GPU */
 
-  /* Collective over the team, on host memory. `all` takes size * bytes. Where another rank has already
+  /* Collective over the team, on host memory. `bytes` is equal on all ranks and under 2 GiB. `all` takes
+   * size * bytes, and `own` lies outside it or is this rank's part of it. Where another rank has already
    * returned from the plugin with a skip or an error, these give RINGSIDE_ERROR instead of waiting for it.
    * Return that, with no reason: the other rank's is reported. */
   ringside_status (*all_gather)(const ringside_team* team, const void* own, void* all, size_t bytes);
@@ -96,10 +104,10 @@ typedef struct ringside_collective {
   size_t struct_size;
   int32_t dtype;
   int32_t element_bytes;
-  int32_t reduce_op;
-  int32_t root;
+  int32_t reduce_op; /* ignore it, and `root`, where the op has none */
+  int32_t root;      /* a place in the team */
   int32_t in_place;
-  size_t count;        /* as NCCL's and MPI's calls take it; it may be 0 */
+  size_t count;        /* as NCCL's and MPI's calls take it; it may be 0. Ignore it for all_to_all_v */
   size_t input_count;  /* the elements that this rank reads */
   size_t output_count; /* and those that it writes; nothing past them may change */
 
@@ -145,8 +153,8 @@ typedef struct ringside_case {
 } ringside_case;
 
 typedef struct ringside_field {
-  const char* name; /* lower-case letters, digits and _ */
-  const char* value;
+  const char* name;  /* lower-case letters, digits and _ */
+  const char* value; /* a whole number in decimal is reported as a number */
 } ringside_field;
 
 enum {
@@ -162,15 +170,17 @@ typedef struct ringside_setup {
   size_t struct_size; /* set by Ringside */
   void* state;        /* given to the case's calls and to `release` */
   void* buffers;      /* the plugin's own block of buffer_bytes, aligned to 256; null: Ringside allocates */
-  uint64_t flags;     /* they count only for device memory */
-  /* What the plugin chose, for the report, ended by a null name. It is read after the timed calls. */
+  uint64_t flags;     /* they count only for device memory; any other bit is an error */
+  /* What the plugin chose, for the report, ended by a null name. It is read after the timed calls, and the
+   * report has rank 0's. */
   const ringside_field* resolved;
 } ringside_setup;
 
 /* One call of a collective. Calls take turns over several sets of buffers, which lie at the same offsets in
  * every rank's block, aligned to 256.
  *
- * In place, input == output, but for two pairs of ops, whose pointers are aligned only to an element:
+ * In place, input == output, but for two pairs of ops, where one pointer depends on the rank and is aligned
+ * only to an element:
  *   all_gather and gather:      input == output + rank * count
  *   reduce_scatter and scatter: output == input + rank * count
  *
@@ -194,7 +204,12 @@ typedef struct ringside_buffers {
  * - Rank-major has R = W * T, and a row for each token and rank. Source s's segment starts at row s * T.
  * - Flat has the same R and rows, with the segments packed from row 0 in the order of ranks.
  *
- * Rows outside the segments may hold anything. A tensor that a case does not have is null. */
+ * Rows outside the segments may hold anything, as may the offset of an empty segment. A tensor that a case
+ * does not have is null.
+ *
+ * Dispatch and combine are each a call in the sense of ringside_buffers. When dispatch ends on a rank, all of
+ * that rank's rows must have arrived, and a peer's `results` are ready only once that peer has begun combine.
+ */
 typedef struct ringside_tensors {
   size_t struct_size;
 
@@ -226,7 +241,7 @@ typedef struct ringside_backend {
   const char* version;        /* the plugin's own, for the report */
 
   /* Once, before the first case and after the last. `close` follows if `open` gave RINGSIDE_OK on every rank,
-   * and `world` stays valid until then. */
+   * and `world` may be used in any function until then. */
   ringside_status (*open)(const ringside_team* world, ringside_reason* reason);
   void (*close)(void);
 
