@@ -90,7 +90,12 @@ class ReplayCommand : public Command {
     return reader.finish();
   }
 
-  void write_order(const CallOrder& order, const fs::path& path) const {
+  void write_order(const OrderedJob& job, const fs::path& path) const {
+    const CallOrder& order = job.order;
+    if (job.moved_steps > 0)
+      fmt::print(
+          "# ranks use their communicators in different orders, so steps are moved ahead on some: {}\n",
+          job.moved_steps);
     fmt::print("# the ranks' logs agree: {} steps on {} communicator{}\n", order.steps.size(),
                order.communicators.size(), order.communicators.size() == 1 ? "" : "s");
     if (!out_) return;

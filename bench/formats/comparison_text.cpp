@@ -105,9 +105,8 @@ std::string comparison_to_table(const Comparison& comparison) {
     const Row row = row_of(c);
     text += line(row);
     // The problems below say why a case is inconclusive for want of launches; once is enough.
-    const bool explained = c.verdict == Verdict::Inconclusive &&
-                           std::min(c.baseline.launches, c.candidate.launches) < comparison.launches_needed;
-    if (!row[6].empty() && !explained) text += fmt::format("{:14}{}\n", "", plain_text(row[6]));
+    if (!row[6].empty() && row[6] != "too few launches")
+      text += fmt::format("{:14}{}\n", "", plain_text(row[6]));
   }
   if (!comparison.differences.empty()) text += "\nThe two sides differ in:\n";
   for (const Difference& difference : comparison.differences) {

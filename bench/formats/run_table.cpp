@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "bench/formats/escape.hpp"
 #include "bench/model/job_total.hpp"
 
 namespace ringside {
@@ -64,7 +65,7 @@ std::string longest_steps(const std::vector<StepResult>& all) {
 std::string detail_lines(const CaseResult& result) {
   std::string text;
   if (result.status != CaseStatus::Ok)
-    text += fmt::format("  {}: {}\n", name_of(result.status), result.reason);
+    text += fmt::format("  {}: {}\n", name_of(result.status), plain_text(result.reason));
   for (const std::string& miss : result.missed) text += fmt::format("  missed: {}\n", miss);
   if (result.spoiled_samples > 0)
     text += fmt::format("  {} lost records and are left out\n", counted(result.spoiled_samples, "sample"));

@@ -1,5 +1,7 @@
 #include "bench/measure/replay_calls.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "bench/workloads/transfers.hpp"
@@ -66,7 +68,13 @@ ReplayCalls::ReplayCalls(const Case& c, Machine& machine, Backend& backend) {
   World& world = machine.world();
   const auto bytes = static_cast<size_t>(world.max(static_cast<double>(own_bytes)));
   session_ = backend.open_session(c, order.communicators, bytes);
-  for (const auto& [step, team, call] : distinct) prepare(*step, *team, bytes, *call);
+  for (const auto& [step, team, call] : distinct) {
+    try {
+      prepare(*step, *team, bytes, *call);
+    } catch (const Unsupported& reason) {
+      throw Unsupported(fmt::format("step {}: {}", step - order.steps.data(), reason.what()));
+    }
+  }
   world.agree();
 }
 

@@ -28,8 +28,10 @@ SlotPlan plan_slots(const Case& c, const Workload& workload, size_t cache_bytes)
       throw Unsupported("an expert exchange has a cold cache only in latency mode");
     turns = std::min(calls, kernels::ceil_div(cache_bytes * 3 / 2, workload.slot_bytes()));
   }
-  // NCCL may run a group's calls at the same time, so those that write their input need a slot each.
-  if (workload.destroys_input()) turns = kernels::round_up(turns, static_cast<size_t>(c.fused));
+  // NCCL may run a group's calls at the same time. They need a slot each where they write their input, or
+  // where NCCL passes partial sums through a registered output.
+  if (workload.destroys_input() || c.registered || c.graph)
+    turns = kernels::round_up(turns, static_cast<size_t>(c.fused));
   SlotPlan plan{.checked = first_slots(turns)};
   for (size_t call = 0; call < calls; ++call) plan.timed.push_back(call % turns);
 

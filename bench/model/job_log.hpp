@@ -42,8 +42,9 @@ struct LoggedHandle {
   int device = 0;
   int ranks = 0;
   std::optional<int> rank;
-  std::string origin;  // the same at every end: the communicator's id, or how it split from `parent`
+  std::string id;                // it, or else the next two, are the same at every end
   std::optional<size_t> parent;  // an earlier handle
+  std::string split;
   LogPlace first;
   std::map<LoggedCall, int64_t> tally;  // with no peers, and with sends to every rank as one all_to_all
 };

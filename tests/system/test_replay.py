@@ -12,8 +12,8 @@ from nccl_logs import call, init, say, training_job
 
 TRAINING = [
     {"op": "all_reduce", "count": 70001, "dtype": "f32", "calls": 3},
+    {"op": "send_recv", "count": 3000, "dtype": "f32", "group": "stride:2", "calls": 3},
     {"op": "all_gather", "count": 512, "dtype": "f32", "in_place": True, "group": "block:2", "calls": 6},
-    {"op": "send_recv", "count": 3000, "dtype": "f32", "group": "stride:2", "calls": 1.5},
     {"op": "all_to_all", "count": 64, "dtype": "f32", "calls": 3},
     {"op": "all_reduce", "count": 250, "dtype": "f32", "reduce_op": "max", "group": "stride:2", "calls": 3},
     {"op": "broadcast", "count": 100, "dtype": "u8", "root": 3, "in_place": True, "calls": 1},
@@ -48,7 +48,7 @@ def in_one_file(logs):
 def test_a_job_becomes_weighted_cases(replay):
     done = replay(*whole_job())
     assert done.sweeps == TRAINING
-    assert "each makes 17.5 calls, 6 distinct, of 888760 bytes" in done.stdout
+    assert "each makes 19 calls, 6 distinct, of 906760 bytes" in done.stdout
     assert "torn" not in done.stdout
 
 
@@ -62,6 +62,7 @@ def test_a_job_becomes_weighted_cases(replay):
         lambda line: json.dumps({"log": line, "stream": "stdout"}) + "\n",
         lambda line: " 40%|####  |\r" + line,
         lambda line: ("  1024  float  sum  -1" if "70001" in line else "") + line,
+        lambda line: line.replace("] NCCL", "] 1558545003174220 NCCL"),
         lambda line: line.replace(" count", " acc (nil) count").replace("0x77", "0x77 task 0"),
         lambda line: line.replace("AllGather", "mscclpp_ncclAllGather").replace("0x77", "(nil)"),
     ],
@@ -165,7 +166,7 @@ def test_a_run_gives_the_jobs_total(replay, run):
     assert done.returncode == 0, done.stderr
     shares = {c["id"]: c["params"]["calls"] * c["time_us"]["p50"] for c in done.report["cases"]}
     (job,) = done.report["jobs"]
-    assert job["time_us"] == pytest.approx(sum(shares.values()), rel=1e-4) and job["calls"] == 17.5
+    assert job["time_us"] == pytest.approx(sum(shares.values()), rel=1e-4) and job["calls"] == 19
     lines = done.stdout.splitlines()
     heading = next(i for i, line in enumerate(lines) if line.startswith(f"# {job['id']}: "))
     assert lines[heading + 1].endswith(max(shares, key=shares.get))
@@ -244,14 +245,10 @@ def test_logs_that_disagree_are_refused_at_the_place(replay):
     def change_count(lines):
         lines[-1] = lines[-1].replace("70001", "70002")
 
-    def swap(lines):
-        lines[-2:] = lines[-1], lines[-2]
-
     message = refusal(change_count)
     assert "rank 2 (node1:100 [0]) makes all_reduce of 70002 x f32 (sum) at" in message
     assert "2.log:43" in message and "--steps 30 keeps" in message
     assert "the log of rank 2 (node1:100 [0]) has ended" in refusal(list.pop)
-    assert "on another communicator" in refusal(swap)
     assert "which that peer does not answer" in refusal(lambda lines: lines.pop(4))
     assert "cannot tell which 2 ranks share the communicator" in refusal(lambda lines: lines.pop(1))
 
@@ -289,3 +286,34 @@ def test_an_edited_order_is_checked(replay, old, new, message):
     order.write_text(order.read_text().replace(old, new))
     done = ringside("plan", config, "--ranks", 4)
     assert done.returncode == 2 and message in done.stderr
+
+
+def test_communicators_may_be_used_in_different_orders(replay):
+    logs = whole_job()
+    logs[2][-2:] = logs[2][-1], logs[2][-2]
+    done = replay(*logs, flags=["--ordered"])
+    assert "moved ahead on some: 1" in done.stdout and "31 steps" in done.stdout
+
+
+def test_logs_that_would_miscount_are_refused_or_flagged(replay):
+    again = [[line.replace(":10", ":30").replace("0xa1", "0xb7") for line in log] for log in whole_job()]
+    assert "logs of 2 jobs that share no communicator" in replay(*whole_job(), *again).stderr
+    assert "the log is from 8 ranks" in replay(*whole_job(), *again, flags=["--ranks", 4]).stderr
+    assert "ranks: 8" in replay(*whole_job(), *again, flags=["--ranks", 8]).stdout
+    assert "makes one communicator again" in replay(*whole_job(), *whole_job()).stdout
+    repeats = call(0, "AllReduce", 8, 2).replace("\n", " [repeated 399x across cluster]\n")
+    assert "RAY_DEDUP_LOGS=0" in replay([repeats]).stderr
+
+
+def test_a_stray_send_does_not_shift_the_all_to_alls(replay):
+    def rank_log(rank):
+        shift = [call(rank, "Send", 5, 4, root=(rank + 1) % 4), call(rank, "Recv", 5, 4, root=(rank - 1) % 4)]
+        pairs = [(name, peer) for peer in range(4) for name in ("Send", "Recv")]
+        exchanges = [call(rank, name, count, 4, root=peer) for count in (8, 900) for name, peer in pairs]
+        return [init(rank, 0x10, rank, 4), *shift, *exchanges]
+
+    logs = [rank_log(rank) for rank in range(4)]
+    found = [(sweep["op"], sweep["count"], sweep["calls"]) for sweep in replay(*logs).sweeps]
+    assert found == [("all_to_all", 900, 1), ("all_to_all", 8, 1), ("send_recv", 5, 1)]
+    order = replay(*logs, flags=["--ordered"]).config.with_suffix(".order.json")
+    assert [len(step["transfers"]) for step in json.loads(order.read_text())["steps"]] == [4, 16, 16]

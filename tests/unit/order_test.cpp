@@ -78,7 +78,7 @@ struct RandomJob {
     LogReader reader({.keep_order = true});
     reader.read(text, "log");
     const JobLog log = reader.finish();
-    return order_of(log, find_ranks(log, 0), {});
+    return order_of(log, find_ranks(log, 0), {}).order;
   }
 
   std::mt19937 random;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <climits>
-#include <set>
+#include <numeric>
 
 #include "bench/model/errors.hpp"
 
@@ -43,9 +43,13 @@ void join_handles(const JobLog& log, JobRanks& job) {
   std::map<std::pair<Origin, int>, size_t> by_turn;
   for (size_t i = 0; i < log.handles.size(); ++i) {
     const LoggedHandle& handle = log.handles[i];
-    const auto parent = handle.parent ? std::optional(job.communicator_of[*handle.parent]) : std::nullopt;
-    const Origin origin(parent, handle.origin, handle.ranks);
+    const auto parent = handle.parent && handle.id.empty()
+                            ? std::optional(job.communicator_of[*handle.parent])
+                            : std::nullopt;
+    const Origin origin(parent, handle.id.empty() ? handle.split : handle.id, handle.ranks);
     const int turn = seen_by_rank[{origin, job.rank_of[i]}]++;
+    if (turn > 0 && !handle.id.empty() && handle.split.empty() && !job.repeated_handle)
+      job.repeated_handle = i;
     const auto [entry, fresh] = by_turn.try_emplace({origin, turn}, job.communicators.size());
     if (fresh) job.communicators.emplace_back();
     job.communicators[entry->second].handles.push_back(i);
@@ -61,6 +65,34 @@ void put_in_order(JobCommunicator& communicator, const JobLog& log, const JobRan
   for (size_t i = 0; i < handles.size(); ++i) {
     if (log.handles[handles[i]].rank.value_or(i) != static_cast<int>(i)) communicator.complete = false;
   }
+}
+
+// Logs of two runs look like one job whose halves never talk. A part that has every rank of all its
+// communicators is a whole job.
+void refuse_several_jobs(const JobLog& log, const JobRanks& job) {
+  std::vector<size_t> leaders(job.names.size());
+  std::iota(leaders.begin(), leaders.end(), size_t{0});
+  const auto leader_of = [&](size_t handle) {
+    size_t rank = job.rank_of[handle];
+    while (leaders[rank] != rank) rank = leaders[rank] = leaders[leaders[rank]];
+    return rank;
+  };
+  for (const JobCommunicator& communicator : job.communicators) {
+    for (const size_t handle : communicator.handles)
+      leaders[leader_of(handle)] = leader_of(communicator.handles[0]);
+  }
+  std::map<size_t, size_t> whole_jobs;  // each one's leader, and a handle of it
+  for (size_t handle = 0; handle < log.handles.size(); ++handle)
+    whole_jobs.emplace(leader_of(handle), handle);
+  for (const JobCommunicator& communicator : job.communicators) {
+    if (!communicator.complete) whole_jobs.erase(leader_of(communicator.handles[0]));
+  }
+  if (whole_jobs.size() < 2) return;
+  throw InputError(
+      fmt::format("these are the logs of {} jobs that share no communicator, such as at {} and at {}; give "
+                  "one run's logs, or --ranks {} if they are one job",
+                  whole_jobs.size(), log.text_of(log.handles[whole_jobs.begin()->second].first),
+                  log.text_of(log.handles[whole_jobs.rbegin()->second].first), job.names.size()));
 }
 
 }  // namespace
@@ -86,9 +118,12 @@ JobRanks find_ranks(const JobLog& log, int world_size) {
   }
   if (world_size > 0 && world_size < largest)
     throw InputError(fmt::format("--ranks: the log has a communicator of {} ranks", largest));
+  if (world_size > 0 && world_size < std::ssize(places))
+    throw InputError(fmt::format("--ranks: the log is from {} ranks", places.size()));
   job.world_size = world_size > 0 ? world_size : std::max(largest, static_cast<int>(places.size()));
   join_handles(log, job);
   for (JobCommunicator& communicator : job.communicators) put_in_order(communicator, log, job);
+  if (world_size == 0) refuse_several_jobs(log, job);
   return job;
 }
 

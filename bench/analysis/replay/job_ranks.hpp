@@ -17,13 +17,15 @@ struct JobRanks {
   std::vector<std::string> names;  // of the ranks in the log, in the job's order as far as the log shows it
   std::vector<int> rank_of;        // each handle's place among those
   std::vector<JobCommunicator> communicators;
-  std::vector<size_t> communicator_of;  // by handle
+  std::vector<size_t> communicator_of;    // by handle
+  std::optional<size_t> repeated_handle;  // the first whose rank already had one of that id
 
   [[nodiscard]] bool has_every_rank() const { return std::ssize(names) == world_size; }
   [[nodiscard]] std::vector<int> members_of(size_t communicator) const;
 };
 
-// `world_size` is 0 where the log alone must tell. Throws InputError where it is too small for the log.
+// `world_size` is 0 where the log alone must tell. Throws InputError where it is too small for the log, or
+// where the log is of several jobs.
 JobRanks find_ranks(const JobLog& log, int world_size);
 
 }  // namespace ringside

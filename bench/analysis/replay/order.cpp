@@ -43,7 +43,7 @@ class Player {
     order_.ranks = job.world_size;
   }
 
-  CallOrder play() {
+  OrderedJob play() {
     while (!is_full()) {
       for (Rank& rank : ranks_) {
         if (rank.open == 0) post_run(rank);
@@ -53,12 +53,12 @@ class Player {
         continue;
       bool posted = false;
       for (Rank& rank : ranks_) posted |= post_run(rank);
-      if (posted) continue;
+      if (posted || take_a_later_collective()) continue;
       refuse_leftovers();
       break;
     }
     if (order_.steps.empty()) throw InputError(fmt::format("--skip: the job has only {} steps", taken_));
-    return std::move(order_);
+    return {std::move(order_), moved_steps_};
   }
 
  private:
@@ -75,12 +75,27 @@ class Player {
   }
   Rank& rank_of(size_t handle) { return ranks_[job_.rank_of[handle]]; }
 
-  // The sends and receives that come next on one communicator, until a peer comes round again.
+  // Whether a send and a receive for every peer come next, each counting up from 0.
+  [[nodiscard]] bool is_at_all_to_all(const Rank& rank) const {
+    const size_t handle = rank.ahead.front()->handle;
+    const int peers = log_.handles[handle].ranks;
+    std::array<int, 2> next{};
+    for (auto event = rank.ahead.begin(); next != std::array{peers, peers}; ++event) {
+      if (event == rank.ahead.end() || (*event)->handle != handle) return false;
+      const LoggedCall& call = (*event)->call;
+      if (call.op != Op::SendRecv || call.root != next[call.receives ? 1 : 0]++) return false;
+    }
+    return true;
+  }
+
+  // The sends and receives that come next on one communicator, until a peer comes round again or an
+  // all-to-all starts.
   bool post_run(Rank& rank) {
     std::set<std::pair<bool, int>> peers;
     for (const LogEvent* first = nullptr; !rank.ahead.empty(); rank.ahead.pop_front()) {
       const LogEvent* event = rank.ahead.front();
       const LoggedCall& call = event->call;
+      if (first != nullptr && is_at_all_to_all(rank)) break;
       if (first == nullptr) first = event;
       if (call.op != Op::SendRecv || event->handle != first->handle ||
           !peers.emplace(call.receives, call.root).second)
@@ -151,24 +166,47 @@ class Player {
       const LogEvent& first = *ranks_[rank].ahead.front();
       if (places_[first.handle] != 0) continue;
       const std::vector<size_t>& handles = job_.communicators[communicator_of(first)].handles;
-      const auto has_come = [&](size_t handle) {
-        const Rank& other = rank_of(handle);
-        return (past_open || other.open == 0) && !other.ahead.empty() &&
-               other.ahead.front()->handle == handle && other.ahead.front()->call.op != Op::SendRecv;
-      };
-      if (!std::all_of(handles.begin(), handles.end(), has_come)) continue;
-      const LoggedCall& call =
-          rank_of(handles[first.call.root]).ahead.front()->call;  // only a root uses both buffers
-      for (const size_t handle : handles) {
-        if (const LogEvent& own = *rank_of(handle).ahead.front(); !agree(own.call, first.call))
-          refuse({making(first), making(own)});
-      }
-      add({communicator_of(first), call.op, call.dtype, call.reduce_op, call.root, call.in_place,
-           call.count});
-      for (const size_t handle : handles) rank_of(handle).ahead.pop_front();
-      any = true;
+      const auto is_free = [&](size_t handle) { return rank_of(handle).open == 0; };
+      if (past_open || std::all_of(handles.begin(), handles.end(), is_free))
+        any |= take_collective(communicator_of(first), 1);
     }
     return any;
+  }
+
+  // Threads, or a group, let ranks use two communicators in different orders.
+  bool take_a_later_collective() {
+    constexpr size_t kFurthestAhead = 1000;
+    std::set<size_t> tried;
+    for (const Rank& rank : ranks_) {
+      if (rank.ahead.empty()) continue;
+      const size_t communicator = communicator_of(*rank.ahead.front());
+      if (tried.insert(communicator).second && take_collective(communicator, kFurthestAhead)) {
+        moved_steps_ += order_.steps.empty() ? 0 : 1;
+        return true;
+      }
+    }
+    return false;
+  }
+
+  // Its next call, if that is a collective among the next `reach` calls of each of its ranks.
+  bool take_collective(size_t communicator, size_t reach) {
+    const std::vector<size_t>& handles = job_.communicators[communicator].handles;
+    std::vector<std::deque<const LogEvent*>::iterator> calls;
+    for (const size_t handle : handles) {
+      std::deque<const LogEvent*>& ahead = rank_of(handle).ahead;
+      const auto end = ahead.begin() + static_cast<ptrdiff_t>(std::min(reach, ahead.size()));
+      calls.push_back(
+          std::find_if(ahead.begin(), end, [&](const LogEvent* event) { return event->handle == handle; }));
+      if (calls.back() == end || (*calls.back())->call.op == Op::SendRecv) return false;
+    }
+    const LogEvent& first = **calls[0];
+    const LoggedCall& call = (*calls[first.call.root])->call;  // only a root uses both buffers
+    for (size_t i = 0; i < handles.size(); ++i) {
+      if (!agree((*calls[i])->call, first.call)) refuse({making(first), making(**calls[i])});
+      rank_of(handles[i]).ahead.erase(calls[i]);
+    }
+    add({communicator, call.op, call.dtype, call.reduce_op, call.root, call.in_place, call.count});
+    return true;
   }
 
   void add(OrderStep step) {
@@ -241,6 +279,7 @@ class Player {
   std::set<Link> matched_;
   std::map<size_t, size_t> numbers_;  // the order lists only the communicators that it uses
   size_t taken_ = 0;
+  size_t moved_steps_ = 0;
   CallOrder order_;
 };
 
@@ -256,15 +295,15 @@ void require_whole_communicators(const JobLog& log, const JobRanks& job) {
     throw InputError(
         fmt::format("cannot tell which {} ranks share the communicator that starts at {}: {}", handle.ranks,
                     log.text_of(handle.first),
-                    handle.origin.empty()
-                        ? "that takes the INIT lines of NCCL 2.18 or later (NCCL_DEBUG_SUBSYS=INIT,COLL)"
+                    handle.id.empty() && handle.split.empty()
+                        ? "that takes the INIT lines of NCCL 2.17 or later (NCCL_DEBUG_SUBSYS=INIT,COLL)"
                         : fmt::format("INIT lines name {} for it", communicator.handles.size())));
   }
 }
 
 }  // namespace
 
-CallOrder order_of(const JobLog& log, const JobRanks& job, const StepWindow& window) {
+OrderedJob order_of(const JobLog& log, const JobRanks& job, const StepWindow& window) {
   require_whole_communicators(log, job);
   return Player(log, job, window).play();
 }

@@ -12,7 +12,12 @@ struct StepWindow {
   std::optional<size_t> steps;
 };
 
+struct OrderedJob {
+  CallOrder order;
+  size_t moved_steps = 0;  // collectives that some rank made later, after ones on other communicators
+};
+
 // Throws InputError that names the ranks and lines where the logs disagree.
-CallOrder order_of(const JobLog& log, const JobRanks& job, const StepWindow& window);
+OrderedJob order_of(const JobLog& log, const JobRanks& job, const StepWindow& window);
 
 }  // namespace ringside

@@ -25,7 +25,8 @@ std::optional<Grouping::Kind> layout_of(size_t communicator, int size, const Job
   return {};
 }
 
-void add_notes(JobProfile& profile, const JobLog& log, const std::set<int>& unplaced_sizes) {
+void add_notes(JobProfile& profile, const JobLog& log, const JobRanks& job,
+               const std::set<int>& unplaced_sizes) {
   std::vector<std::string>& notes = profile.notes;
   if (log.torn_lines > 0) {
     notes.push_back(fmt::format("{} torn line{} left out, the first at {}", log.torn_lines,
@@ -42,6 +43,15 @@ void add_notes(JobProfile& profile, const JobLog& log, const std::set<int>& unpl
                     log.uneven_exchanges));
   if (profile.logged_ranks < profile.ranks)
     notes.emplace_back("the ranks that are not in the log are taken to make the same calls");
+  if (job.repeated_handle) {
+    notes.push_back(
+        fmt::format("warning: a rank makes one communicator again at {}; the counts are wrong if that is a "
+                    "copy of a log, or another process with the same host name and pid",
+                    log.text_of(log.handles[*job.repeated_handle].first)));
+  }
+  const auto spans_job = [&](const LoggedHandle& handle) { return handle.ranks == job.world_size; };
+  if (std::none_of(log.handles.begin(), log.handles.end(), spans_job))
+    notes.emplace_back("no communicator has all the ranks; check that the logs are of one run");
   const auto unnumbered = [](const LoggedHandle& handle) { return !handle.rank; };
   if (std::any_of(log.handles.begin(), log.handles.end(), unnumbered)) {
     notes.emplace_back(
@@ -60,7 +70,7 @@ void add_notes(JobProfile& profile, const JobLog& log, const std::set<int>& unpl
 
 JobProfile profile_of(const JobLog& log, const JobRanks& job) {
   using Key = std::tuple<int, Grouping::Kind, LoggedCall>;
-  std::map<Key, std::array<int64_t, 2>> totals;  // receives apart: each is the far end of a send
+  std::map<Key, int64_t> totals;
   std::vector<std::optional<Grouping::Kind>> layouts;
   for (size_t i = 0; i < job.communicators.size(); ++i)
     layouts.push_back(layout_of(i, log.handles[job.communicators[i].handles[0]].ranks, job));
@@ -71,11 +81,18 @@ JobProfile profile_of(const JobLog& log, const JobRanks& job) {
     if (handle.tally.empty()) continue;
     calling_ranks.insert(job.rank_of[i]);
     const std::optional<Grouping::Kind> layout = layouts[job.communicator_of[i]];
-    if (!layout) unplaced_sizes.insert(handle.ranks);
+    if (!layout || job.world_size % handle.ranks != 0) unplaced_sizes.insert(handle.ranks);
+    // A send and a receive of one size are taken to be an exchange, which is one call.
+    std::map<LoggedCall, int64_t> own;
     for (const auto& [logged, calls] : handle.tally) {
       LoggedCall call = logged;
       call.receives = false;
-      totals[{handle.ranks, layout.value_or(Grouping::Kind::Block), call}][logged.receives ? 1 : 0] += calls;
+      own[call] = std::max(own[call], calls);
+    }
+    for (const auto& [logged, calls] : own) {
+      LoggedCall call = logged;
+      if (job.world_size % handle.ranks != 0) call.root = 0;  // the last block is a smaller one
+      totals[{handle.ranks, layout.value_or(Grouping::Kind::Block), call}] += calls;
     }
     if (totals.size() > kMostDistinctCalls) {
       throw InputError(
@@ -95,7 +112,7 @@ JobProfile profile_of(const JobLog& log, const JobRanks& job) {
            .root = call.root,
            .in_place = call.in_place};
     c.group = {layout, layout == Grouping::Kind::Stride ? job.world_size / size : size};
-    c.calls = static_cast<double>(std::max(calls[0], calls[1])) / profile.logged_ranks;
+    c.calls = static_cast<double>(calls) / profile.logged_ranks;
     profile.calls.push_back({c, extent_of(c, size).size_bytes});
   }
   const auto bytes = [](const ProfiledCall& call) {
@@ -103,7 +120,7 @@ JobProfile profile_of(const JobLog& log, const JobRanks& job) {
   };
   std::stable_sort(profile.calls.begin(), profile.calls.end(),
                    [&](const auto& a, const auto& b) { return bytes(a) > bytes(b); });
-  add_notes(profile, log, unplaced_sizes);
+  add_notes(profile, log, job, unplaced_sizes);
   return profile;
 }
 

@@ -17,14 +17,21 @@ int64_t rounded(int64_t count) {
 
 }  // namespace
 
+// An all-to-all counts its peers up from 0, or round from the rank itself. Starting again at 0 keeps one
+// stray send from shifting every all-to-all after it.
+bool CallTally::starts_again(const LoggedCall& call, const LoggedHandle& handle) const {
+  if (waiting_.empty()) return false;
+  if (waiting_[0].dtype != call.dtype || peers_.contains({call.receives, call.root})) return true;
+  const auto earlier = peers_.lower_bound({call.receives, 0});
+  const bool goes_round = waiting_[0].root != 0 && waiting_[0].root == handle.rank;
+  return call.root == 0 && !goes_round && earlier != peers_.end() && earlier->first == call.receives;
+}
+
 void CallTally::add(const LoggedCall& call, LoggedHandle& handle, JobLog& log) {
-  const std::pair peer(call.receives, call.root);
-  if (call.op != Op::SendRecv || peers_.contains(peer) ||
-      (!waiting_.empty() && waiting_[0].dtype != call.dtype))
-    flush(handle);
+  if (call.op != Op::SendRecv || starts_again(call, handle)) flush(handle);
   if (call.op != Op::SendRecv) return count(call, handle);
   waiting_.push_back(call);
-  peers_.insert(peer);
+  peers_.emplace(call.receives, call.root);
   if (handle.ranks == 1 || std::ssize(waiting_) < int64_t{2} * handle.ranks) return;
 
   int64_t sent = 0;

@@ -18,6 +18,7 @@ class CallTally {
   void flush(LoggedHandle& handle);
 
  private:
+  [[nodiscard]] bool starts_again(const LoggedCall& call, const LoggedHandle& handle) const;
   void count(LoggedCall call, LoggedHandle& handle) const;
 
   bool round_sizes_;

@@ -100,11 +100,12 @@ bool is_in_place(const LoggedCall& call, uint64_t send, uint64_t receive, int ra
 }
 
 // Takes "`before`digits" off the end.
-std::optional<uint64_t> take_last_number(std::string_view& text, std::string_view before) {
+std::optional<uint64_t> take_last_number(std::string_view& text, std::string_view before,
+                                         uint64_t most = INT32_MAX) {
   size_t start = text.size();
   while (start > 0 && std::isdigit(static_cast<unsigned char>(text[start - 1])) != 0) --start;
   Cursor digits(text.substr(start));
-  const uint64_t value = digits.number("", INT32_MAX);
+  const uint64_t value = digits.number("", most);
   text = text.substr(0, start);
   if (!digits.whole() || !text.ends_with(before)) return {};
   text.remove_suffix(before.size());
@@ -114,6 +115,7 @@ std::optional<uint64_t> take_last_number(std::string_view& text, std::string_vie
 }  // namespace
 
 std::optional<LogSource> parse_source(std::string_view before) {
+  if (!before.ends_with(']')) take_last_number(before, " ", UINT64_MAX);  // an older RCCL's timestamp
   if (!before.ends_with(']')) return {};
   before.remove_suffix(1);
   const auto device = take_last_number(before, " [");
@@ -127,12 +129,11 @@ std::optional<LogSource> parse_source(std::string_view before) {
   if (!device || !thread || !pid || start == before.size()) return {};
   const std::string_view tag = trim(before.substr(0, start));
   return LogSource{before.substr(start), static_cast<int64_t>(*pid), static_cast<int>(*device),
-                   start == 0 || tag.ends_with(':') || tag.ends_with(']')};
+                   start == 0 || tag.ends_with(':') || tag.ends_with(']') || tag.ends_with(')')};
 }
 
 bool looks_like_call(std::string_view text) {
-  return text.find(": opCount") != kNone || text.find(" sendbuff ") != kNone ||
-         text.find(" [nranks=") != kNone;
+  return text.find(": opCount") != kNone || text.find(" [nranks=") != kNone;
 }
 
 std::optional<CallEntry> parse_call(std::string_view message) {
@@ -153,7 +154,9 @@ std::optional<CallEntry> parse_call(std::string_view message) {
   entry.ranks = static_cast<int>(cursor.number(" [nranks=", kMostRanks));
   cursor.expect("]");
   if (!cursor.whole() || root >= entry.ranks || count > kLargestCount / entry.ranks) return {};
-  entry.rank = small_number_after(message.substr(message.find(']')), " globalrank ");
+  const std::string_view tail = message.substr(message.find(']'));
+  entry.stands_for_others = tail.find("[repeated ") != kNone;
+  entry.rank = small_number_after(tail, " globalrank ");
   if (entry.rank >= entry.ranks) entry.rank.reset();
 
   const std::optional<Op> op = op_named(entry.name);
@@ -181,13 +184,13 @@ std::optional<CommEntry> parse_comm(std::string_view message) {
   if (!cursor.whole() || entry.rank >= entry.ranks) return {};
   entry.device = small_number_after(message, " cudaDev ");
   entry.ends = message.find("Destroy COMPLETE") != kNone || message.find("Abort COMPLETE") != kNone;
-  entry.origin = word_after(message, " commId ");
+  entry.id = word_after(message, " commId ");
   Cursor parent(word_after(message, " parent "));
   const uint64_t parent_comm = parent.pointer("");
-  if (entry.origin.empty() && parent.whole()) {
+  if (parent.whole()) {
     entry.parent = parent_comm;
-    entry.origin = fmt::format("split {}{} color {}", word_after(message, " splitCount "),
-                               word_after(message, " childCount "), word_after(message, " color "));
+    entry.split = fmt::format("split {}{} color {}", word_after(message, " splitCount "),
+                              word_after(message, " childCount "), word_after(message, " color "));
   }
   return entry;
 }

@@ -26,6 +26,7 @@ struct CallEntry {
   std::string_view name;
   std::optional<LoggedCall> call;  // absent where the name or the type is not one that Ringside has
   bool own_reduction = false;
+  bool stands_for_others = false;  // Ray has dropped the lines that were like it
   uint64_t comm = 0;
   int ranks = 0;
   std::optional<int> rank;  // RCCL gives it
@@ -43,7 +44,8 @@ struct CommEntry {
   int ranks = 0;
   std::optional<int> device;
   std::optional<uint64_t> parent;
-  std::string origin;
+  std::string id;
+  std::string split;  // how it came from its parent
   bool ends = false;  // it was destroyed, rather than made
 };
 

@@ -106,6 +106,12 @@ size_t LogReader::open_handle(size_t process, uint64_t comm, int ranks, int devi
 }
 
 void LogReader::add_call(const LogSource& source, const CallEntry& entry) {
+  if (entry.stands_for_others) {
+    throw InputError(
+        fmt::format("{}: Ray has dropped lines as repeats, so the calls cannot be counted; set "
+                    "RAY_DEDUP_LOGS=0, or NCCL_DEBUG_FILE=nccl.%h.%p.log",
+                    log_.text_of(place_)));
+  }
   if (!entry.call) {
     const std::string name(entry.name.substr(0, 40));
     ++log_.unknown[log_.unknown.size() < kMostUnknownNames || log_.unknown.contains(name) ? name : "others"];
@@ -144,7 +150,8 @@ void LogReader::add_comm(const LogSource& source, const CommEntry& entry) {
     live.erase(entry.comm);
     return;
   }
-  handle.origin = entry.origin;
+  if (!entry.id.empty()) handle.id = entry.id;
+  handle.split = entry.split;
   if (const auto parent = live.find(entry.parent.value_or(0)); parent != live.end() && parent->second < index)
     handle.parent = parent->second;
 }
