@@ -114,7 +114,6 @@ def test_only_the_kernels_need_a_toolkit(tree, tmp_path):
     assert ("needs CUDA Toolkit" in done.stderr) == (tree / LIBDIR / "libringside_kernels.a").exists()
 
 
-@pytest.mark.skipif(not (SOURCE / "docs" / "examples" / "backend").exists(), reason="no example")
 def test_the_example_backend_builds_and_runs(tree, tmp_path):
     built = build_against(tree, tree / EXAMPLE, tmp_path / "build", "-DCMAKE_CUDA_ARCHITECTURES=80")
     report = run_from(
