@@ -97,6 +97,11 @@ def test_the_main_job_runs_with_a_bundled_config(tree, tmp_path):
     assert "complete -F" in succeed(tree / "bin" / "ringside", "--completion", "bash")
 
 
+def test_a_drop_in_command_runs(tree, tmp_path):
+    command = tree / "libexec" / "ringside" / "all_reduce_perf"
+    assert "# Out of bounds values : 0 OK" in succeed(command, "-b", "1K", "-e", "1K", ranks=2, cwd=tmp_path)
+
+
 def test_cupti_is_found_without_help_from_the_system(tree):
     loader = re.search(r"interpreter: (.*)]", succeed("readelf", "-l", tree / "bin" / "ringside"))[1]
     for path in (tree / "bin" / "ringside", tree / LIBDIR / "libcupti_kernel_timer.so"):
