@@ -29,7 +29,9 @@ class PlanCommand : public Command {
       platform.backends = {BackendKind::Mpi, BackendKind::Nccl, BackendKind::Peer};
       platform.memory = Memory::Device;
     }
-    const Plan plan = make_plan(sweep_.request(), platform, [](const auto& path) { return read_file(path); });
+    SweepRequest request = sweep_.request();
+    request.every_environment = true;
+    const Plan plan = make_plan(request, platform, [](const auto& path) { return read_file(path); });
     for (const PlannedCase& planned : plan.cases) fmt::print("{}\n", planned.id);
     return ExitCode::Ok;
   }

@@ -7,8 +7,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
+#include <cmath>
 #include <csignal>
 #include <cstring>
+#include <utility>
 
 #include "bench/model/errors.hpp"
 
@@ -83,11 +86,19 @@ ProcessEnd run_process(const ProcessSpec& spec) {
   const pid_t child = spawn(spec, signals.before);
   ProcessEnd end;
   int status = 0;
+  const auto start = std::chrono::steady_clock::now();
   while (waitpid(child, &status, WNOHANG) == 0) {
-    const int signal = sigwaitinfo(&signals.held, nullptr);
-    if (signal == SIGCHLD || signal < 0) continue;
-    end.interrupted = true;
-    kill(-child, signal);
+    constexpr timespec kTick{0, 100'000'000};
+    constexpr double kGraceS = 10;  // for a launcher to end its ranks
+    const int signal = sigtimedwait(&signals.held, nullptr, &kTick);
+    if (signal != SIGCHLD && signal > 0) {
+      end.interrupted = true;
+      kill(-child, signal);
+    }
+    const double late_s = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() -
+                          spec.timeout_s.value_or(INFINITY);
+    if (late_s > 0 && !std::exchange(end.timed_out, true)) kill(-child, SIGTERM);
+    if (late_s > kGraceS) kill(-child, SIGKILL);
   }
   end.exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
   return end;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "bench/config/environments.hpp"
 #include "bench/config/tables.hpp"
 #include "bench/model/errors.hpp"
 
@@ -39,12 +40,14 @@ AxisValues read_values(const Axis& axis, const Json& given, const std::string& p
   const auto add = [&](const Json& item) {
     values.add(item.is_object() ? range_text(axis, item) : scalar_text(item), files);
   };
-  if (!given.is_array()) {
-    add(given);
-  } else if (given.empty()) {
+  if (given.is_array() && given.empty())
     throw InputError("the list is empty, so the sweep would have no cases");
-  } else {
+  if (axis.name == "env") {
+    values.setters = read_environments(given);
+  } else if (given.is_array()) {
     std::for_each(given.begin(), given.end(), add);
+  } else {
+    add(given);
   }
   return values;
 }

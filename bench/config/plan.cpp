@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "bench/config/case_rules.hpp"
+#include "bench/config/environments.hpp"
 #include "bench/config/selection.hpp"
 #include "bench/model/errors.hpp"
 
@@ -143,14 +144,18 @@ class Planner {
   std::vector<Case> cases_;
 };
 
+AxisValues flag_values(const Axis& axis, std::string_view list, const std::string& place, AxisFiles& files) {
+  return axis.name == "env" ? environments_from_flag(list, place)
+                            : values_from_flag(axis, list, place, files);
+}
+
 Settings filters_of(const SweepRequest& request, AxisFiles& files) {
   Settings filters;
   for (const std::string& text : request.only) {
     const size_t equals = text.find('=');
     if (equals == std::string::npos) throw InputError(fmt::format("--only {}: expected AXIS=VALUE", text));
     const Axis& axis = find_axis(text.substr(0, equals));
-    filters.push_back(
-        values_from_flag(axis, text.substr(equals + 1), fmt::format("--only {}", axis.name), files));
+    filters.push_back(flag_values(axis, text.substr(equals + 1), fmt::format("--only {}", axis.name), files));
   }
   return filters;
 }
@@ -214,7 +219,7 @@ Plan make_plan(const SweepRequest& request, const Platform& platform, const Read
   FilesUnder files({}, read);
   Settings flags;
   for (const auto& [name, list] : request.flags) {
-    flags.push_back(values_from_flag(find_axis(name), list, "--" + name, files));
+    flags.push_back(flag_values(find_axis(name), list, "--" + name, files));
   }
   Settings built_in{values_from_flag(find_axis("size"), kDefaultSizes, "", files),
                     {&find_axis("backend"), "", {}}};
@@ -233,6 +238,7 @@ Plan make_plan(const SweepRequest& request, const Platform& platform, const Read
     if (!planner.used(values) && (!tunes_a_backend(values) || sets_any(flags, {"backend"})))
       refuse_unused(values, "run");
   }
+  check_environments(planner.cases());
   Plan plan{config.name, config.json, planner.finish()};
   if (plan.cases.empty()) {
     throw InputError(fmt::format("no case is left after --only {}", fmt::join(request.only, " --only ")));
@@ -243,6 +249,7 @@ Plan make_plan(const SweepRequest& request, const Platform& platform, const Read
       if (passes_all(planned.spec, expectation.where)) planned.limits.tighten(expectation.limits);
     }
   }
+  if (!request.every_environment) keep_own_environment(plan.cases);
   return plan;
 }
 

@@ -15,6 +15,7 @@ struct SweepRequest {
   std::string config_path;                                 // may be empty
   std::vector<std::pair<std::string, std::string>> flags;  // an axis, and its list of values
   std::vector<std::string> only;                           // AXIS=VALUES
+  bool every_environment = false;  // to list cases; a process can measure only those of its own environment
 };
 
 // What the axes `backend` and `memory` come to where nothing sets them.

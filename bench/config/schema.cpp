@@ -46,11 +46,21 @@ constexpr std::string_view kOutline = R"({
       "oneOf": [{"required": ["from", "to", "factor"]}, {"required": ["from", "to", "step"]}]
     },
     "whole": {"anyOf": [{"$ref": "#/$defs/quantity"}, {"$ref": "#/$defs/range"}]},
+    "environment": {
+      "type": ["object", "string"],
+      "propertyNames": {"pattern": "^[A-Za-z_][A-Za-z0-9_]*$"},
+      "additionalProperties": {
+        "type": ["string", "number", "boolean", "null", "array"],
+        "minItems": 1,
+        "items": {"type": ["string", "number", "boolean", "null"]}
+      }
+    },
     "axes": {"type": "object", "additionalProperties": false, "properties": {}}
   }
 })";
 
 std::string value_schema(const Axis& axis) {
+  if (axis.name == "env") return R"({"$ref": "#/$defs/environment"})";
   switch (axis.type) {
     case Axis::Type::Choice:
       return fmt::format(R"({{"enum": ["{}"]}})", fmt::join(axis.choices, R"(", ")"));

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "bench/model/call_order.hpp"
+#include "bench/model/environment.hpp"
 #include "bench/model/errors.hpp"
 #include "bench/model/patterns.hpp"
 
@@ -221,6 +222,13 @@ std::vector<Axis> declare_axes() {
       real({"calls", "the case's weight in a job's total: how often a rank makes this call", always,
             InId::Never},
            &Case::calls, 1e15),
+      member_axis(
+          {"env", "variables for a job of its own, as NAME=VALUE+NAME=VALUE; see 'ringside launch'"},
+          Type::Text, &Case::environment,
+          [](std::string_view text, AxisFiles&) {
+            return std::make_shared<const Environment>(parse_environment(text));
+          },
+          [](const auto& given) { return given ? given->label : std::string(kDefaultEnvironment); }),
       whole({"tokens", "tokens on each rank", is_expert, InId::Leading}, &Case::tokens, 1, 8192),
       size_axis(),
       count_axis(),
@@ -236,7 +244,10 @@ std::span<const Axis> axes() {
 
 const Axis& find_axis(std::string_view name) {
   std::vector<std::string_view> names;
-  for (const Axis& axis : axes()) names.push_back(axis.name);
+  for (const Axis& axis : axes()) {
+    if (axis.name == name) return axis;
+    names.push_back(axis.name);
+  }
   return axes()[index_of_name("axis", name, names)];
 }
 
@@ -268,6 +279,7 @@ Fields case_params(const Case& c) {
     if (axis.name == "size") reported = !is_expert(c) && c.op != Op::Replay && !(is_grouped(c) && c.count);
     if (axis.name == "count" && is_grouped(c)) reported = reported && c.count;
     if (axis.name == "calls") reported = c.calls > 0;
+    if (axis.name == "env") reported = c.environment != nullptr;
     if (reported) params.emplace_back(axis.param(), axis.get(c));
   }
   return params;

@@ -36,6 +36,18 @@ void add_file(Fields& settings, const std::string& path, const std::string& orig
   for (std::string line; std::getline(file, line);) add_if_allowed(settings, line, origin);
 }
 
+Fields settings_by_precedence() {
+  Fields settings;
+  for (char** entry = environ; *entry != nullptr; ++entry) add_if_allowed(settings, *entry, "");
+  if (const char* path = std::getenv("NCCL_CONF_FILE")) {
+    add_file(settings, path, "NCCL_CONF_FILE:");
+  } else if (const char* home = std::getenv("HOME")) {
+    add_file(settings, std::string(home) + "/.nccl.conf", "~/.nccl.conf:");
+  }
+  add_file(settings, "/etc/nccl.conf", "/etc/nccl.conf:");
+  return settings;
+}
+
 }  // namespace
 
 bool is_recorded_setting(std::string_view name) {
@@ -48,16 +60,16 @@ bool is_recorded_setting(std::string_view name) {
 }
 
 Fields recorded_settings() {
-  Fields settings;
-  for (char** entry = environ; *entry != nullptr; ++entry) add_if_allowed(settings, *entry, "");
-  add_file(settings, "/etc/nccl.conf", "/etc/nccl.conf:");
-  if (const char* path = std::getenv("NCCL_CONF_FILE")) {
-    add_file(settings, path, "NCCL_CONF_FILE:");
-  } else if (const char* home = std::getenv("HOME")) {
-    add_file(settings, std::string(home) + "/.nccl.conf", "~/.nccl.conf:");
-  }
+  Fields settings = settings_by_precedence();
   std::sort(settings.begin(), settings.end());
   return settings;
+}
+
+std::string nccl_setting(std::string_view name) {
+  for (const auto& [recorded, value] : settings_by_precedence()) {
+    if (recorded.substr(recorded.rfind(':') + 1) == name) return to_text(value);
+  }
+  return {};
 }
 
 Fields host_versions() {

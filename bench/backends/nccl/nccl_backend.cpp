@@ -3,9 +3,12 @@
 #include <cstdlib>
 #include <utility>
 
+#include "bench/backends/nccl/nccl_choices.hpp"
 #include "bench/backends/nccl/nccl_session.hpp"
 #include "bench/backends/registry.hpp"
+#include "bench/model/environment.hpp"
 #include "bench/model/patterns.hpp"
+#include "bench/runtime/settings.hpp"
 
 namespace ringside {
 namespace {
@@ -13,7 +16,7 @@ namespace {
 class NcclBackend : public Backend {
  public:
   NcclBackend(Machine& machine, const std::string& path)
-      : machine_(machine), world_(machine.world()), library_(path) {
+      : machine_(machine), world_(machine.world()), wanted_path_(path), library_(path) {
     if (machine.ranks_per_gpu() == 1) return;
     if (library_.version < nccl_version(30)) {
       throw Unsupported(
@@ -38,8 +41,10 @@ class NcclBackend : public Backend {
     }
     const int blocks = block_limit(c);
     connect(job, blocks);
+    check_setup(c);
     const size_t bytes = job.slots_bytes + (experts ? packed_workspace_bytes(job) : 0);
-    NcclContext context{library_, comm_.get(), *machine_.gpu(), reserve(bytes, registration), {}};
+    NcclContext context{library_, comm_.get(), *machine_.gpu(), reserve(bytes, registration), comm_facts_};
+    if (job.team.rank == 0) context.log = &NcclLog::of(library_);  // no other rank logs a choice
     if (const char* forced = std::getenv("NCCL_MAX_CTAS")) {
       context.resolved.emplace_back("blocks", int64_t{std::atoi(forced)});  // it overrides the communicator's
     } else if (blocks > 0) {
@@ -56,8 +61,11 @@ class NcclBackend : public Backend {
                                         size_t bytes) override {
     if (c.registered) throw Unsupported("a replay does not register its buffers");
     const int blocks = block_limit(c);
-    return make_nccl_session(world_, {library_, nullptr, *machine_.gpu(), reserve(bytes, {}), {}}, teams,
-                             blocks);
+    const NcclContext context{library_, nullptr, *machine_.gpu(), reserve(bytes, {}), {}};
+    std::unique_ptr<Session> session;
+    watch_setup([&] { session = make_nccl_session(world_, context, teams, blocks); });
+    check_setup(c);
+    return session;
   }
 
   void release() override {
@@ -84,6 +92,19 @@ class NcclBackend : public Backend {
     return c.blocks > 0 ? std::min(c.blocks, most) : shared ? most : 0;
   }
 
+  Fields watch_setup(const std::function<void()>& make_communicators) {
+    return setup_.read(NcclLog::of(library_).during("INIT,ENV", make_communicators));
+  }
+
+  // Collective, so that no rank goes on to a call that another will not make.
+  void check_setup(const Case& c) {
+    const Variables swept = c.environment ? c.environment->variables : Variables();
+    if (const auto named = swept.find("RINGSIDE_NCCL"); named != swept.end() && named->second != wanted_path_)
+      throw std::runtime_error("--nccl overrides the RINGSIDE_NCCL of this environment; leave the flag out");
+    if (!setup_.problem().empty()) throw std::runtime_error(setup_.problem());
+    world_.agree();
+  }
+
   // A communicator takes seconds to make, so the last one is kept.
   void connect(const Job& job, int blocks) {
     const std::string key = fmt::format("{}/{}", describe(job.spec.group), blocks);
@@ -91,9 +112,11 @@ class NcclBackend : public Backend {
     release();
     comm_key_.clear();
     comm_.reset();
-    const NcclId id =
-        world_.all_gather(job.team.rank == 0 ? library_.new_id() : NcclId{})[job.team.members.front()];
-    comm_ = library_.connect(id, job.team.size(), job.team.rank, blocks);
+    comm_facts_ = watch_setup([&] {
+      const NcclId id =
+          world_.all_gather(job.team.rank == 0 ? library_.new_id() : NcclId{})[job.team.members.front()];
+      comm_ = library_.connect(id, job.team.size(), job.team.rank, blocks);
+    });
     world_.agree();
     comm_key_ = key;
   }
@@ -129,9 +152,13 @@ class NcclBackend : public Backend {
 
   Machine& machine_;
   World& world_;
+  std::string wanted_path_;
   NcclLibrary library_;
+  NcclSetup setup_{nccl_setting("NCCL_NET_PLUGIN"), nccl_setting("NCCL_TUNER_PLUGIN"),
+                   nccl_setting("NCCL_NET")};
   NcclLibrary::OwnedComm comm_{nullptr, library_.destroy};
   std::string comm_key_;
+  Fields comm_facts_;
   std::optional<Registration> pool_registration_;
   Pool pool_;  // after the communicator, so that its window goes first
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "bench/backends/nccl/nccl_choices.hpp"
 #include "bench/workloads/collective_shape.hpp"
 
 namespace ringside {
@@ -14,6 +15,10 @@ bool has_own_call(Op op, const NcclLibrary& library) {
          (op != Op::Gather || library.gather != nullptr) && (op != Op::Scatter || library.scatter != nullptr);
 }
 
+// The first call is never timed, and nor is the next launch where it is captured or warms up. That one
+// matters where it is a graph or a group, for which NCCL may choose otherwise.
+int untimed_launches(const Case& c) { return c.graph || (c.fused > 1 && c.warmup > 0) ? 2 : 1; }
+
 class NcclCollective : public Operation {
  public:
   // FP8 that is only moved goes as bytes, which every version takes.
@@ -24,7 +29,8 @@ class NcclCollective : public Operation {
         type_(NcclLibrary::type_code(is_fp8(spec_.dtype) && !reduces(spec_.op) ? DataType::U8 : spec_.dtype)),
         op_(NcclLibrary::op_code(spec_.reduce_op)),
         context_(context),
-        own_call_(has_own_call(spec_.op, context.library)) {
+        own_call_(has_own_call(spec_.op, context.library)),
+        launches_to_log_(context.log == nullptr ? 0 : untimed_launches(spec_)) {
     if (spec_.op == Op::Barrier) context_.resolved.emplace_back("call", "all_reduce of one byte");
     if (own_call_) return;
     context_.resolved.emplace_back("call", "grouped send and receive");
@@ -33,7 +39,11 @@ class NcclCollective : public Operation {
   }
 
   [[nodiscard]] std::byte* slots() const override { return context_.memory; }
-  [[nodiscard]] Fields resolved() const override { return context_.resolved; }
+  [[nodiscard]] Fields resolved() const override {
+    Fields all = choice_;
+    all.insert(all.end(), context_.resolved.begin(), context_.resolved.end());
+    return all;
+  }
 
   void enqueue(size_t /*phase*/, size_t slot_offset) override {
     std::byte* slot = slots() + slot_offset;
@@ -41,13 +51,30 @@ class NcclCollective : public Operation {
     if (shape_.sends_from_a_copy())
       context_.gpu.copy(send, slot + shape_.input_offset(rank_), shape_.bytes(shape_.input_count(rank_)));
     if (!own_call_) return context_.exchange(sends_, receives_, slot_offset);
-    context_.library.check(call(send, slot + shape_.output_offset(rank_)), name_of(spec_.op).data());
+    const auto issue = [&] {
+      context_.library.check(call(send, slot + shape_.output_offset(rank_)), name_of(spec_.op).data());
+    };
+    in_group_ ? issue() : launch(issue);
   }
 
-  void begin_group() override { context_.library.check(context_.library.group_start(), "starting a group"); }
-  void end_group() override { context_.library.check(context_.library.group_end(), "launching a group"); }
+  void begin_group() override {
+    context_.library.check(context_.library.group_start(), "starting a group");
+    in_group_ = true;
+  }
+
+  void end_group() override {
+    in_group_ = false;
+    launch([&] { context_.library.check(context_.library.group_end(), "launching a group"); });
+  }
 
  private:
+  template <class Issue>
+  void launch(const Issue& issue) {
+    if (launches_to_log_ == 0) return issue();
+    --launches_to_log_;
+    choice_ = chosen_method(context_.log->during("TUNING", issue));
+  }
+
   [[nodiscard]] size_t input_of(const Piece& piece) const {
     return shape_.send_offset(piece.source) + shape_.bytes(piece.source_index);
   }
@@ -95,6 +122,9 @@ class NcclCollective : public Operation {
   int op_;
   NcclContext context_;
   bool own_call_;
+  int launches_to_log_;
+  bool in_group_ = false;
+  Fields choice_;
   std::vector<Message> sends_;
   std::vector<Message> receives_;
 };

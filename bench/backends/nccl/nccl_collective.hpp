@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bench/backends/nccl/nccl_library.hpp"
+#include "bench/backends/nccl/nccl_log.hpp"
 #include "bench/backends/packed_exchange.hpp"
 
 namespace ringside {
@@ -12,6 +13,7 @@ struct NcclContext {
   Gpu& gpu;
   std::byte* memory;
   Fields resolved;
+  NcclLog* log = nullptr;  // where NCCL's choice for the call is to be recorded
 
   // As one group.
   void exchange(const std::vector<Message>& sends, const std::vector<Message>& receives,

@@ -35,6 +35,8 @@ NcclLibrary::NcclLibrary(const std::string& wanted_path)
   need(send, "ncclSend");
   need(receive, "ncclRecv");
   find(last_error, "ncclGetLastError");
+  find(reset_log, "ncclResetDebugInitInternal");
+  if (reset_log == nullptr) find(reset_log, "ncclResetDebugInit");
   find(init_with_config, "ncclCommInitRankConfig");
   find(allocate, "ncclMemAlloc");
   find(free, "ncclMemFree");
@@ -67,6 +69,8 @@ NcclLibrary::OwnedComm NcclLibrary::connect(const NcclId& id, int ranks, int ran
 void NcclLibrary::check(int status, const char* doing) const {
   if (status == 0) return;
   const std::string_view detail = last_error == nullptr ? "" : trim(last_error(nullptr));
+  if (detail.find("algorithm/protocol available") != std::string_view::npos)
+    throw Unsupported(fmt::format("NCCL rejects this: {}", detail));
   throw std::runtime_error(fmt::format("NCCL failed while {}: {}{}{}", doing, error_string(status),
                                        detail.empty() ? "" : ": ", detail));
 }

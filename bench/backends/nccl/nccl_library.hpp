@@ -41,6 +41,7 @@ struct NcclLibrary {
   // Waits for the other ranks. `blocks` limits the communicator, unless it is 0.
   [[nodiscard]] OwnedComm connect(const NcclId& id, int ranks, int rank, int blocks) const;
 
+  // Throws Unsupported where NCCL has no algorithm for the call under its settings.
   void check(int status, const char* doing) const;
   [[nodiscard]] std::string version_text() const;
 
@@ -69,6 +70,7 @@ struct NcclLibrary {
 
   // Null in versions that lack them.
   const char* (*last_error)(Comm) = nullptr;
+  void (*reset_log)() = nullptr;  // makes it read NCCL_DEBUG and its kin again
   int (*init_with_config)(Comm*, int, NcclId, int, NcclConfig*) = nullptr;
   int (*allocate)(void**, size_t) = nullptr;
   int (*free)(void*) = nullptr;

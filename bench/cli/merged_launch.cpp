@@ -1,0 +1,84 @@
+#include "bench/cli/merged_launch.hpp"
+
+#include <fmt/core.h>
+
+namespace ringside {
+namespace {
+
+bool is_skipped(const CaseResult& result) { return result.status == CaseStatus::Skipped; }
+
+RunStatus status_of(const JobEnd& job) {
+  if (job.code == ExitCode::Ok || job.code == ExitCode::Finding) return RunStatus::Ok;
+  if (job.code == ExitCode::WrongData) return RunStatus::WrongData;
+  if (job.interrupted) return RunStatus::Incomplete;
+  return job.code == ExitCode::Timeout ? RunStatus::Timeout : RunStatus::Error;
+}
+
+// Keeps the settings that all jobs share, and a job's versions where they are not the first job's.
+void merge_run(RunInfo& merged, const RunInfo& run, const std::string& label) {
+  if (merged.ranks == 0) {
+    merged = run;
+    return;
+  }
+  merged.started = std::min(merged.started, run.started);
+  merged.planned_cases += run.planned_cases;
+  merged.wall_s += run.wall_s;
+  std::erase_if(merged.environment, [&](const auto& setting) {
+    return std::find(run.environment.begin(), run.environment.end(), setting) == run.environment.end();
+  });
+  for (const auto& [name, version] : run.versions) {
+    if (field_text(merged.versions, name) != to_text(version))
+      merged.versions.emplace_back(environment_field(label) + "." + name, version);
+  }
+}
+
+}  // namespace
+
+MergedLaunch::MergedLaunch(const std::filesystem::path& folder, std::vector<Environment> environments)
+    : folder_(folder, /*overwrite=*/false),
+      environments_(std::move(environments)),
+      reports_(environments_.size()) {
+  folder_.start({});
+}
+
+std::filesystem::path MergedLaunch::job_folder(size_t environment) const {
+  return folder_.path() / fmt::format("env-{}", environment + 1);
+}
+
+void MergedLaunch::add(size_t environment, const JobEnd& job) {
+  Report& report = reports_[environment].emplace(job.report);
+  report.status = status_of(job);
+  report.reason = job.message;
+  for (const CaseResult& result : report.cases) folder_.append(result);
+}
+
+RunStatus MergedLaunch::finish() {
+  Report merged{RunStatus::Ok};
+  Fields swept;
+  for (size_t i = 0; i < environments_.size(); ++i) {
+    const auto& [label, variables] = environments_[i];
+    Report report = std::move(reports_[i]).value_or(Report{RunStatus::Incomplete, "its job was not started"});
+    worsen(merged, report.status, fmt::format("env {}: {}", label, report.reason));
+    if (report.run.ranks > 0) merge_run(merged.run, report.run, label);
+    std::move(report.cases.begin(), report.cases.end(), std::back_inserter(merged.cases));
+    swept.emplace_back(environment_field(label), std::string(name_of(report.status)));
+    for (const auto& [name, value] : variables)
+      swept.emplace_back(environment_field(label) + "." + name, value);
+  }
+  merged.run.environment.insert(merged.run.environment.end(), swept.begin(), swept.end());
+  if (merged.status == RunStatus::Ok && std::all_of(merged.cases.begin(), merged.cases.end(), is_skipped))
+    worsen(merged, RunStatus::Error, "nothing ran: every case was skipped");
+  folder_.finish(merged);
+  return merged.status;
+}
+
+void excuse_skipped(JobEnd& job) {
+  const std::vector<CaseResult>& cases = job.report.cases;
+  if (job.report.status != RunStatus::Error || !job.report.reason.starts_with("nothing ran") ||
+      cases.empty() || job.code == ExitCode::Timeout)
+    return;
+  job.code = ExitCode::Ok;
+  job.message = "skipped: " + cases.front().reason;
+}
+
+}  // namespace ringside

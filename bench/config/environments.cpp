@@ -1,0 +1,183 @@
+#include "bench/config/environments.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "bench/config/tables.hpp"
+#include "bench/formats/environment_handover.hpp"
+#include "bench/formats/files.hpp"
+#include "bench/model/errors.hpp"
+
+namespace ringside {
+namespace {
+
+// A merged report has a field for each of both.
+constexpr size_t kMostEnvironments = 500;
+constexpr size_t kMostVariables = 3000;
+
+constexpr std::string_view kUseLaunch =
+    "put 'ringside launch --repeat N --out DIR --' in front of the launcher";
+
+void require_few(size_t environments) {
+  if (environments > kMostEnvironments)
+    throw InputError(fmt::format("there are over {} environments", kMostEnvironments));
+}
+
+// Each environment once, in the order of first mention.
+class EnvironmentList {
+ public:
+  void add(const Environment& environment) {
+    const auto [known, fresh] = positions_.emplace(environment.label, list_.size());
+    if (fresh) list_.push_back(environment);
+    require_few(list_.size());
+    variables_ += fresh ? environment.variables.size() : 0;
+    if (variables_ > kMostVariables)
+      throw InputError(fmt::format("the environments set over {} variables in all", kMostVariables));
+    if (list_[known->second] != environment)
+      throw InputError(fmt::format("two environments are called {}; give each its own name", known->first));
+  }
+
+  [[nodiscard]] const std::vector<Environment>& list() const { return list_; }
+
+  [[nodiscard]] std::vector<Setter> setters() const {
+    std::vector<Setter> all;
+    for (const Environment& environment : list_) {
+      all.emplace_back(
+          [shared = std::make_shared<const Environment>(environment)](Case& c) { c.environment = shared; });
+    }
+    return all;
+  }
+
+ private:
+  std::vector<Environment> list_;
+  std::unordered_map<std::string, size_t> positions_;
+  size_t variables_ = 0;
+};
+
+// NCCL reads "true" as 0.
+std::string value_text(const Json& value) {
+  if (value.is_boolean()) return value.get<bool>() ? "1" : "0";
+  return scalar_text(value);
+}
+
+void add_product(EnvironmentList& environments, const Json& object) {
+  if (object.size() > kMostVariables)
+    throw InputError(fmt::format("an environment sets over {} variables", kMostVariables));
+  std::vector<Variables> product(1);
+  std::string name;
+  for (auto member = object.begin(); member != object.end(); ++member) {
+    if (member.key() == "name") {
+      name = scalar_text(*member);
+      continue;
+    }
+    const Json values = member->is_array() ? *member : Json::array({*member});
+    if (values.empty()) throw InputError(fmt::format("the list for {} is empty", member.key().substr(0, 60)));
+    require_few(product.size() * values.size());
+    std::vector<Variables> longer;
+    for (Variables& variables : product) {
+      for (const Json& value : values) {
+        longer.push_back(values.size() == 1 ? std::move(variables) : variables);
+        if (!value.is_null()) longer.back().emplace(member.key(), value_text(value));
+      }
+    }
+    product = std::move(longer);
+  }
+  for (Variables& variables : product) environments.add(make_environment(std::move(variables), name));
+}
+
+const Environment& environment_of(const PlannedCase& planned) {
+  static const Environment unchanged;
+  return planned.spec.environment ? *planned.spec.environment : unchanged;
+}
+
+std::vector<Environment> environments_of(const std::vector<PlannedCase>& cases) {
+  EnvironmentList environments;
+  for (const PlannedCase& planned : cases) environments.add(environment_of(planned));
+  return environments.list();
+}
+
+// What is set later does not show here, and libraries may have read their settings by then.
+Variables starting_variables() {
+  const std::string block = read_file("/proc/self/environ");
+  Variables variables;
+  for (const std::string_view setting : split(block, '\0')) {
+    if (const size_t equals = setting.find('='); equals != std::string_view::npos)
+      variables.emplace(setting.substr(0, equals), setting.substr(equals + 1));
+  }
+  return variables;
+}
+
+// Empty where all have arrived.
+Variables missing_from(const Variables& present, Variables wanted) {
+  std::erase_if(wanted, [&](const auto& variable) {
+    const auto found = present.find(variable.first);
+    return found != present.end() && found->second == variable.second;
+  });
+  return wanted;
+}
+
+}  // namespace
+
+std::vector<Setter> read_environments(const Json& given) {
+  EnvironmentList environments;
+  for (const Json& item : given.is_array() ? given : Json::array({given})) {
+    if (item.is_object()) {
+      add_product(environments, item);
+    } else {
+      environments.add(parse_environment(scalar_text(item)));
+    }
+  }
+  return environments.setters();
+}
+
+AxisValues environments_from_flag(std::string_view list, const std::string& place) {
+  EnvironmentList environments;
+  try {
+    for (const std::string_view text : split_environments(list)) environments.add(parse_environment(text));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", place, error.what()));
+  }
+  return {&find_axis("env"), place, environments.setters()};
+}
+
+void check_environments(const std::vector<Case>& cases) {
+  EnvironmentList environments;
+  for (const Case& c : cases) {
+    if (!c.environment) continue;
+    if (c.environment->variables.empty() && c.environment->label != kDefaultEnvironment)
+      throw InputError("env: expected NAME=VALUE or 'default'; a name alone only selects, with --only");
+    environments.add(*c.environment);
+  }
+}
+
+void keep_own_environment(std::vector<PlannedCase>& cases) {
+  const std::vector<Environment> environments = environments_of(cases);
+  if (environments.size() == 1 && environments[0].variables.empty()) return;
+  Variables present = starting_variables();
+  const std::string handover = present[kHandoverVariable];
+  const bool asked = handover == kHandoverQuestion;
+  const bool given = !asked && !handover.empty();
+  const Environment own = given ? environment_from_text(handover) : environments[0];
+  const Variables missing = missing_from(present, own.variables);
+  if (asked)
+    throw InputError("this sweep needs a job for each environment" + environment_listing(environments));
+  if (!given && environments.size() > 1) {
+    throw InputError(fmt::format(
+        "this sweep has {} environments, and a process can have only one: {}. If it is there, the launcher "
+        "must pass {} on to every rank",
+        environments.size(), kUseLaunch, kHandoverVariable));
+  }
+  if (std::find(environments.begin(), environments.end(), own) == environments.end())
+    throw InputError(fmt::format("the job was started for {}, which this sweep lacks", own.label));
+  if (!missing.empty()) {
+    throw InputError(
+        fmt::format("this rank was not started with {}: {}, or have the launcher pass that on to every rank",
+                    shell_settings(missing), kUseLaunch));
+  }
+  std::erase_if(cases,
+                [&](const PlannedCase& planned) { return environment_of(planned).label != own.label; });
+}
+
+}  // namespace ringside
