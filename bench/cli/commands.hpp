@@ -17,6 +17,7 @@ std::unique_ptr<Command> make_replay_command();
 std::unique_ptr<Command> make_diagnose_command();
 std::unique_ptr<Command> make_links_command();
 std::unique_ptr<Command> make_topo_command();
+std::unique_ptr<Command> make_tune_command();
 std::unique_ptr<Command> make_import_command();
 std::unique_ptr<Command> make_launch_command();
 std::unique_ptr<Command> make_run_command();

@@ -1,0 +1,112 @@
+#include "bench/analysis/tuning/trials.hpp"
+
+#include <fmt/format.h>
+
+#include <unordered_map>
+
+#include "bench/analysis/statistics.hpp"
+#include "bench/model/job_total.hpp"
+
+namespace ringside {
+namespace {
+
+std::string label_of(const CaseResult& result) {
+  const std::string label = field_text(result.params, "env");
+  return label.empty() ? std::string(kDefaultEnvironment) : label;
+}
+
+// `launch` records the variables. A run that was started by hand has only its label to go by.
+Environment environment_in(const Report& report, const std::string& label) {
+  Environment environment{label};
+  const std::string prefix = environment_field(label) + ".";
+  for (const auto& [name, value] : report.run.environment) {
+    if (name.starts_with(prefix)) environment.variables.emplace(name.substr(prefix.size()), to_text(value));
+  }
+  if (environment.variables.empty()) environment.variables = parse_environment(label).variables;
+  return environment;
+}
+
+void survey(const Report& report, Trials& trials) {
+  bool merged = false;
+  for (const auto& [name, status] : report.run.environment) {
+    const size_t start = name.find('[') + 1;
+    const std::string label = name.substr(start, name.size() - start - 1);
+    if (name != environment_field(label)) continue;
+    merged = true;
+    const bool cut_short = to_text(status) == name_of(RunStatus::Incomplete);
+    if (to_text(status) != name_of(RunStatus::Ok) && !cut_short) trials.failed.insert(label);
+  }
+  const bool failed_alone =
+      !merged && report.status != RunStatus::Ok && report.status != RunStatus::Incomplete;
+  for (const CaseResult& result : report.cases) {
+    const std::string label = label_of(result);
+    if (!trials.environments.contains(label))
+      trials.environments.emplace(label, environment_in(report, label));
+    if (result.status != CaseStatus::Skipped && (failed_alone || result.status != CaseStatus::Ok))
+      trials.failed.insert(label);
+  }
+}
+
+}  // namespace
+
+Trials trials_of(const LaunchSet& set, const std::string& baseline) {
+  Trials trials;
+  for (const Launch& launch : set.launches) survey(launch.report, trials);
+  if (!trials.environments.contains(baseline) && !trials.environments.empty()) {
+    std::vector<std::string_view> labels;
+    for (const auto& entry : trials.environments) labels.push_back(entry.first);
+    throw InputError(fmt::format("{}; add {{}} to the sweep's env, or name one with --baseline",
+                                 unknown_name_message("baseline environment", baseline, labels)));
+  }
+  if (trials.environments.size() < 2 && trials.failed.empty())
+    throw InputError("there is nothing to choose from: launch a config that sweeps the axis 'env'");
+  std::erase_if(trials.environments, [&](const auto& entry) {
+    return entry.first != baseline && trials.failed.contains(entry.first);
+  });
+
+  const std::array<std::string, 1> env{"env"};
+  std::unordered_map<std::string, size_t> positions;
+  for (CaseHistory& history : case_histories(set)) {
+    if (history.timed.empty()) continue;
+    const std::string label = label_of(*history.timed.front());
+    if (!trials.environments.contains(label)) continue;
+    const auto [entry, fresh] = positions.emplace(id_without(history.id(), env), trials.cases.size());
+    Trial& trial = fresh ? trials.cases.emplace_back() : trials.cases[entry->second];
+    if (label == baseline) {
+      trial.usual = history.timed.front();
+      trial.usual_us = median(history.times_us());
+      trial.calls = weight_of(*trial.usual);
+    }
+    trial.timed.emplace(label, std::move(history));
+  }
+  std::erase_if(trials.cases, [](const Trial& trial) { return trial.usual == nullptr; });
+  if (trials.cases.empty())
+    throw InputError(fmt::format("no case was measured in the baseline, {}", baseline));
+  return trials;
+}
+
+void Mix::add(const Trial& trial) {
+  cases_.push_back(&trial);
+  weighted_ |= trial.calls > 0;
+}
+
+double Mix::usual_total() const {
+  double total = 0;
+  for (const Trial* trial : cases_) total += weight(*trial) * trial->usual_us;
+  return total;
+}
+
+std::vector<double> Mix::totals(const std::string& environment) const {
+  std::vector<double> sums;
+  for (const Trial* trial : cases_) {
+    if (weight(*trial) == 0) continue;
+    const auto found = trial->timed.find(environment);
+    if (found == trial->timed.end()) return {};
+    const std::vector<double> times_us = found->second.times_us();
+    sums.resize(sums.empty() ? times_us.size() : std::min(sums.size(), times_us.size()));
+    for (size_t launch = 0; launch < sums.size(); ++launch) sums[launch] += weight(*trial) * times_us[launch];
+  }
+  return sums;
+}
+
+}  // namespace ringside

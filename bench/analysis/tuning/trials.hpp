@@ -1,0 +1,49 @@
+// A sweep of environments, turned about so that each case has its results under every one.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "bench/analysis/case_history.hpp"
+#include "bench/model/environment.hpp"
+
+namespace ringside {
+
+// Points into the launches that it was made from.
+struct Trial {
+  std::map<std::string, CaseHistory> timed;  // by environment; the baseline is always there
+  const CaseResult* usual = nullptr;         // one of the baseline's results
+  double usual_us = 0;                       // the median of them all
+  double calls = 0;
+};
+
+struct Trials {
+  std::vector<Trial> cases;
+  std::map<std::string, Environment> environments;  // less those that failed, but for the baseline
+  std::set<std::string> failed;
+};
+
+// Throws InputError where the baseline, or any other environment, is not there.
+Trials trials_of(const LaunchSet& set, const std::string& baseline);
+
+// Some cases as one, weighted by their calls. Where none has any, each counts as 1 in the baseline.
+class Mix {
+ public:
+  void add(const Trial& trial);
+
+  [[nodiscard]] const std::vector<const Trial*>& cases() const { return cases_; }
+  [[nodiscard]] bool weighted() const { return weighted_; }
+  [[nodiscard]] double weight(const Trial& trial) const {
+    return weighted_ ? trial.calls : 1 / trial.usual_us;
+  }
+  [[nodiscard]] double usual_total() const;
+
+  // One for each launch. Empty where the environment did not run every case.
+  [[nodiscard]] std::vector<double> totals(const std::string& environment) const;
+
+ private:
+  std::vector<const Trial*> cases_;
+  bool weighted_ = false;
+};
+
+}  // namespace ringside

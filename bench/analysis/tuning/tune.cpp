@@ -1,0 +1,275 @@
+#include "bench/analysis/tuning/tune.hpp"
+
+#include <fmt/format.h>
+
+#include "bench/analysis/rank_test.hpp"
+#include "bench/analysis/statistics.hpp"
+#include "bench/analysis/tuning/trials.hpp"
+#include "bench/model/job_total.hpp"
+#include "bench/tuner/table.hpp"
+
+namespace ringside {
+namespace {
+
+constexpr double kRisk = 0.05;  // of any win at all from noise, shared among a contest's comparisons
+
+// Comparisons with the baseline. The more there are, the stronger the evidence for each must be.
+class Contest {
+ public:
+  Contest(size_t comparisons, double threshold, size_t& launches_needed)
+      : risk_(kRisk / static_cast<double>(std::max<size_t>(comparisons, 1))),
+        threshold_(threshold),
+        launches_needed_(launches_needed) {}
+
+  Gain gain(std::span<const double> baseline, std::span<const double> other) {
+    const std::vector<double> ratios = pairwise_ratios(baseline, other);
+    Gain gain{1 - quantile_of_sorted(ratios, 0.5)};
+    if (const auto outside = test_.depth(baseline.size(), other.size(), risk_)) {
+      gain.least = 1 - ratios.rbegin()[static_cast<ptrdiff_t>(*outside)];
+    } else if (!std::exchange(too_few_, true)) {
+      launches_needed_ = std::max(launches_needed_, group_size_needed(risk_));
+    }
+    return gain;
+  }
+
+  [[nodiscard]] bool wins(const Gain& gain) const { return gain.least > 0.0 && gain.expected >= threshold_; }
+
+ private:
+  double risk_;
+  double threshold_;
+  size_t& launches_needed_;
+  bool too_few_ = false;
+  RankTest test_;
+};
+
+int64_t whole_field(const Fields& fields, std::string_view name) {
+  const auto* value = std::get_if<int64_t>(find_field(fields, name));
+  return value == nullptr ? 0 : *value;
+}
+
+// Absent where it was not recorded, or is none that a tuner can ask for.
+std::optional<Method> method_of(const CaseResult& result) {
+  Method method{field_text(result.resolved, "algorithm"), field_text(result.resolved, "protocol"),
+                static_cast<int>(
+                    std::clamp<int64_t>(whole_field(result.resolved, "channels"), 0, tuner::kMostChannels))};
+  if (std::ranges::count(tuner::kAlgorithms, method.algorithm) == 0 ||
+      std::ranges::count(tuner::kProtocols, method.protocol) == 0)
+    return std::nullopt;
+  return method;
+}
+
+// Absent where no tuner is asked, or no one call stands for the case: NCCL adds up the sizes of a fused
+// group.
+std::optional<TunerCall> call_of(const CaseResult& result) {
+  constexpr std::array kTuned{Op::AllReduce, Op::AllGather, Op::ReduceScatter, Op::Broadcast, Op::Reduce};
+  const std::string name = field_text(result.params, "op");
+  const auto* op = std::ranges::find_if(kTuned, [&](Op each) { return name_of(each) == name; });
+  if (field_text(result.params, "backend") != name_of(BackendKind::Nccl) || op == kTuned.end() ||
+      whole_field(result.params, "fused") > 1)
+    return std::nullopt;
+  TunerCall call{*op, static_cast<int>(whole_field(result.params, "ranks")),
+                 static_cast<int>(whole_field(result.resolved, "nodes")),
+                 whole_field(result.params, "size_bytes")};
+  for (const GroupResult& group : result.groups) {
+    if (group.ranks.size() != result.groups.front().ranks.size()) return std::nullopt;
+    call.ranks = static_cast<int>(group.ranks.size());
+    call.size_bytes = group.size_bytes;
+  }
+  return call.ranks > 1 && call.size_bytes > 0 ? std::optional(call) : std::nullopt;
+}
+
+// How an environment differs from the baseline.
+struct Change {
+  bool fits_table = true;
+  bool sets_channels = false;
+  bool adds_channels = false;
+};
+
+Change change_of(const Variables& baseline, const Variables& other) {
+  Variables differing;
+  std::ranges::set_symmetric_difference(baseline, other, std::inserter(differing, differing.end()));
+  Change change{.fits_table = !differing.empty()};  // else its variables are unknown
+  for (const auto& entry : differing) {
+    const std::string& name = entry.first;
+    const bool adds = name == "NCCL_MIN_NCHANNELS" || name == "NCCL_MIN_CTAS";
+    const bool sets = adds || name == "NCCL_MAX_NCHANNELS" || name == "NCCL_MAX_CTAS";
+    change.adds_channels |= adds;
+    change.sets_channels |= sets;
+    change.fits_table &= sets || name == "NCCL_ALGO" || name == "NCCL_PROTO";
+  }
+  return change;
+}
+
+class Tuner {
+ public:
+  Tuner(const Trials& trials, const TuneOptions& options, Tuning& tuning)
+      : trials_(trials), options_(options), tuning_(tuning) {
+    for (const auto& [label, environment] : trials.environments) {
+      if (label != options.baseline)
+        changes_[label] =
+            change_of(trials.environments.at(options.baseline).variables, environment.variables);
+    }
+  }
+
+  void tune_calls() {
+    gather_calls();
+    std::vector<std::vector<Win>> entries;
+    size_t comparisons = 0;
+    for (const auto& [call, mix] : calls_) comparisons += entries.emplace_back(entries_for(call, mix)).size();
+    Contest contest(comparisons, options_.threshold, tuning_.launches_needed);
+    for (const auto& [call, mix] : calls_) {
+      const Trial& main = heaviest(mix);
+      TunedCall tuned{call, method_of(*main.usual).value_or(Method{}), main.usual_us};
+      const std::vector<double> usual = mix.totals(options_.baseline);
+      for (Win& entry : entries[tuning_.calls.size()]) {
+        entry.gain = contest.gain(usual, mix.totals(entry.environment));
+        if (contest.wins(entry.gain) && (!tuned.win || entry.gain.expected > tuned.win->gain.expected))
+          tuned.win = entry;
+      }
+      for (const Trial* trial : mix.cases()) table_gains_[trial] = tuned.win ? tuned.win->gain : Gain{0, 0};
+      tuning_.calls.push_back(std::move(tuned));
+    }
+    if (!calls_.empty()) note_left_out();
+  }
+
+  void tune_jobs() {
+    std::map<std::string, Mix> jobs;
+    const std::array<std::string, 1> env{"env"};
+    for (const Trial& trial : trials_.cases) jobs[id_without(job_id(*trial.usual), env)].add(trial);
+    size_t comparisons = 0;
+    for (const auto& job : jobs) {
+      for (const auto& change : changes_) comparisons += job.second.totals(change.first).empty() ? 0 : 1;
+    }
+    Contest contest(comparisons, options_.threshold, tuning_.launches_needed);
+    for (const auto& [name, mix] : jobs) {
+      TunedJob job{.name = name, .cases = mix.cases().size(), .table = table_gain(mix)};
+      if (mix.weighted()) job.total_us = mix.usual_total();
+      const std::vector<double> usual = mix.totals(options_.baseline);
+      for (const auto& change : changes_) {
+        if (const std::vector<double> totals = mix.totals(change.first); !totals.empty())
+          job.standings.push_back({trials_.environments.at(change.first), contest.gain(usual, totals)});
+      }
+      std::ranges::stable_sort(job.standings, std::greater(),
+                               [](const Standing& s) { return s.gain.expected; });
+      const auto best =
+          std::ranges::find_if(job.standings, [&](const Standing& s) { return contest.wins(s.gain); });
+      if (best != job.standings.end()) job.best = *best;
+      tuning_.jobs.push_back(std::move(job));
+    }
+  }
+
+ private:
+  static const Trial& heaviest(const Mix& mix) {
+    return **std::ranges::max_element(mix.cases(), {}, [](const Trial* trial) { return trial->calls; });
+  }
+
+  // Cases that a tuner cannot tell apart, such as two data types, get one decision.
+  void gather_calls() {
+    size_t unrecorded = 0;
+    for (const Trial& trial : trials_.cases) {
+      const auto call = call_of(*trial.usual);
+      if (!call) continue;
+      if (find_field(trial.usual->resolved, "algorithm") == nullptr) ++unrecorded;
+      if (!method_of(*trial.usual)) continue;
+      calls_[*call].add(trial);
+      int& most = most_channels_[{call->ranks, call->nodes}];
+      for (const auto& [label, history] : trial.timed) {
+        if (label == options_.baseline || (changes_[label].fits_table && !changes_[label].adds_channels))
+          most = std::max(most, method_of(*history.timed.front()).value_or(Method{}).channels);
+      }
+    }
+    if (unrecorded > 0) {
+      tuning_.notes.push_back(
+          fmt::format("NCCL's choice was not recorded in {} cases, so they get no rule; that needs NCCL 2.24",
+                      unrecorded));
+    }
+  }
+
+  // The settings that a rule could reproduce, and under which NCCL did something else than usual.
+  std::vector<Win> entries_for(const TunerCall& call, const Mix& mix) {
+    const Trial& main = heaviest(mix);
+    std::vector<Win> entries;
+    for (const auto& [label, change] : changes_) {
+      if (!change.fits_table || mix.totals(label).empty()) continue;
+      const auto method = method_of(*main.timed.at(label).timed.front());
+      if (!method || method == method_of(*main.usual)) continue;
+      if (method->channels > most_channels_[{call.ranks, call.nodes}]) {
+        too_wide_.insert(label);
+      } else {
+        entries.push_back({label, *method, change.sets_channels});
+      }
+    }
+    return entries;
+  }
+
+  void note_left_out() {
+    std::vector<std::string_view> unfit;
+    for (const auto& [label, change] : changes_) {
+      if (!change.fits_table) unfit.push_back(label);
+    }
+    if (!unfit.empty()) {
+      tuning_.notes.push_back(
+          fmt::format("a rule sets only algorithm, protocol and channels, so none comes from {}",
+                      fmt::join(unfit, ", ")));
+    }
+    if (!too_wide_.empty()) {
+      tuning_.notes.push_back(fmt::format(
+          "a rule cannot add channels to a communicator, so none comes from the widest calls of {}",
+          fmt::join(too_wide_, ", ")));
+    }
+  }
+
+  [[nodiscard]] std::optional<Gain> table_gain(const Mix& mix) const {
+    const double total = mix.usual_total();
+    double expected = 0;
+    double least = 0;
+    bool any = false;
+    for (const Trial* trial : mix.cases()) {
+      const auto found = table_gains_.find(trial);
+      if (found == table_gains_.end()) continue;
+      any = true;
+      const double share = mix.weight(*trial) * trial->usual_us / total;
+      expected += share * found->second.expected;
+      least += share * found->second.least.value_or(0);
+    }
+    return any ? std::optional(Gain{expected, least}) : std::nullopt;
+  }
+
+  const Trials& trials_;
+  const TuneOptions& options_;
+  Tuning& tuning_;
+  std::map<std::string, Change> changes_;  // of every environment but the baseline
+  std::map<TunerCall, Mix> calls_;
+  std::map<std::pair<int, int>, int> most_channels_;  // seen on a communicator of these ranks and nodes
+  std::set<std::string> too_wide_;
+  std::map<const Trial*, Gain> table_gains_;
+};
+
+bool shares_gpu(const LaunchSet& set) {
+  std::array<const Launch*, 2> by_sharing{};
+  for (const Launch& launch : set.launches) {
+    if (launch.report.run.ranks > 0) by_sharing[launch.report.run.shared_gpu ? 1 : 0] = &launch;
+  }
+  if (by_sharing[0] != nullptr && by_sharing[1] != nullptr) {
+    throw InputError(
+        fmt::format("ranks shared a GPU in {} and did not in {}", by_sharing[1]->path, by_sharing[0]->path));
+  }
+  return by_sharing[1] != nullptr;
+}
+
+}  // namespace
+
+Tuning tune(const LaunchSet& set, const TuneOptions& options) {
+  Tuning tuning{options.baseline, shares_gpu(set)};
+  const Trials trials = trials_of(set, options.baseline);
+  for (const std::string& label : trials.failed) {
+    tuning.notes.push_back(
+        fmt::format("{} failed in a launch{}", label, label == options.baseline ? "" : ", and is left out"));
+  }
+  Tuner tuner(trials, options, tuning);
+  tuner.tune_calls();
+  tuner.tune_jobs();
+  return tuning;
+}
+
+}  // namespace ringside

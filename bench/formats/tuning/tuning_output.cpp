@@ -1,0 +1,146 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "bench/formats/escape.hpp"
+#include "bench/formats/json.hpp"
+#include "bench/formats/tuning/tuning_output.hpp"
+
+namespace ringside {
+namespace {
+
+std::string text_of(const Method& method) {
+  return fmt::format("{}/{}{}", method.algorithm, method.protocol,
+                     method.channels > 0 ? fmt::format("/{}", method.channels) : "");
+}
+
+std::string text_of(const Gain& gain) {
+  return fmt::format("{:.1f}% less time (at least {:.1f}%)", 100 * gain.expected,
+                     100 * gain.least.value_or(0));
+}
+
+std::string wins_text(const Tuning& tuning) {
+  constexpr std::string_view kRow = "{:15} {:>5} {:>5} {:>11} {:>10}  {:18} {:18} {:>6} {:>8}\n";
+  std::string rows;
+  size_t wins = 0;
+  for (const auto& [call, usual, usual_us, win] : tuning.calls) {
+    if (!win) continue;
+    ++wins;
+    rows += fmt::format(kRow, name_of(call.op), call.ranks, call.nodes, format_size(call.size_bytes),
+                        fmt::format("{:.1f}", usual_us), text_of(usual), text_of(win->method),
+                        fmt::format("{:.1f}%", 100 * win->gain.expected),
+                        fmt::format("{:.1f}%", 100 * win->gain.least.value_or(0)));
+  }
+  std::string text =
+      fmt::format("{} of {} calls have a setting that beats NCCL's own\n", wins, tuning.calls.size());
+  if (wins == 0) return text;
+  return text +
+         fmt::format(kRow, "op", "ranks", "nodes", "size", "time_us", "NCCL's own", "better", "gain",
+                     "at least") +
+         rows;
+}
+
+std::string job_text(const TunedJob& job, const Tuning& tuning) {
+  constexpr size_t kShown = 5;
+  std::string text =
+      fmt::format("\n{}: {} case{}, {}\n", plain_text(job.name), job.cases, job.cases == 1 ? "" : "s",
+                  job.total_us ? fmt::format("weighted by their calls: {:.4g} s", *job.total_us / 1e6)
+                               : "counted equally, since none has 'calls'");
+  for (size_t i = 0; i < std::min(kShown, job.standings.size()); ++i) {
+    text += fmt::format("  {:+6.1f}% time  {}\n", -100 * job.standings[i].gain.expected,
+                        plain_text(job.standings[i].environment.label));
+  }
+  if (job.best) {
+    const Environment& best = job.best->environment;
+    text += fmt::format("  best single environment: {}: {}\n",
+                        plain_text(best.variables.empty() ? best.label : shell_settings(best.variables)),
+                        text_of(job.best->gain));
+  } else if (tuning.launches_needed == 0) {
+    text +=
+        fmt::format("  best single environment: {}, since no other that ran every case is clearly faster\n",
+                    plain_text(tuning.baseline));
+  }
+  if (job.table && tuning.launches_needed == 0)
+    text += fmt::format("  with the table: {}\n", text_of(*job.table));
+  return text;
+}
+
+Json json_of(const Method& method);
+Json json_of(const Gain& gain);
+Json json_of(const Win& win);
+Json json_of(const Standing& standing);
+Json json_of(double number) { return number; }
+
+template <class T>
+Json json_of(const std::optional<T>& value) {
+  return value ? json_of(*value) : Json();
+}
+
+Json json_of(const Method& method) {
+  return {{"algorithm", method.algorithm},
+          {"protocol", method.protocol},
+          {"channels", method.channels > 0 ? Json(method.channels) : Json()}};
+}
+
+Json json_of(const Gain& gain) { return {{"expected", gain.expected}, {"least", json_of(gain.least)}}; }
+
+Json json_of(const Win& win) {
+  return {{"env", win.environment}, {"method", json_of(win.method)}, {"gain", json_of(win.gain)}};
+}
+
+Json json_of(const Standing& standing) {
+  return {{"env", standing.environment.label},
+          {"variables", standing.environment.variables},
+          {"gain", json_of(standing.gain)}};
+}
+
+}  // namespace
+
+std::string tuning_to_text(const Tuning& tuning) {
+  std::string text;
+  if (tuning.shared_gpu) text += "# ranks shared a GPU, so none of this says anything about separate GPUs\n";
+  for (const std::string& note : tuning.notes) text += fmt::format("# {}\n", plain_text(note));
+  if (!tuning.calls.empty() && tuning.launches_needed == 0) text += wins_text(tuning);
+  for (const TunedJob& job : tuning.jobs) text += job_text(job, tuning);
+  if (tuning.launches_needed > 0) {
+    text += fmt::format(
+        "\ninconclusive: this many comparisons need {} launches of each environment; 'launch --append' adds "
+        "more\n",
+        tuning.launches_needed);
+  }
+  return text.substr(text.starts_with('\n') ? 1 : 0);
+}
+
+std::string tuning_to_json(const Tuning& tuning) {
+  Json calls = Json::array();
+  for (const auto& [call, usual, usual_us, win] : tuning.calls) {
+    calls.push_back({{"op", name_of(call.op)},
+                     {"ranks", call.ranks},
+                     {"nodes", call.nodes > 0 ? Json(call.nodes) : Json()},
+                     {"size_bytes", call.size_bytes},
+                     {"time_us", usual_us},
+                     {"method", json_of(usual)},
+                     {"win", json_of(win)}});
+  }
+  Json jobs = Json::array();
+  for (const TunedJob& job : tuning.jobs) {
+    Json standings = Json::array();
+    for (const Standing& standing : job.standings) standings.push_back(json_of(standing));
+    jobs.push_back({{"name", job.name},
+                    {"cases", job.cases},
+                    {"total_us", json_of(job.total_us)},
+                    {"table_gain", json_of(job.table)},
+                    {"best", json_of(job.best)},
+                    {"environments", standings}});
+  }
+  const Json all{{"schema", 1},
+                 {"baseline", tuning.baseline},
+                 {"shared_gpu", tuning.shared_gpu},
+                 {"launches_needed", tuning.launches_needed > 0 ? Json(tuning.launches_needed) : Json()},
+                 {"notes", tuning.notes},
+                 {"jobs", jobs},
+                 {"calls", calls}};
+  return dump_json(all, 2) + "\n";
+}
+
+}  // namespace ringside

@@ -1,0 +1,10 @@
+# Sweeps of environments, `tune`, and the tuner plugin.
+ringside_unit_test(tune ringside_analysis ringside_formats)
+ringside_unit_test(tuner_plugin ${CMAKE_DL_LIBS})
+add_dependencies(tuner_plugin_test nccl-tuner-ringside)
+target_compile_definitions(tuner_plugin_test PRIVATE "TUNER_PLUGIN=\"$<TARGET_FILE:nccl-tuner-ringside>\"")
+ringside_unit_test(nccl_choices ringside_model)
+target_sources(nccl_choices_test PRIVATE "${PROJECT_SOURCE_DIR}/bench/backends/nccl/nccl_choices.cpp")
+ringside_script_test(system environments)
+ringside_script_test(system tune)
+ringside_script_test(gpu tuning)

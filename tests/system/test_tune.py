@@ -1,0 +1,129 @@
+"""`ringside tune`, on launches with chosen figures."""
+
+import json
+
+import pytest
+from conftest import ringside
+from made_up import case, summary, write_launches
+
+KIB = 1024
+SIZES = [KIB, 4 * KIB, 16 * KIB, 64 * KIB]
+TREE = "NCCL_ALGO=Tree"
+ENDLESS = 2**63 - 1
+
+
+def measured(size, time_us, env="default", method=("ring", "simple", 8), nodes=1, calls=None, **fields):
+    one = case(size, time_us, **fields)
+    one["id"] += "" if env == "default" else f"/env={env}"
+    one["params"] |= {"env": env} | ({"calls": calls} if calls else {})
+    one["resolved"] = dict(zip(("algorithm", "protocol", "channels"), method, strict=True), nodes=nodes)
+    return one
+
+
+def tree_wins_when_small(speed, calls=None):
+    return [
+        one
+        for size in SIZES
+        for weight in [calls and calls[size]]
+        for one in (
+            measured(size, 100 * speed, calls=weight),
+            measured(size, (50 if size <= 4 * KIB else 200) * speed, TREE, ("tree", "ll", 2), calls=weight),
+        )
+    ]
+
+
+@pytest.fixture
+def tune(tmp_path):
+    def run(make_cases, *flags, count=10, **facts):
+        table, found = tmp_path / "table.csv", tmp_path / "found.json"
+        runs = write_launches(tmp_path / "runs", make_cases, count, **facts)
+        done = ringside("tune", runs, "--out", table, "--json", found, *flags)
+        lines = table.read_text().splitlines() if table.exists() else None
+        done.rules = lines and [line for line in lines if not line.startswith("#")]
+        done.found = json.loads(found.read_text()) if found.exists() else None
+        return done
+
+    return run
+
+
+def test_the_table_holds_the_wins_alone_and_cases_count_equally(tune):
+    done = tune(tree_wins_when_small, shared_gpu=True)
+    assert (done.returncode, done.rules) == (0, ["allreduce,1024,8192,tree,ll,-1,1,2"])
+    assert "counted equally" in done.stdout and "shared a GPU" in done.stdout
+    [job] = done.found["jobs"]
+    assert job["best"] is None and job["table_gain"]["expected"] == pytest.approx(0.25)
+    assert 0.23 < job["table_gain"]["least"] < 0.25
+
+
+def test_the_full_table_has_explicit_channels_for_every_call(tune):
+    assert tune(tree_wins_when_small, "--full").rules == [
+        "allreduce,0,8192,tree,ll,2,1,2",
+        "allreduce,8193,131072,ring,simple,8,1,2",
+        *(
+            f"{name},0,{ENDLESS},ring,simple,64,-1,-1"
+            for name in ("broadcast", "reduce", "allgather", "reducescatter", "allreduce")
+        ),
+    ]
+
+
+def test_calls_decide_the_gain_and_the_best_environment(tune):
+    done = tune(lambda speed: tree_wins_when_small(speed, dict(zip(SIZES, [90, 5, 3, 2], strict=True))))
+    [job] = done.found["jobs"]
+    assert job["total_us"] == pytest.approx(100 * 100, rel=0.01)
+    assert job["table_gain"]["expected"] == pytest.approx(0.475)
+    assert job["best"]["variables"] == {"NCCL_ALGO": "Tree"}
+    assert "best single environment: NCCL_ALGO=Tree: 42.5% less time" in done.stdout
+
+
+def test_rules_are_for_the_communicator_that_was_measured(tune):
+    def cases(speed):
+        pairs = [{"ranks": ranks, "size_bytes": KIB, "time_us": summary(1)} for ranks in ([0, 2], [1, 3])]
+        grouped = {"op": "all_gather", "world": 4, "suffix": "/group=stride:2", "groups": pairs, "nodes": 2}
+        return [
+            measured(KIB + 8, 100 * speed, **grouped),
+            measured(KIB + 8, 50 * speed, "NCCL_MAX_NCHANNELS=2", ("ring", "simple", 2), **grouped),
+            measured(KIB, 100 * speed, world=4, nodes=2),
+            measured(KIB, 50 * speed, TREE, ("tree", "ll", 2), world=4, nodes=2),
+        ]
+
+    assert tune(cases).rules == [
+        "allreduce,1024,1024,tree,ll,-1,2,4",
+        "allgather,1024,1024,ring,simple,2,2,2",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("env", "method"),
+    [
+        ("NCCL_BUFFSIZE=1+NCCL_PROTO=LL", ("ring", "ll", 8)),
+        ("NCCL_MIN_NCHANNELS=32", ("ring", "simple", 32)),
+        ("NCCL_ALGO=Ring", ("ring", "simple", 8)),
+    ],
+)
+def test_a_gain_that_no_rule_can_bring_about_gets_none(tune, env, method):
+    done = tune(lambda speed: [measured(KIB, 100 * speed), measured(KIB, 50 * speed, env, method)])
+    assert done.rules == [] and done.found["jobs"][0]["best"]["env"] == env
+
+
+def test_an_environment_that_failed_once_is_never_recommended(tune):
+    done = tune(tree_wins_when_small, environment={f"env[{TREE}]": "wrong_data"}, status="wrong_data")
+    assert (done.returncode, done.rules) == (3, []) and f"{TREE} failed" in done.stdout
+
+
+def test_too_few_launches_are_inconclusive(tune):
+    done = tune(tree_wins_when_small, count=4)
+    assert (done.returncode, done.rules) == (6, None) and "need 5 launches" in done.stdout
+    assert tune(tree_wins_when_small, "--only", "size=1K", count=4).rules == [
+        "allreduce,1024,1024,tree,ll,-1,1,2"
+    ]
+
+
+def test_bad_input_is_named_and_leaves_an_earlier_table(tune, tmp_path):
+    rules = tune(tree_wins_when_small).rules
+    for flags, cause in [
+        (["--baseline", "A=1"], "baseline environment"),
+        ([tmp_path / "runs" / "3"], "twice"),
+    ]:
+        done = tune(tree_wins_when_small, *flags)
+        assert (done.returncode, done.rules) == (2, rules) and cause in done.stderr
+    assert "sweeps the axis 'env'" in tune(lambda speed: [case(8, speed)]).stderr
