@@ -156,14 +156,18 @@ def clone_of_working_tree(folder):
 
 
 def quick_compiler_flags(folder):
-    """No optimisation, and the standard library precompiled: most of such a build is parsing it."""
+    """No optimisation, and the common headers precompiled, which halves the time."""
     headers = (
-        "algorithm chrono filesystem fstream functional map memory optional set span string variant vector"
+        "algorithm chrono filesystem fstream functional map memory optional set span variant fmt/format.h"
     )
-    (folder / "std.hpp").write_text("".join(f"#include <{name}>\n" for name in headers.split()))
-    flags = ["-O0", "-std=c++20", "-fPIC"]
-    succeed(CACHE["CMAKE_CXX_COMPILER"], *flags, folder / "std.hpp")
-    return " ".join([*flags, "-include", str(folder / "std.hpp")])
+    header = folder / "common.hpp"
+    header.write_text("".join(f"#include <{name}>\n" for name in headers.split()))
+    # GCC silently ignores a precompiled header where any of these differs, or the kind of relocation.
+    flags = ["-O0", "-std=c++20", "-Wpedantic", "-DFMT_SHARED"]
+    (folder / "common.hpp.gch").mkdir()
+    for kind in ("PIC", "PIE"):
+        succeed(CACHE["CMAKE_CXX_COMPILER"], *flags, f"-f{kind}", header, "-o", f"{header}.gch/{kind}")
+    return " ".join([*flags, "-include", str(header)])
 
 
 def test_a_clone_builds_without_cuda_and_installs_into_lib64(tmp_path):
