@@ -77,9 +77,11 @@ void add_product(EnvironmentList& environments, const Json& object) {
     require_few(product.size() * values.size());
     std::vector<Variables> longer;
     for (Variables& variables : product) {
-      for (const Json& value : values) {
-        longer.push_back(values.size() == 1 ? std::move(variables) : variables);
-        if (!value.is_null()) longer.back().emplace(member.key(), value_text(value));
+      const size_t first = longer.size();
+      longer.insert(longer.end(), values.size() - 1, variables);
+      longer.push_back(std::move(variables));
+      for (size_t i = 0; i < values.size(); ++i) {
+        if (!values[i].is_null()) longer[first + i].emplace(member.key(), value_text(values[i]));
       }
     }
     product = std::move(longer);

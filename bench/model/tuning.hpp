@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <tuple>
 
 #include "bench/model/enums.hpp"
 #include "bench/model/environment.hpp"
@@ -30,7 +31,10 @@ struct TunerCall {
   int nodes = 0;  // 0 where unknown
   int64_t size_bytes = 0;
 
-  auto operator<=>(const TunerCall&) const = default;
+  bool operator<(const TunerCall& other) const {
+    return std::tie(op, ranks, nodes, size_bytes) <
+           std::tie(other.op, other.ranks, other.nodes, other.size_bytes);
+  }
 };
 
 struct Win {

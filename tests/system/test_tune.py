@@ -111,6 +111,7 @@ def test_an_environment_that_failed_once_is_never_recommended(tune):
 
 
 def test_too_few_launches_are_inconclusive(tune):
+    assert tune(tree_wins_when_small, "--only", "size=1K", count=3).returncode == 6
     done = tune(tree_wins_when_small, count=4)
     assert (done.returncode, done.rules) == (6, None) and "need 5 launches" in done.stdout
     assert tune(tree_wins_when_small, "--only", "size=1K", count=4).rules == [

@@ -13,11 +13,12 @@ namespace {
 
 constexpr double kRisk = 0.05;  // of any win at all from noise, shared among a contest's comparisons
 
-// Comparisons with the baseline. The more there are, the stronger the evidence for each must be.
+// Comparisons with the baseline. The more there are, the stronger the evidence for each must be. As in the
+// gate, even a single one needs four launches.
 class Contest {
  public:
   Contest(size_t comparisons, double threshold, size_t& launches_needed)
-      : risk_(kRisk / static_cast<double>(std::max<size_t>(comparisons, 1))),
+      : risk_(kRisk / static_cast<double>(std::max<size_t>(comparisons, 2))),
         threshold_(threshold),
         launches_needed_(launches_needed) {}
 
