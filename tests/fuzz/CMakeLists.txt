@@ -12,7 +12,8 @@ find_package(pugixml REQUIRED)
 cmake_path(SET root NORMALIZE "${PROJECT_SOURCE_DIR}/../../")
 file(GLOB targets CONFIGURE_DEPENDS *.cpp)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${root}"
-     "${root}bench/model/*.cpp" "${root}bench/formats/*.cpp" "${root}bench/config/*.cpp")
+     "${root}bench/model/*.cpp" "${root}bench/formats/*.cpp" "${root}bench/config/*.cpp"
+     "${root}bench/analysis/replay/*.cpp")
 # What parses no text, and no parser calls.
 list(FILTER sources EXCLUDE REGEX "/html/|comparison_|_output|_folder|_none|run_table|schema|trace_file")
 list(TRANSFORM sources PREPEND "${root}")
