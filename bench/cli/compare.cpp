@@ -6,6 +6,7 @@
 #include <future>
 #include <set>
 
+#include "bench/cli/case_filter.hpp"
 #include "bench/cli/commands.hpp"
 #include "bench/cli/output_file.hpp"
 #include "bench/formats/comparison_output.hpp"
@@ -36,29 +37,6 @@ std::vector<std::string> parse_ignored(const std::string& list) {
     names.emplace_back(name);
   }
   return names;
-}
-
-// Keeps the cases that have one of the values in "AXIS=VALUES".
-void keep_only(LaunchSet& set, const std::string& filter) {
-  const size_t equals = filter.find('=');
-  if (equals == std::string::npos) throw InputError("expected AXIS=VALUES");
-  const std::string axis = canonical_name(filter.substr(0, equals));
-  const std::string_view param = axis == "ranks" ? "ranks" : find_axis(axis).param();
-  const auto wanted = split(std::string_view(filter).substr(equals + 1), ',');
-  const auto unwanted = [&](const CaseResult& result) {
-    const Value* value = find_field(result.params, param);
-    return value == nullptr || std::none_of(wanted.begin(), wanted.end(), [&](std::string_view text) {
-             const auto* whole = std::get_if<int64_t>(value);
-             return whole != nullptr ? *whole == parse_quantity(text)
-                                     : canonical_name(to_text(*value)) == canonical_name(text);
-           });
-  };
-  size_t left = 0;
-  for (Launch& launch : set.launches) {
-    launch.report.run.planned_cases -= static_cast<int64_t>(std::erase_if(launch.report.cases, unwanted));
-    left += launch.report.cases.size();
-  }
-  if (left == 0) throw InputError(fmt::format("no case of {} has {}", set.path, filter));
 }
 
 void require_separate_launches(const LaunchSet& baseline, const LaunchSet& candidate) {

@@ -12,6 +12,7 @@ namespace ringside {
 namespace {
 
 constexpr size_t kLargestConfigBytes = size_t{8} << 20;
+constexpr size_t kMostConfigValues = 1'000'000;
 
 // The members named `keys`, in that order, with null for those that are absent.
 template <size_t N>
@@ -114,6 +115,10 @@ Config read_config(const std::filesystem::path& path, const ReadFile& read) {
     const auto members =
         members_of(json, name_list("name", "defaults", "sweeps", "expect", "description", "$schema"));
     if (members[0] != nullptr && !members[0]->is_string()) throw InputError("'name' must be a string");
+    for (const Json* given : {members[4], members[5]}) {
+      if (given != nullptr && !given->is_string())
+        throw InputError("'description' and '$schema' must be strings");
+    }
     if (members[0] != nullptr) config.name = scalar_text(*members[0]);
     defaults = members[1];
     sweeps = members[2];
@@ -126,16 +131,24 @@ Config read_config(const std::filesystem::path& path, const ReadFile& read) {
     throw InputError(fmt::format("{}: {}", source, error.what()));
   }
   FilesUnder files(path.parent_path(), read);
+  size_t spelt_out = 0;  // a few bytes of a range stand for many values
+  const auto count = [&](const Settings& settings) {
+    for (const AxisValues& values : settings) spelt_out += values.setters.size();
+    if (spelt_out > kMostConfigValues)
+      throw InputError(fmt::format("{}: its axes have over {} values in all", source, kMostConfigValues));
+  };
   if (defaults != nullptr) config.defaults = read_settings(*defaults, source + ": defaults", files);
   for (const Json& sweep : *sweeps) {
     const std::string place = fmt::format("{}: sweeps[{}]", source, config.sweeps.size());
     config.sweeps.push_back({place, read_settings(sweep, place, files)});
+    count(config.sweeps.back().settings);
     if (sweep.empty())
       throw InputError(fmt::format("{}: the sweep is empty; give it at least an 'op'", place));
   }
   for (size_t i = 0; expect != nullptr && i < expect->size(); ++i) {
     config.expectations.push_back(
         read_expectation((*expect)[i], fmt::format("{}: expect[{}]", source, i), files));
+    count(config.expectations.back().where);
   }
   return config;
 }

@@ -10,6 +10,7 @@
 #include "bench/config/environments.hpp"
 #include "bench/config/selection.hpp"
 #include "bench/model/errors.hpp"
+#include "bench/model/job_total.hpp"
 
 namespace ringside {
 namespace {
@@ -59,6 +60,7 @@ class Planner {
     Case start;
     start.ranks = platform_.ranks;
     expand(start, 0);
+    sweep_of_.resize(cases_.size(), sweep_of_.empty() ? 0 : sweep_of_.back() + 1);
   }
 
   [[nodiscard]] bool used(const AxisValues& values) const { return used_.contains(&values); }
@@ -68,23 +70,25 @@ class Planner {
   std::vector<PlannedCase> finish() {
     std::vector<PlannedCase> planned;
     std::unordered_map<std::string, size_t> by_id;
-    for (Case& c : cases_) {
+    std::vector<size_t> weighted_by;  // the last sweep to add its calls to each
+    for (size_t i = 0; i < cases_.size(); ++i) {
+      Case& c = cases_[i];
       std::string id = case_id(c);
       const auto [known, fresh] = by_id.emplace(id, planned.size());
       if (fresh) {
         planned.push_back({std::move(id), std::move(c)});
+        weighted_by.push_back(sweep_of_[i]);
         continue;
       }
       Case& first = planned[known->second].spec;
-      first.calls += c.calls;
+      if (std::exchange(weighted_by[known->second], sweep_of_[i]) != sweep_of_[i]) first.calls += c.calls;
       if (first.plugin != c.plugin)
         throw InputError(
             fmt::format("the plugins {} and {} have the same name; rename one", first.plugin, c.plugin));
       if (effort(first) != effort(c)) {
         throw InputError(
             fmt::format("{} is asked for twice with different warmup, iterations, batch or precision, which "
-                        "a case id does "
-                        "not tell apart; run the two separately",
+                        "a case id does not tell apart; run the two separately",
                         id));
       }
     }
@@ -142,6 +146,7 @@ class Planner {
   size_t visited_ = 0;
   std::set<const AxisValues*> used_;
   std::vector<Case> cases_;
+  std::vector<size_t> sweep_of_;  // each case's
 };
 
 AxisValues flag_values(const Axis& axis, std::string_view list, const std::string& place, AxisFiles& files) {
@@ -193,6 +198,19 @@ Choices choices_for(const Settings& built_in, const Config& config, const Sweep&
   return choices;
 }
 
+// A flag that made several cases of each of a job's calls would add them all to its total.
+void check_weight(const AxisValues* calls, const Settings& flags) {
+  if (calls == nullptr) return;
+  if (calls->setters.size() > 1) throw InputError(calls->place + ": a sweep has one weight");
+  for (const AxisValues& values : flags) {
+    if (values.setters.size() > 1 && !has_own_total(values.axis->name) && !calls->place.starts_with("--")) {
+      throw InputError(
+          fmt::format("{}: several values would all count towards one job's total; run them one at a time",
+                      values.place));
+    }
+  }
+}
+
 // Flags may take away what an expectation selects, so what the plan lacks is sought in the config alone.
 void check_expectations(const Config& config, const Settings& built_in, const Platform& platform,
                         const Plan& plan) {
@@ -228,7 +246,9 @@ Plan make_plan(const SweepRequest& request, const Platform& platform, const Read
 
   Planner planner(platform, filters_of(request, files));
   for (const Sweep& sweep : config.sweeps) {
-    planner.add_sweep(choices_for(built_in, config, sweep, flags), sweep.place);
+    Choices choices = choices_for(built_in, config, sweep, flags);
+    check_weight(choices["calls"], flags);
+    planner.add_sweep(choices, sweep.place);
     for (const AxisValues& values : sweep.settings) {
       if (!planner.used(values) && !tunes_a_backend(values) && !flags_explain(flags, values))
         refuse_unused(values, "sweep");

@@ -29,16 +29,20 @@ int put(const std::filesystem::path& path, std::string_view text, std::ios::open
 }  // namespace
 
 std::string read_file(const std::filesystem::path& path, size_t limit_bytes) {
+  const auto check_size = [&](uintmax_t bytes) {
+    if (bytes <= limit_bytes) return;
+    throw InputError(fmt::format("{} is larger than the limit of {}", path.string(),
+                                 format_size(static_cast<int64_t>(limit_bytes))));
+  };
+  std::error_code unsized;  // a pipe's size shows only as it is read
+  if (const uintmax_t bytes = std::filesystem::file_size(path, unsized); !unsized) check_size(bytes);
   std::ifstream file(path, std::ios::binary);
   std::string text;
   std::array<char, 1 << 16> piece{};
   while (file) {
     file.read(piece.data(), piece.size());
     text.append(piece.data(), static_cast<size_t>(file.gcount()));
-    if (text.size() > limit_bytes) {
-      throw InputError(fmt::format("{} is larger than the limit of {}", path.string(),
-                                   format_size(static_cast<int64_t>(limit_bytes))));
-    }
+    check_size(text.size());
   }
   if (!file.eof()) throw InputError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
   return text;

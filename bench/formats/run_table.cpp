@@ -34,7 +34,8 @@ std::vector<std::string> notes_of(const CaseResult& result) {
     notes.push_back(field_text(result.params, "algorithm"));
   }
   for (const auto& [name, value] : result.resolved) {
-    if (name == "algorithm" || name == "transfer") notes.push_back(to_text(value));
+    if (name == "algorithm" || name == "protocol" || name == "transfer") notes.push_back(to_text(value));
+    if (name == "channels") notes.push_back("channels=" + to_text(value));
     if (name == "timer" || name == "call" || name == "stopped_by")
       notes.push_back(fmt::format("({}: {})", name, to_text(value)));
   }

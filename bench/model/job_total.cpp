@@ -12,15 +12,19 @@ double weight_of(const CaseResult& result) {
   return real == nullptr ? 0 : *real;
 }
 
+bool has_own_total(std::string_view axis) {
+  constexpr auto kWays =
+      name_list("backend", "memory", "ranks", "env", "plugin", "registered", "registration", "blocks", "mode",
+                "cache", "fused", "graph", "algorithm", "timer");
+  return std::find(kWays.begin(), kWays.end(), axis) != kWays.end();
+}
+
 std::string job_id(const CaseResult& result) {
-  constexpr auto kWays = name_list("ranks", "env", "plugin", "registered", "registration", "blocks", "mode",
-                                   "cache", "fused", "graph", "algorithm", "timer");
   const auto parts = split(result.id, '/');
   std::string id = "job";
   for (size_t i = 1; i < parts.size(); ++i) {
     const size_t equals = parts[i].find('=');
-    if (equals == std::string_view::npos ||
-        std::count(kWays.begin(), kWays.end(), parts[i].substr(0, equals)) > 0)
+    if (equals == std::string_view::npos || has_own_total(parts[i].substr(0, equals)))
       id.append("/").append(parts[i]);
   }
   return id;

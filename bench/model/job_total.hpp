@@ -10,7 +10,10 @@ namespace ringside {
 // 0 where the case has no weight.
 double weight_of(const CaseResult& result);
 
-// The parts of a case's id that say how the job is run, and not which call it is: "job/nccl/device/ranks=8".
+// Whether the axis says how a job is run, and not which of its calls a case is.
+bool has_own_total(std::string_view axis);
+
+// Those parts of a case's id: "job/nccl/device/ranks=8".
 std::string job_id(const CaseResult& result);
 
 struct JobTotal {

@@ -52,6 +52,11 @@ PAST_A_LIMIT = [
     ("config.json", 8 * MIB + 1, "larger than the limit of 8 MiB"),
     ("model.json", 64 * MIB + 1, "larger than the limit of 64 MiB"),
     ("routing.csv", 1 << 40, "larger than the limit of 64 MiB"),
+    *(
+        (name, (1 << 30) + 1, "limit of 1 GiB")
+        for name in ("report.json", "pairs.csv", "tool.log", "topo.xml")
+    ),
+    ("config.json", config(*[{"count": "1:99999:+1"}] * 10_000), "over 1000000 values in all"),
     ("config.json", "[" * (8 * MIB), "nested deeper than 64 levels"),
     ("report.json", '{"a":' * MIB, "nested deeper than 64 levels"),
     ("model.json", f"{{{keys(100_001)}}}", "an object has over 100000 keys"),

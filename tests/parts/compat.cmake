@@ -1,5 +1,2 @@
-if(NOT TARGET ringside_drop_in)
-  add_subdirectory("${PROJECT_SOURCE_DIR}/bench/compat" "${PROJECT_BINARY_DIR}/bench/compat")
-endif()
 ringside_script_test(system drop_in)
 ringside_script_test(gpu drop_in_gpu)

@@ -178,6 +178,8 @@ def test_weights_add_over_sweeps_but_not_over_spellings(run, tmp_path):
     (tmp_path / "job.json").write_text(json.dumps({"sweeps": sweeps}))
     done = run(tmp_path / "job.json", "--backend", "mpi,mpi", "--iterations", 1)
     assert "in 5 calls, without 4 that have no time" in done.stdout
+    refused = ringside("plan", tmp_path / "job.json", "--ranks", 2, "--in-place", "true,false")
+    assert refused.returncode == 2 and "one job's total" in refused.stderr
 
 
 def test_compare_gates_on_the_total(tmp_path):
