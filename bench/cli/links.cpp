@@ -13,6 +13,7 @@
 #include "bench/measure/links/link_probe.hpp"
 #include "bench/model/launches.hpp"
 #include "bench/model/text.hpp"
+#include "bench/runtime/progress.hpp"
 #include "bench/runtime/watchdog.hpp"
 
 namespace ringside {
@@ -155,7 +156,7 @@ class LinksCommand : public Command {
     using std::chrono_literals::operator""s;
     const std::string reason = timeout_reason(step, timeout_s);
     try {
-      if (const std::lock_guard lock(mutex_); !own_pair_.empty() && !world().is_meeting()) {
+      if (const std::lock_guard lock(mutex_); !own_pair_.empty() && own_progress.meetings() % 2 == 0) {
         std::cerr << fmt::format("ringside: rank {} is stuck in the pair of {}\n", world().rank(), own_pair_);
         leave_word_of_stuck_pair(out_.value_or(""), world().rank(), own_row_);
       }

@@ -61,6 +61,30 @@ void visit_fields(RecordOf<StepResult> auto& s, auto& visit) {
   visit("shortest_us", s.shortest_us);
 }
 
+void visit_fields(RecordOf<Throttling> auto& t, auto& visit) {
+  visit.required("rank", t.rank);
+  visit("sm_mhz", t.sm_mhz);
+  visit("reasons", t.reasons);
+}
+
+void visit_fields(RecordOf<ClockResult> auto& c, auto& visit) {
+  visit("sm_mhz", c.sm_mhz);
+  visit("memory_mhz", c.memory_mhz);
+  visit("throttled", c.throttled);
+}
+
+void visit_fields(RecordOf<SoakResult> auto& s, auto& visit) {
+  visit.required("passes", s.passes);
+  visit("first_us", s.first_us);
+  visit("last_us", s.last_us);
+  visit("drift", s.drift);
+  visit("drifted", s.drifted);
+  visit("stalls", s.stalls);
+  visit("longest_us", s.longest_us);
+  visit("longest_at_s", s.longest_at_s);
+  visit("throttled_passes", s.throttled_passes);
+}
+
 void visit_fields(RecordOf<CaseResult> auto& c, auto& visit) {
   visit.required("id", c.id);
   visit("params", c.params);
@@ -89,6 +113,8 @@ void visit_fields(RecordOf<CaseResult> auto& c, auto& visit) {
   visit("ranks", c.ranks);
   visit.unless_empty("groups", c.groups);
   visit.unless_empty("steps", c.steps);
+  visit("clocks", c.clocks);
+  visit("soak", c.soak);
 }
 
 void visit_fields(RecordOf<GpuInfo> auto& g, auto& visit) {
@@ -108,6 +134,32 @@ void visit_fields(RecordOf<HostInfo> auto& h, auto& visit) {
   visit("ranks", h.ranks);
 }
 
+void visit_fields(RecordOf<StalledRank> auto& r, auto& visit) {
+  visit.required("rank", r.rank);
+  visit("host", r.host);
+  visit("evidence", r.evidence);
+}
+
+void visit_fields(RecordOf<Stall> auto& s, auto& visit) {
+  visit("step", s.step);
+  visit("phase", s.phase);
+  visit("ranks", s.ranks);
+  visit("behind", s.behind);
+}
+
+void visit_fields(RecordOf<EarlierJob> auto& j, auto& visit) {
+  visit("started", j.started);
+  visit("cases", j.cases);
+  visit("hosts", j.hosts);
+}
+
+void visit_fields(RecordOf<SoakInfo> auto& s, auto& visit) {
+  visit("seconds", s.seconds);
+  visit("passes", s.passes);
+  visit("first_resident_bytes", s.first_resident_bytes);
+  visit("last_resident_bytes", s.last_resident_bytes);
+}
+
 void visit_fields(RecordOf<RunInfo> auto& r, auto& visit) {
   visit.required("ranks", r.ranks);
   visit("shared_gpu", r.shared_gpu);
@@ -123,6 +175,10 @@ void visit_fields(RecordOf<RunInfo> auto& r, auto& visit) {
   visit("environment", r.environment);
   visit("command", r.command);
   visit.embedded_json("config", r.config_json);
+  visit.unless_empty("plan_digest", r.plan_digest);
+  visit.unless_empty("resumed_from", r.resumed_from);
+  visit("soak", r.soak);
+  visit("stall", r.stall);
 }
 
 }  // namespace ringside

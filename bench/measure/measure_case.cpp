@@ -40,6 +40,7 @@ std::vector<Algorithm> common_candidates(const Stage& stage) {
 // Each is timed just as the case will be.
 Algorithm fastest_of(const std::vector<Algorithm>& candidates, const Stage& stage, const SlotPlan& slots) {
   if (candidates.size() == 1) return candidates[0];
+  own_progress.enter("choosing the algorithm");
   const int trial_samples = slots.timed.size() > 1 ? 3 : 9;
   std::vector<double> medians;
   for (const Algorithm candidate : candidates) {
@@ -62,9 +63,11 @@ struct Taken {
 Taken take_samples(const Stage& stage, const SlotPlan& slots, TimerKind timer) {
   const Case& c = stage.spec;
   World& world = stage.machine.world();
+  own_progress.enter("warm-up");
   Sampler sampler(stage, slots, timer);
   sampler.warm_up(c.warmup);
   sampler.fill();
+  own_progress.enter("sampling");
   Taken taken;
   const auto start = std::chrono::steady_clock::now();
   const auto elapsed_s = [&] {
@@ -74,6 +77,7 @@ Taken take_samples(const Stage& stage, const SlotPlan& slots, TimerKind timer) {
     // Later looks come further apart, so that deciding never costs more than sampling.
     const size_t first = taken.own.samples.size();
     sampler.take(std::max(c.iterations, static_cast<int>(first / 16)), taken.own);
+    if (c.memory == Memory::Device) stage.machine.gpu_clocks().read();
     add_agreed_times(world, taken.own, first, taken.times_us);
     taken.precise = c.precision > 0 && median_precision(taken.times_us) <= c.precision;
   } while (c.precision > 0 && !taken.precise && world.max(elapsed_s()) < c.max_seconds);
@@ -138,6 +142,7 @@ void measure_case(const Case& c, Machine& machine, Backend& backend, const CopyF
   const auto clock = result.timer == TimerKind::Cupti ? &ClockReadings::real_time : &ClockReadings::monotonic;
   const ClockOffset offset{before.*clock, clocks().*clock};
   for (auto& field : operation->resolved()) result.resolved.push_back(std::move(field));
+  own_progress.enter("validation");
   std::optional<WrongData> wrong = validator.check_timed_output();
   if (!wrong) wrong = validator.check_burst();
   if (wrong) {
@@ -147,6 +152,7 @@ void measure_case(const Case& c, Machine& machine, Backend& backend, const CopyF
     return;
   }
 
+  own_progress.enter("gathering");
   const RankFacts facts{team.members.front(), world.host_leader(), volume,
                         operation->link_bytes().value_or(volume.least_link_bytes), offset};
   const Gathered gathered = gather_samples(world, facts, taken.own);

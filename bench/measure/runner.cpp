@@ -3,21 +3,20 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "bench/analysis/cluster/paths.hpp"
 #include "bench/formats/files.hpp"
 #include "bench/measure/measure_case.hpp"
 #include "bench/measure/sampler.hpp"
 #include "bench/measure/survey.hpp"
+#include "bench/runtime/progress.hpp"
 #include "bench/runtime/settings.hpp"
+#include "bench/runtime/watchdog/stall.hpp"
 
 namespace ringside {
 namespace {
-
-// Of a run's statuses, the one that comes first after Ok wins.
-void worsen(Outcome& outcome, RunStatus status, const std::string& reason) {
-  if (outcome.status == RunStatus::Ok || status < outcome.status) outcome = {status, reason};
-}
 
 CaseStatus status_of(const SharedFailure& failure) {
   if (failure.kind == SharedFailure::Kind::Skip) return CaseStatus::Skipped;
@@ -53,6 +52,7 @@ Platform Runner::platform() {
 }
 
 Plan Runner::plan(const SweepRequest& request) {
+  own_progress.enter("planning");
   Plan plan;
   world_.together([&] {
     plan = make_plan(request, platform(), [&](const std::filesystem::path& path) {
@@ -73,6 +73,7 @@ RunInfo Runner::prepare(const Plan& plan) {
     int64_t& largest = largest_bytes[planned.spec.memory];
     largest = std::max(largest, extent_of(planned.spec, world_.size()).size_bytes);
   }
+  own_progress.enter("measuring the copy floor");
   for (const auto& entry : largest_bytes) {
     const Memory memory = entry.first;
     try {
@@ -114,6 +115,7 @@ std::string Runner::absence_for(const Case& c) {
 }
 
 void Runner::start_cupti() {
+  own_progress.enter("starting CUPTI");
   try {
     world_.together([&] { machine_.gpu()->make_timer(TimerKind::Cupti); });
     cupti_started_ = true;
@@ -121,6 +123,37 @@ void Runner::start_cupti() {
     throw SharedFailure(failure.kind,
                         fmt::format("{}; --timer events or --timer host does without it", failure.what()));
   }
+}
+
+void Runner::measure(const Case& c, CaseResult& result, Timeline& timeline) {
+  if (c.memory == Memory::Host && !takes_host_memory(c.backend)) {
+    throw Unsupported(fmt::format("{} takes only device memory", name_of(c.backend)));
+  }
+  const bool on_gpu = c.memory == Memory::Device;
+  if (on_gpu) machine_.gpu_clocks().begin_case();
+  const auto floor = floors_.find(c.memory);
+  try {
+    measure_case(c, machine_, backends_.activate(c.backend),
+                 floor == floors_.end() ? nullptr : &floor->second, result,
+                 options_.trace ? &timeline : nullptr);
+  } catch (const TimedOut& late) {
+    if (late.awaited_member >= 0)
+      awaited_rank_ = team_of(c.group, machine_.seats(), world_.rank()).members.at(late.awaited_member);
+    throw;
+  }
+  if (on_gpu) result.clocks = summarize_clocks(world_.all_gather(machine_.gpu_clocks().end_case()));
+}
+
+// A rank whose own kernel gave up had arrived, even if another waited for it.
+void Runner::name_awaited_ranks(CaseResult& result) {
+  const std::vector<int> awaited = world_.all_gather(std::exchange(awaited_rank_, -1));
+  Stall& stall = stall_.emplace(Stall{result.id, phase_text(own_progress)});
+  for (const int rank : std::set(awaited.begin(), awaited.end())) {
+    if (rank >= 0 && awaited[rank] < 0)
+      stall.ranks.push_back({rank, machine_.host_name(rank), "a kernel gave up waiting for it"});
+  }
+  result.reason += fmt::format(", in {}", stall.phase);
+  if (!stall.ranks.empty()) result.reason += ": " + accusation(stall.ranks);
 }
 
 CaseResult Runner::run_case(const PlannedCase& planned, CaseListener& listener) {
@@ -131,41 +164,47 @@ CaseResult Runner::run_case(const PlannedCase& planned, CaseListener& listener) 
   if (absence.empty() && uses_cupti(c) && !cupti_started_) start_cupti();
   Timeline timeline;
   listener.begin(unmeasured);
+  own_progress.enter("set-up");
   try {
     world_.together([&] {
       if (!absence.empty()) throw Unsupported(absence);
-      if (c.memory == Memory::Host && !takes_host_memory(c.backend)) {
-        throw Unsupported(fmt::format("{} takes only device memory", name_of(c.backend)));
-      }
-      const auto floor = floors_.find(c.memory);
-      measure_case(c, machine_, backends_.activate(c.backend),
-                   floor == floors_.end() ? nullptr : &floor->second, result,
-                   options_.trace ? &timeline : nullptr);
+      measure(c, result, timeline);
     });
   } catch (const SharedFailure& failure) {
     result = unmeasured;
     result.status = status_of(failure);
     result.reason = failure.what();
+    if (result.status == CaseStatus::Timeout) name_awaited_ranks(result);
   }
+  own_progress.enter("recording");
   if (world_.rank() == 0) check_limits(planned.limits, result);
   world_.together([&] { listener.end(result, timeline); });
   return result;
 }
 
-Outcome Runner::run(const Plan& plan, CaseListener& listener) {
+void Runner::weigh(const PlannedCase& planned, const CaseResult& result, Outcome& outcome) {
+  const std::string reason = fmt::format("{}: {}", result.id, result.reason);
+  if (result.status == CaseStatus::WrongData) outcome.worsen({RunStatus::WrongData, reason});
+  if (result.status == CaseStatus::Error) outcome.worsen({RunStatus::Error, reason});
+  if (result.status == CaseStatus::Timeout) outcome.worsen({RunStatus::Timeout, reason, stall_});
+  if (!options_.allow_skips && !absence_for(planned.spec).empty())
+    outcome.worsen({RunStatus::Error, result.reason + " (--allow-skips accepts this)"});
+}
+
+Outcome Runner::run(const Plan& plan, CaseListener& listener, std::span<const CaseResult> kept) {
   Outcome outcome;
   bool any_ran = false;
+  const auto count = [&](size_t index, const CaseResult& result) {
+    any_ran |= result.status != CaseStatus::Skipped;
+    weigh(plan.cases[index], result, outcome);
+  };
   try {
-    for (const PlannedCase& planned : plan.cases) {
-      const CaseResult result = run_case(planned, listener);
-      const std::string reason = fmt::format("{}: {}", result.id, result.reason);
-      any_ran |= result.status != CaseStatus::Skipped;
-      if (result.status == CaseStatus::WrongData) worsen(outcome, RunStatus::WrongData, reason);
-      if (result.status == CaseStatus::Error) worsen(outcome, RunStatus::Error, reason);
-      if (result.status == CaseStatus::Timeout) throw SharedFailure(SharedFailure::Kind::Timeout, reason);
-      if (!options_.allow_skips && !absence_for(planned.spec).empty()) {
-        worsen(outcome, RunStatus::Error, result.reason + " (--allow-skips accepts this)");
-      }
+    for (size_t index = 0; index < kept.size(); ++index) count(index, kept[index]);
+    for (auto index = static_cast<size_t>(world_.max(static_cast<double>(kept.size())));
+         index < plan.cases.size(); ++index) {
+      const CaseResult result = run_case(plan.cases[index], listener);
+      count(index, result);
+      if (result.status == CaseStatus::Timeout) return outcome;
       if (result.status == CaseStatus::Ok) continue;
       // Ranks may have got to different points, and a GPU that has faulted ends the run here.
       world_.together([&] {
@@ -173,13 +212,18 @@ Outcome Runner::run(const Plan& plan, CaseListener& listener) {
         backends_.release();
       });
     }
+    own_progress.enter("freeing the buffers");
     world_.together([&] { backends_.release(); });
   } catch (const SharedFailure& failure) {
-    worsen(outcome, failure.kind == SharedFailure::Kind::Timeout ? RunStatus::Timeout : RunStatus::Error,
-           failure.what());
+    outcome.worsen(outcome_of(failure));
   }
-  if (!any_ran) worsen(outcome, RunStatus::Error, "nothing ran: every case was skipped");
+  if (!any_ran) outcome.worsen({RunStatus::Error, "nothing ran: every case was skipped"});
   return outcome;
+}
+
+Outcome outcome_of(const SharedFailure& failure) {
+  return {failure.kind == SharedFailure::Kind::Timeout ? RunStatus::Timeout : RunStatus::Error,
+          failure.what()};
 }
 
 }  // namespace ringside

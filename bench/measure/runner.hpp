@@ -6,6 +6,7 @@
 #include "bench/backends/registry.hpp"
 #include "bench/config/plan.hpp"
 #include "bench/measure/copy_floor.hpp"
+#include "bench/model/outcome.hpp"
 #include "bench/model/timeline.hpp"
 
 namespace ringside {
@@ -24,10 +25,7 @@ class CaseListener {
   virtual void end(const CaseResult& result, const Timeline& timeline) = 0;  // empty without `trace`
 };
 
-struct Outcome {
-  RunStatus status = RunStatus::Ok;
-  std::string reason;
-};
+Outcome outcome_of(const SharedFailure& failure);
 
 class Runner {
  public:
@@ -45,13 +43,17 @@ class Runner {
   // Every host's, on rank 0, after `prepare`.
   [[nodiscard]] const Topology& topology() const { return topology_; }
 
-  Outcome run(const Plan& plan, CaseListener& listener);
+  // `kept` are the first cases, from an earlier job. Only rank 0 has them, and counts them in its outcome.
+  Outcome run(const Plan& plan, CaseListener& listener, std::span<const CaseResult> kept = {});
 
  private:
   Platform platform();
   std::string absence_for(const Case& c);
   void start_cupti();
   CaseResult run_case(const PlannedCase& planned, CaseListener& listener);
+  void measure(const Case& c, CaseResult& result, Timeline& timeline);
+  void name_awaited_ranks(CaseResult& result);
+  void weigh(const PlannedCase& planned, const CaseResult& result, Outcome& outcome);
 
   Machine& machine_;
   World& world_;
@@ -61,6 +63,8 @@ class Runner {
   std::vector<std::string> notes_;
   Topology topology_;
   bool cupti_started_ = false;
+  int awaited_rank_ = -1;  // by this rank's kernel that gave up
+  std::optional<Stall> stall_;
 };
 
 }  // namespace ringside

@@ -53,7 +53,7 @@ Sequence::Sequence(const Stage& stage, std::vector<size_t> slots) : stage_(stage
   const size_t calls_per_step = phases == 1 ? slots_.size() : 1;
   for (size_t call = 0; call < slots_.size(); call += calls_per_step) {
     for (size_t phase = 0; phase < phases; ++phase) {
-      Step step{phase, call, calls_per_step, {}};
+      Step step{phase, call, calls_per_step, {}, phases > 1 ? stage.workload.phases()[phase] : ""};
       if (stage.spec.graph) {
         const bool repeats = call > 0 && slots_[call] == slots_[0];
         step.graph = repeats ? steps_[phase].graph

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "bench/backends/backend.hpp"
+#include "bench/runtime/progress.hpp"
 #include "bench/workloads/workload.hpp"
 
 namespace ringside {
@@ -44,6 +45,7 @@ class Sequence {
     size_t first_call;
     size_t calls;
     std::function<void()> graph;
+    const char* part = "";  // the phase's name, where there are several
   };
 
   // Captures the graphs, if the case asks for them, with the algorithm that is selected now.
@@ -55,6 +57,7 @@ class Sequence {
   // `after_call` is told of each call that has been queued.
   template <class AfterCall>
   void enqueue(const Step& step, AfterCall after_call) const {
+    own_progress.count_call(step.part);
     if (step.graph) {
       step.graph();
       return after_call(step.first_call);
@@ -65,6 +68,7 @@ class Sequence {
       if (fused > 1 && call % fused == 0) stage_.operation.begin_group();
       stage_.operation.enqueue(step.phase, slots_[call] * stage_.workload.slot_bytes());
       if (fused > 1 && ((call + 1) % fused == 0 || call + 1 == end)) stage_.operation.end_group();
+      own_progress.count_call(step.part);
       after_call(call);
     }
   }

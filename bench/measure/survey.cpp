@@ -2,6 +2,7 @@
 
 #include "bench/analysis/cluster/paths.hpp"
 #include "bench/formats/report_json.hpp"
+#include "bench/runtime/progress.hpp"
 #include "bench/runtime/settings.hpp"
 #include "bench/runtime/topology/hwloc_host.hpp"
 #include "bench/runtime/topology/nvml.hpp"
@@ -10,6 +11,7 @@ namespace ringside {
 
 Topology survey_hosts(const Machine& machine) {
   World& world = machine.world();
+  own_progress.enter("mapping the hosts");
   std::string own;
   if (world.rank() == world.host_leader()) {
     HostTopology host = probe_host();

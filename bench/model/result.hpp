@@ -66,6 +66,31 @@ struct StepResult {
   double shortest_us = 0;  // of the rank that took least, which as a rule arrived last
 };
 
+struct Throttling {
+  int rank = 0;  // the lowest on the GPU
+  int sm_mhz = 0;
+  std::vector<std::string> reasons;
+};
+
+struct ClockResult {
+  int sm_mhz = 0;  // the lowest, over the GPUs and the readings
+  int memory_mhz = 0;
+  std::vector<Throttling> throttled;
+};
+
+// One case over the passes of a soak.
+struct SoakResult {
+  int64_t passes = 0;
+  double first_us = 0;  // the median over the first quarter of the passes
+  double last_us = 0;
+  std::optional<double> drift;  // last over first, less 1
+  bool drifted = false;
+  int64_t stalls = 0;
+  double longest_us = 0;  // of any sample
+  double longest_at_s = 0;
+  int64_t throttled_passes = 0;
+};
+
 struct CaseResult {
   std::string id;
   Fields params;
@@ -96,6 +121,8 @@ struct CaseResult {
   std::vector<RankResult> ranks;
   std::vector<GroupResult> groups;
   std::vector<StepResult> steps;
+  std::optional<ClockResult> clocks;
+  std::optional<SoakResult> soak;
 };
 
 struct GpuInfo {
@@ -115,6 +142,33 @@ struct HostInfo {
   std::vector<int> ranks;
 };
 
+struct StalledRank {
+  int rank = 0;
+  std::string host;
+  std::string evidence;
+};
+
+struct Stall {
+  std::string step;  // a case's id, a round, "start-up" or "shutdown"
+  std::string phase;
+  std::vector<StalledRank> ranks;  // those that the evidence points to
+  std::vector<int> behind;         // others that had not finished, and may only have been waiting
+};
+
+// A job whose cases a later one kept.
+struct EarlierJob {
+  std::string started;
+  int64_t cases = 0;
+  std::vector<HostInfo> hosts;
+};
+
+struct SoakInfo {
+  double seconds = 0;
+  int64_t passes = 0;
+  int64_t first_resident_bytes = 0;  // of the largest rank, after the first pass
+  int64_t last_resident_bytes = 0;
+};
+
 struct RunInfo {
   std::string name;
   std::string started;  // ISO 8601, UTC
@@ -130,6 +184,10 @@ struct RunInfo {
   Fields environment;
   std::vector<std::string> command;
   std::string config_json;  // empty where flags alone gave the sweep
+  std::string plan_digest;
+  std::vector<EarlierJob> resumed_from;
+  std::optional<SoakInfo> soak;
+  std::optional<Stall> stall;
 };
 
 struct Report {

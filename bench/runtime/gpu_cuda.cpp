@@ -88,7 +88,8 @@ class CudaGpu : public Gpu {
     check_cuda(cudaStreamSynchronize(stream()), "running on the GPU");
     const double patience_s = static_cast<double>(patience_ns_) / 1e9;
     if (const uint32_t missing = std::atomic_ref(status_->missing_rank).exchange(0); missing != 0) {
-      throw TimedOut(fmt::format("a kernel waited {:g} s for rank {} of its group", patience_s, missing - 1));
+      throw TimedOut(fmt::format("a kernel waited {:g} s for rank {} of its group", patience_s, missing - 1),
+                     static_cast<int>(missing) - 1);
     }
     if (std::atomic_ref(status_->gate_expired).exchange(0) != 0) {
       throw TimedOut(fmt::format("the GPU waited {:g} s for the ranks to start a call", patience_s));

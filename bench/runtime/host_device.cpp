@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 #include <vector>
 
@@ -20,11 +21,11 @@ size_t group_limit_bytes() {
   std::ifstream groups("/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
     if (!line.starts_with("0::/")) continue;
-    for (std::string path = line.substr(3) + "/"; !path.empty(); path.resize(path.rfind('/'))) {
-      if (size_t limit = 0; std::ifstream("/sys/fs/cgroup" + path + "/memory.max") >> limit)
+    for (std::filesystem::path group = line.substr(3);; group = group.parent_path()) {
+      if (size_t limit = 0; std::ifstream("/sys/fs/cgroup" / group.relative_path() / "memory.max") >> limit)
         least = std::min(least, limit);
+      if (!group.has_relative_path()) break;
     }
-    if (size_t limit = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> limit) least = std::min(least, limit);
   }
   return least;
 }
@@ -46,13 +47,13 @@ class HostDevice : public Device {
 
   Buffer allocate(size_t bytes) override {
     const size_t share = available_bytes() / 4 * 3 / ranks_on_host_;  // MPI needs room of its own
-    void* data =
-        bytes <= share ? std::aligned_alloc(kPageBytes, kernels::round_up(bytes + 1, kPageBytes)) : nullptr;
-    if (data == nullptr) {
-      throw Unsupported(
-          fmt::format("does not fit in host memory: a rank needs {} MiB and its share is {} MiB", bytes >> 20,
-                      share >> 20));
-    }
+    const auto refusal = [&](const std::string& why) {
+      return Unsupported(
+          fmt::format("does not fit in host memory: a rank needs {} MiB and {}", bytes >> 20, why));
+    };
+    if (bytes > share) throw refusal(fmt::format("its share is {} MiB", share >> 20));
+    void* data = std::aligned_alloc(kPageBytes, kernels::round_up(bytes + 1, kPageBytes));
+    if (data == nullptr) throw refusal("the system refused");
     return {static_cast<std::byte*>(data), std::free};
   }
 

@@ -7,6 +7,8 @@
 #include <climits>
 #include <map>
 
+#include "bench/runtime/progress.hpp"
+
 namespace ringside {
 namespace {
 
@@ -60,6 +62,7 @@ Machine::Machine(World& world, double patience_s) : world_(world) {
 }
 
 void Machine::place_on_gpus(double patience_s) {
+  own_progress.enter("opening the GPUs");
   try {
     world_.together([&] { gpu_ = open_gpu(seats_[world_.rank()].local_rank, patience_s); });
   } catch (const SharedFailure& failure) {
@@ -91,12 +94,18 @@ void Machine::place_on_gpus(double patience_s) {
       seats_[rank].gpu = gpu.ranks.front();
     }
   }
+  if (seats_[world_.rank()].gpu == world_.rank()) gpu_clocks_ = GpuClocks(gpu_->facts().uuid.data());
   sms_per_rank_ = INT_MAX;
   for (const GpuInfo& gpu : gpus_) {
     const auto sharing = static_cast<int>(gpu.ranks.size());
     ranks_per_gpu_ = std::max(ranks_per_gpu_, sharing);
     sms_per_rank_ = std::min(sms_per_rank_, gpu.sms / sharing);
   }
+}
+
+const std::string& Machine::host_name(int rank) const {
+  const auto is_its = [&](const HostInfo& host) { return host.ranks.front() == seats_[rank].host; };
+  return std::find_if(hosts_.begin(), hosts_.end(), is_its)->name;
 }
 
 void Machine::describe(RunInfo& run) const {

@@ -4,6 +4,7 @@
 #include "bench/model/case.hpp"
 #include "bench/model/result.hpp"
 #include "bench/runtime/gpu.hpp"
+#include "bench/runtime/gpu_clocks.hpp"
 #include "bench/runtime/world.hpp"
 
 namespace ringside {
@@ -37,6 +38,11 @@ class Machine {
   [[nodiscard]] Gpu* gpu() const { return gpu_.get(); }
   [[nodiscard]] Device& device(Memory memory) const { return memory == Memory::Host ? *host_ : *gpu_; }
 
+  // Only a GPU's lowest rank reads them.
+  [[nodiscard]] GpuClocks& gpu_clocks() { return gpu_clocks_; }
+
+  [[nodiscard]] const std::string& host_name(int rank) const;
+
   // Why there is no GPU, where there is none.
   [[nodiscard]] const std::string& no_gpu_reason() const { return no_gpu_reason_; }
 
@@ -56,6 +62,7 @@ class Machine {
   std::vector<GpuInfo> gpus_;
   std::unique_ptr<Device> host_;
   std::unique_ptr<Gpu> gpu_;
+  GpuClocks gpu_clocks_;
   std::string no_gpu_reason_;
   int ranks_per_gpu_ = 0;
   int sms_per_rank_ = 0;

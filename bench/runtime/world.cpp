@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <condition_variable>
-#include <optional>
-#include <thread>
+#include <mutex>
+#include <new>
 
 #include "bench/model/errors.hpp"
+#include "bench/runtime/progress.hpp"
 
 namespace ringside {
 namespace {
@@ -24,21 +24,14 @@ Kind kind_of(const std::exception& error) {
 }
 
 // The other ranks may be stuck in a call that the failed one never joined. The run then ends in a timeout,
-// and the cause would be lost; so it is printed if they do not come soon.
-class SlowFailureNotice {
- public:
-  explicit SlowFailureNotice(std::string message)
-      : thread_([message = std::move(message)](const std::stop_token& stop) {
-          std::mutex mutex;
-          std::unique_lock lock(mutex);
-          std::condition_variable_any().wait_for(lock, stop, std::chrono::seconds(2), [] { return false; });
-          if (!stop.stop_requested())
-            fmt::print(stderr, "ringside: {} (waiting for the other ranks)\n", message);
-        }) {}
+// and the watchdog gives this as its cause.
+std::mutex untold_mutex;
+std::string untold;
 
- private:
-  std::jthread thread_;
-};
+void set_untold(const std::string& message) {
+  const std::lock_guard lock(untold_mutex);
+  untold = message;
+}
 
 int int_count(size_t count) {
   if (count > INT_MAX) throw std::runtime_error("a rank has more than 2 GiB of samples; take fewer");
@@ -46,6 +39,11 @@ int int_count(size_t count) {
 }
 
 }  // namespace
+
+std::string untold_failure() {
+  const std::lock_guard lock(untold_mutex);
+  return untold;
+}
 
 void check_mpi(int status, const char* doing) {
   if (status == MPI_SUCCESS) return;
@@ -57,7 +55,12 @@ void check_mpi(int status, const char* doing) {
 
 World::World() {
   int provided = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  own_progress.enter("MPI_Init");
+  {
+    const Progress::Meeting meeting(own_progress);
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  }
+  const Progress::Meeting meeting(own_progress);
   MPI_Comm_dup(MPI_COMM_WORLD, &comm_);
   MPI_Comm_rank(comm_, &rank_);
   MPI_Comm_size(comm_, &size_);
@@ -68,8 +71,13 @@ World::World() {
 }
 
 World::~World() {
-  MPI_Barrier(
-      comm_);  // a launcher kills the rest when one rank exits with an error, and rank 0 may be writing
+  own_progress.enter("MPI_Finalize");
+  {
+    // A launcher kills the rest when one rank exits with an error, and rank 0 may be writing.
+    const Progress::Meeting meeting(own_progress);
+    MPI_Barrier(comm_);
+  }
+  const Progress::Meeting meeting(own_progress);
   MPI_Comm_free(&comm_);
   MPI_Finalize();
 }
@@ -77,19 +85,20 @@ World::~World() {
 void World::meet(const std::exception* failure) {
   // The gravest failure on the lowest rank, and whether every rank failed.
   std::array<int, 2> state{INT_MAX, 0};
-  if (failure != nullptr) state = {static_cast<int>(kind_of(*failure)) * size_ + rank_, 1};
-  {
-    std::optional<SlowFailureNotice> notice;
-    if (failure != nullptr && kind_of(*failure) == Kind::Error)
-      notice.emplace(fmt::format("rank {}: {}", rank_, failure->what()));
-    meeting_ = true;
-    MPI_Allreduce(MPI_IN_PLACE, state.data(), state.size(), MPI_INT, MPI_MIN, comm_);
-    meeting_ = false;
+  std::string message;
+  if (failure != nullptr) {
+    state = {static_cast<int>(kind_of(*failure)) * size_ + rank_, 1};
+    message = dynamic_cast<const std::bad_alloc*>(failure) != nullptr ? "out of memory" : failure->what();
+    if (kind_of(*failure) != Kind::Timeout) set_untold(message);  // that one is a victim, not a cause
   }
+  {
+    const Progress::Meeting meeting(own_progress);
+    MPI_Allreduce(MPI_IN_PLACE, state.data(), state.size(), MPI_INT, MPI_MIN, comm_);
+  }
+  if (failure != nullptr) set_untold({});
   if (state[0] == INT_MAX) return;
   const int reporter = state[0] % size_;
   const auto kind = static_cast<Kind>(state[0] / size_);
-  std::string message = failure != nullptr ? failure->what() : "";
   send_text(message, reporter);
   const bool name_rank = state[1] == 0 && !(kind == Kind::Input && reporter == 0);
   throw SharedFailure(kind, name_rank ? fmt::format("rank {}: {}", reporter, message) : message,

@@ -6,7 +6,6 @@
 
 #include <mpi.h>
 
-#include <atomic>
 #include <cstdint>
 #include <span>
 #include <stdexcept>
@@ -24,7 +23,10 @@ class Unsupported : public std::runtime_error {
 
 class TimedOut : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  explicit TimedOut(const std::string& message, int for_member = -1)
+      : std::runtime_error(message), awaited_member(for_member) {}
+
+  int awaited_member;  // a place in the rank's team, or -1
 };
 
 // A failure that every rank knows of, with the same kind and message.
@@ -41,6 +43,9 @@ class SharedFailure : public std::runtime_error {
   Kind kind;
   bool everywhere;
 };
+
+// The error that this rank waits to tell the others of, or an empty string. Any thread may ask.
+std::string untold_failure();
 
 void check_mpi(int status, const char* doing);
 
@@ -69,9 +74,6 @@ class World {
 
   // The lowest rank on this rank's host.
   [[nodiscard]] int host_leader() const { return host_leader_; }
-
-  // Whether this rank is only waiting for the others. Any thread may ask.
-  [[nodiscard]] bool is_meeting() const { return meeting_; }
 
   // Runs `step` on every rank. If it throws on any, this throws SharedFailure on all.
   template <class Step>
@@ -141,7 +143,6 @@ class World {
   int rank_ = 0;
   int size_ = 1;
   int host_leader_ = 0;
-  std::atomic<bool> meeting_ = false;
 };
 
 }  // namespace ringside

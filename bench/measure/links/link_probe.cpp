@@ -44,13 +44,16 @@ Plan LinkProbe::plan_for(const Pairs& pairs) {
 std::vector<LinkRow> LinkProbe::measure(const Pairs& pairs) {
   results_.clear();
   Outcome outcome = runner_.run(plan_for(pairs), *this);
-  if (outcome.status == RunStatus::Timeout) throw TimedOut(outcome.reason);
+  if (outcome.status == RunStatus::Timeout) {
+    outcome_.worsen(outcome);
+    throw TimedOut(outcome.reason);
+  }
   for (const CaseResult& result : results_) {
     if (result.status == CaseStatus::Skipped) throw std::runtime_error("links cannot run: " + result.reason);
   }
   if (results_.size() <= Downward) throw std::runtime_error(outcome.reason);
   const bool failed = outcome.status != RunStatus::Ok;
-  if (failed && (outcome_.status == RunStatus::Ok || outcome.status < outcome_.status)) outcome_ = outcome;
+  outcome_.worsen(outcome);
 
   std::array<std::map<int, Summary>, 3> times_us;  // by step and rank
   for (size_t step = 0; step < times_us.size(); ++step) {

@@ -1,15 +1,16 @@
 #include "bench/runtime/topology/nvml.hpp"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 
+#include "bench/runtime/nvml_library.hpp"
+
 namespace ringside {
 namespace {
 
-using Handle = void*;
+using Handle = Nvml::Handle;
 using Text = std::array<char, 96>;
 
 // nvmlPciInfo_t
@@ -21,34 +22,6 @@ struct PciInfo {
   unsigned device_id;
   unsigned subsystem_id;
   std::array<char, 32> bus_id;
-};
-
-class Nvml {
- public:
-  // It stays loaded, since NCCL may use it too.
-  Nvml() : library_(dlopen("libnvidia-ml.so.1", RTLD_NOW)), started_(call("nvmlInit_v2")) {}
-  Nvml(const Nvml&) = delete;
-  Nvml& operator=(const Nvml&) = delete;
-  ~Nvml() {
-    if (started_) call("nvmlShutdown");
-  }
-
-  // False where the library, the function or the feature is not there.
-  template <class... Arguments>
-  bool call(const char* name, Arguments... arguments) const {
-    void* function = library_ == nullptr ? nullptr : dlsym(library_, name);
-    return function != nullptr && reinterpret_cast<int (*)(Arguments...)>(function)(arguments...) == 0;
-  }
-
-  template <class... Arguments>
-  int number(const char* name, int otherwise, Arguments... arguments) const {
-    unsigned value = 0;
-    return call(name, arguments..., &value) ? static_cast<int>(value) : otherwise;
-  }
-
- private:
-  void* library_;
-  bool started_;
 };
 
 void read_pcie(const Nvml& nvml, Handle handle, PcieLink& link) {

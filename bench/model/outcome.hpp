@@ -1,0 +1,26 @@
+// How a run ended.
+#pragma once
+
+#include "bench/model/result.hpp"
+
+namespace ringside {
+
+struct Outcome {
+  RunStatus status = RunStatus::Ok;
+  std::string reason;
+  std::optional<Stall> stall;
+
+  // Of a run's statuses, the one that comes first after Ok wins. A stall is kept in any case.
+  void worsen(const Outcome& other) {
+    if (!stall) stall = other.stall;
+    if (other.status == RunStatus::Ok || (status != RunStatus::Ok && status <= other.status)) return;
+    status = other.status;
+    reason = other.reason;
+  }
+};
+
+// Where a case is `in_hand` and the outcome is a timeout, that case ends so, and is returned.
+const CaseResult* end_report(Report& report, const Outcome& outcome,
+                             const std::optional<CaseResult>& in_hand = {});
+
+}  // namespace ringside

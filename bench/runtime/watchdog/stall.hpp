@@ -1,0 +1,33 @@
+// From what each rank says of itself to the ranks that hold the job up.
+#pragma once
+
+#include <span>
+
+#include "bench/model/outcome.hpp"
+#include "bench/runtime/progress.hpp"
+#include "bench/runtime/watchdog/whereabouts.hpp"
+
+namespace ringside {
+
+struct Witness {
+  enum class Contact : uint8_t {
+    Unknown,  // it could never be asked
+    Missing,  // it should be on this host, and is not
+    Silent,   // it could be asked, and does not answer
+    Answered
+  };
+
+  std::string host;
+  Contact contact = Contact::Unknown;
+  Whereabouts where;
+};
+
+// `witnesses` are by rank, and at least one has answered.
+Outcome explain_stall(const std::string& step, double timeout_s, std::span<const Witness> witnesses);
+
+// "rank 2 on node1 did not arrive (its evidence)", for the first few.
+std::string accusation(std::span<const StalledRank> ranks);
+
+std::string phase_text(const Progress& progress);
+
+}  // namespace ringside
