@@ -1,32 +1,24 @@
 #include "bench/cli/links_recorder.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <set>
 
 #include "bench/formats/files.hpp"
 
 namespace ringside {
-namespace {
 
-namespace fs = std::filesystem;
-
-fs::path word_from(const fs::path& folder, int rank) { return folder / fmt::format(".stuck-rank-{}", rank); }
-
-}  // namespace
-
-LinksRecorder::LinksRecorder(RunFolder folder, RunInfo run, std::vector<Endpoint> endpoints)
-    : folder_(std::move(folder)),
-      report_{.run = std::move(run)},
-      results_{.endpoints = std::move(endpoints), .rechecks = true} {
-  folder_.start(report_.run);
-  for (int rank = 0; rank < report_.run.ranks; ++rank) fs::remove(word_from(folder_.path(), rank));
-  write_file(folder_.path() / kLinksFile, kLinksHeader);
+void LinksRecorder::start(RunFolder folder, RunInfo run, std::vector<Endpoint> endpoints) {
+  const std::lock_guard lock(mutex_);
+  folder.start(run);
+  write_file(folder.path() / kLinksFile, kLinksHeader);
+  folder_ = std::move(folder);
+  report_.run = std::move(run);
+  results_ = {.endpoints = std::move(endpoints), .rechecks = true};
+  started_ = std::chrono::steady_clock::now();
 }
 
 void LinksRecorder::add(const std::vector<LinkRow>& rows) {
   const std::lock_guard lock(mutex_);
+  if (!folder_ || finished_) return;
   std::vector<std::string>& tests = results_.tests;
   std::string text;
   for (const LinkRow& row : rows) {
@@ -37,29 +29,17 @@ void LinksRecorder::add(const std::vector<LinkRow>& rows) {
     results_.rows.push_back(row.result);
     results_.rows.back().test = static_cast<int>(known - tests.begin());
   }
-  append_to_file(folder_.path() / kLinksFile, text);
+  append_to_file(folder_->path() / kLinksFile, text);
 }
 
-Report LinksRecorder::finish(RunStatus status, const std::string& reason) {
-  const std::lock_guard lock(mutex_);
-  if (report_.status != RunStatus::Incomplete) return report_;
-  std::set<std::string> stuck;  // both ends of a pair leave the same words
-  for (int rank = 0; rank < report_.run.ranks; ++rank) {
-    const fs::path word = word_from(folder_.path(), rank);
-    if (!fs::exists(word)) continue;
-    stuck.insert(read_file(word));
-    fs::remove(word);
-  }
-  for (const std::string& rows : stuck) append_to_file(folder_.path() / kLinksFile, rows);
-  report_.status = status;
-  report_.reason = reason;
+std::optional<Report> LinksRecorder::finish(const Outcome& outcome) {
+  const std::unique_lock lock(mutex_, kWaitForWriter);
+  if (!lock || !folder_) return {};
+  finished_ = true;
+  end_report(report_, outcome);
   report_.run.wall_s = std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count();
-  folder_.finish(report_);
+  folder_->finish(report_);
   return report_;
-}
-
-void leave_word_of_stuck_pair(const fs::path& folder, int rank, const std::string& csv_rows) {
-  if (fs::exists(folder / kLinksFile)) write_file(word_from(folder, rank), csv_rows);
 }
 
 }  // namespace ringside

@@ -1,10 +1,11 @@
 #include "bench/cli/recorder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
+#include <utility>
 
 #include "bench/formats/run_table.hpp"
 
@@ -36,81 +37,121 @@ bool user_has_terminal() {
   return launchers.starts_with("/dev/pts/") || launchers.starts_with("/dev/tty");
 }
 
+std::string throttling_lines(const CaseResult& result) {
+  if (!result.clocks || result.clocks->throttled.empty()) return {};
+  const std::vector<Throttling>& all = result.clocks->throttled;
+  return fmt::format("  throttled: rank {}'s GPU by {}, at {} MHz{}\n", all[0].rank,
+                     fmt::join(all[0].reasons, " and "), all[0].sm_mhz,
+                     all.size() > 1 ? fmt::format(", and {} more", all.size() - 1) : "");
+}
+
 }  // namespace
 
-Recorder::Recorder(RunFolder folder, std::optional<std::string> trace_path)
-    : folder_(std::move(folder)), trace_path_(std::move(trace_path)), on_terminal_(user_has_terminal()) {}
-
-void Recorder::start(const RunInfo& run, const std::vector<std::string>& notes) {
-  const std::lock_guard lock(mutex_);
-  report_.run = run;
-  if (trace_path_) trace_.emplace(*trace_path_, run);
-  folder_.start(run);
-  running_ = true;
-  std::string text = run_heading(run);
+void Recorder::start(RunFolder folder, Report report, const std::optional<std::string>& trace_path,
+                     const std::vector<std::string>& notes) {
+  std::string text = run_heading(report.run);
   for (const std::string& note : notes) text += fmt::format("# {}\n", note);
+  {
+    const std::lock_guard lock(mutex_);
+    if (trace_path) trace_.emplace(*trace_path, report.run);
+    folder.start(report.run, report.cases);
+    if (report.run.soak) soak_.emplace(folder.path() / kSoakFile, report.run.planned_cases);
+    folder_ = std::move(folder);
+    report_ = std::move(report);
+    kept_ = std::ssize(report_.cases);
+    on_terminal_ = user_has_terminal();
+    started_ = std::chrono::steady_clock::now();
+  }
   print(text + column_headings());
 }
 
 void Recorder::begin(const CaseResult& unmeasured) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
+  if (!folder_ || finished_) return;
   in_hand_ = unmeasured;
-  const int64_t done = std::ssize(report_.cases);
-  const int64_t planned = report_.run.planned_cases;
-  std::string progress = fmt::format("case {} of {}", done + 1, planned);
-  if (done > 0) {
-    const auto left_s =
-        static_cast<int64_t>(elapsed_s() * static_cast<double>(planned - done) / static_cast<double>(done));
-    progress += fmt::format(", about {}:{:02} left", left_s / 60, left_s % 60);
-  }
+  const std::string progress = progress_line();
+  lock.unlock();
   print("", progress);
 }
 
 void Recorder::end(const CaseResult& result, const Timeline& timeline) {
-  const std::lock_guard lock(mutex_);
-  report_.cases.push_back(result);
+  std::unique_lock lock(mutex_);
+  if (!folder_ || finished_) return;
   in_hand_.reset();
-  print(case_row(report_.cases.back()));
-  folder_.append(report_.cases.back());
-  if (trace_ && !timeline.empty()) trace_->add(result.id, timeline);
+  std::string lines;
+  if (!soak_ || soak_->in_first_pass()) {
+    report_.cases.push_back(result);
+    folder_->append(result);
+    if (trace_ && !timeline.empty()) trace_->add(result.id, timeline);
+    lines = case_row(result) + throttling_lines(result);
+  }
+  if (soak_) lines += soak_->add(result, elapsed_s(), report_.cases);
+  lock.unlock();
+  print(lines);
 }
 
-void Recorder::finish(RunStatus status, const std::string& reason) {
+void Recorder::end_pass(int64_t resident_bytes) {
   const std::lock_guard lock(mutex_);
-  running_ = false;
-  report_.status = status;
-  report_.reason = reason;
+  std::optional<SoakInfo>& soak = report_.run.soak;
+  if (!soak) return;
+  if (soak->passes++ == 0) soak->first_resident_bytes = resident_bytes;
+  soak->last_resident_bytes = resident_bytes;
+}
+
+bool Recorder::finish(const Outcome& outcome) {
+  std::unique_lock lock(mutex_, kWaitForWriter);
+  if (!lock || !folder_) return false;
+  const bool first = !std::exchange(finished_, true);
+  const CaseResult* stuck = end_report(report_, outcome, std::exchange(in_hand_, {}));
   report_.run.wall_s = elapsed_s();
-  folder_.finish(report_);
-  if (trace_) trace_->finish();
-  print(job_summaries(report_.cases));
-  std::string tally;
+  if (soak_) {
+    folder_->replace_journal(report_.cases);
+  } else if (stuck != nullptr) {
+    folder_->append(*stuck);
+  }
+  if (trace_ && first) trace_->finish();
+  folder_->finish(report_);
+  std::string lines = stuck != nullptr ? case_row(*stuck) : "";
+  lines += job_summaries(report_.cases) + soak_summary(report_) +
+           fmt::format("# {} in {:.1f} s; results are in {}\n", tally(), report_.run.wall_s,
+                       folder_->path().string());
+  const size_t missed = missed_cases();
+  lock.unlock();
+  if (!first) return true;
+  print(lines);
+  if (missed > 0)
+    fmt::print(stderr, "ringside: {} case{} missed an expectation\n", missed, missed == 1 ? "" : "s");
+  return true;
+}
+
+std::string Recorder::progress_line() const {
+  const int64_t done = std::ssize(report_.cases);
+  const int64_t planned = report_.run.planned_cases;
+  const auto with_time = [](const std::string& text, double seconds) {
+    const auto left_s = static_cast<int64_t>(std::max(0.0, seconds));
+    return fmt::format("{}, about {}:{:02} left", text, left_s / 60, left_s % 60);
+  };
+  if (const std::optional<SoakInfo>& soak = report_.run.soak)
+    return with_time(fmt::format("pass {}", soak->passes + 1), soak->seconds - elapsed_s());
+  const std::string text = fmt::format("case {} of {}", done + 1, planned);
+  if (done == kept_) return text;
+  return with_time(text,
+                   elapsed_s() * static_cast<double>(planned - done) / static_cast<double>(done - kept_));
+}
+
+std::string Recorder::tally() const {
+  std::string text;
   for (size_t kind = 0; kind < kNames<CaseStatus>.size(); ++kind) {
-    const auto count = std::count_if(report_.cases.begin(), report_.cases.end(), [&](const CaseResult& c) {
-      return c.status == static_cast<CaseStatus>(kind);
-    });
+    const auto count = std::ranges::count(report_.cases, static_cast<CaseStatus>(kind), &CaseResult::status);
     if (count > 0 || kind == 0)
-      tally += fmt::format("{}{} {}", kind == 0 ? "" : ", ", count, kNames<CaseStatus>[kind]);
+      text += fmt::format("{}{} {}", kind == 0 ? "" : ", ", count, kNames<CaseStatus>[kind]);
   }
   if (const int64_t left = report_.run.planned_cases - std::ssize(report_.cases); left > 0)
-    tally += fmt::format(", {} not run", left);
-  print(fmt::format("# {} in {:.1f} s; results are in {}\n", tally, report_.run.wall_s,
-                    folder_.path().string()));
-}
-
-void Recorder::time_out(const std::string& reason) {
-  const std::lock_guard lock(mutex_);
-  if (!running_) return;
-  if (in_hand_) {
-    CaseResult stuck = *in_hand_;
-    stuck.status = CaseStatus::Timeout;
-    stuck.reason = reason;
-    end(stuck);
-  }
-  const auto wrong = [](const CaseResult& c) { return c.status == CaseStatus::WrongData; };
-  finish(std::any_of(report_.cases.begin(), report_.cases.end(), wrong) ? RunStatus::WrongData
-                                                                        : RunStatus::Timeout,
-         reason);
+    text += fmt::format(", {} not run", left);
+  const auto throttled = [](const CaseResult& c) { return c.clocks && !c.clocks->throttled.empty(); };
+  if (const auto count = std::ranges::count_if(report_.cases, throttled); count > 0)
+    text += fmt::format(" ({} throttled)", count);
+  return text;
 }
 
 // The progress line is written over by whatever comes next.

@@ -1,43 +1,51 @@
 // Rank 0's output during a run: the folder, and the rows on standard output. The watchdog's thread may call
-// it while the main thread is stuck elsewhere.
+// `finish` while the main thread is stuck elsewhere.
 #pragma once
 
 #include <chrono>
 #include <mutex>
 
+#include "bench/cli/soak_log.hpp"
 #include "bench/formats/run_folder.hpp"
 #include "bench/formats/trace_file.hpp"
 #include "bench/model/limits.hpp"
+#include "bench/model/outcome.hpp"
 
 namespace ringside {
 
 class Recorder {
  public:
-  Recorder(RunFolder folder, std::optional<std::string> trace_path);
+  // `report` has the run, and the cases that are kept from an earlier job.
+  void start(RunFolder folder, Report report, const std::optional<std::string>& trace_path,
+             const std::vector<std::string>& notes);
 
-  void start(const RunInfo& run, const std::vector<std::string>& notes);
+  // These do nothing before `start`, and so on the other ranks, nor after `finish`.
   void begin(const CaseResult& unmeasured);
-  void end(const CaseResult& result, const Timeline& timeline = {});
-  void finish(RunStatus status, const std::string& reason);
+  void end(const CaseResult& result, const Timeline& timeline);
+  void end_pass(int64_t resident_bytes);
 
-  // Ends the case in hand, and the run, as timed out. It does nothing before `start` or after `finish`.
-  void time_out(const std::string& reason);
+  // A second call can only make the status worse. False before `start`, or where the main thread is stuck in
+  // here.
+  bool finish(const Outcome& outcome);
 
   [[nodiscard]] size_t missed_cases() const { return cases_that_missed(report_); }
 
  private:
+  [[nodiscard]] std::string progress_line() const;
+  [[nodiscard]] std::string tally() const;
   void print(const std::string& lines, const std::string& progress = {}) const;
   [[nodiscard]] double elapsed_s() const;
 
-  std::recursive_mutex mutex_;
-  RunFolder folder_;
-  std::optional<std::string> trace_path_;
+  std::timed_mutex mutex_;  // never held while printing, which may block
+  std::optional<RunFolder> folder_;
   std::optional<TraceFile> trace_;
+  std::optional<SoakLog> soak_;
   Report report_;
+  int64_t kept_ = 0;
   std::optional<CaseResult> in_hand_;
-  bool running_ = false;
-  bool on_terminal_;
-  std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+  bool finished_ = false;
+  bool on_terminal_ = false;
+  std::chrono::steady_clock::time_point started_;
 };
 
 }  // namespace ringside

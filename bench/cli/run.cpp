@@ -1,18 +1,18 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cctype>
-#include <iostream>
+#include <chrono>
+#include <fstream>
 
 #include "bench/cli/commands.hpp"
+#include "bench/cli/mpi_command.hpp"
 #include "bench/cli/output_file.hpp"
 #include "bench/cli/recorder.hpp"
+#include "bench/cli/resume.hpp"
 #include "bench/cli/sweep_options.hpp"
-#include "bench/cli/together.hpp"
-#include "bench/formats/trace_file.hpp"
 #include "bench/measure/runner.hpp"
-#include "bench/model/launches.hpp"
-#include "bench/runtime/watchdog.hpp"
 
 namespace ringside {
 namespace {
@@ -26,103 +26,103 @@ std::filesystem::path fresh_folder(std::string name) {
   return path;
 }
 
-class RunCommand : public Command, CaseListener {
+int64_t resident_bytes() {
+  int64_t mapped_pages = 0;
+  int64_t resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  return resident_pages * sysconf(_SC_PAGESIZE);
+}
+
+class RunCommand : public MpiCommand, CaseListener {
  public:
   [[nodiscard]] std::string name() const override { return "run"; }
   [[nodiscard]] std::string summary() const override { return "Measure a sweep, under mpirun or srun"; }
 
   std::vector<Option> options() override {
-    return sweep_.options({
-        {"--out", "DIR", "the folder for the results [$RINGSIDE_OUT, or results/runs/NAME-TIME]", &out_},
-        {"--overwrite", "", "replace results that are already in the folder", &overwrite_},
-        {"--timeout", "SECONDS", fmt::format("end the run when one case takes longer [{}]", kDefaultTimeoutS),
-         &timeout_},
-        {"--allow-skips", "", "exit 0 even where a backend that was named is not there", &allow_skips_},
-        {"--trace", "FILE", "write each case's first samples as a trace for Perfetto", &trace_},
-        {"--nccl", "PATH", "the NCCL library to load [$RINGSIDE_NCCL, or libnccl.so.2]", &nccl_},
-    });
-  }
-
-  void prepare(const std::vector<std::string>& command_line) override {
-    command_line_ = command_line;
-    check_launch(world_.emplace(), command_line);
-  }
-
-  [[nodiscard]] bool speaks() const override { return !world_ || world_->rank() == 0; }
-
-  ExitCode run() override {
-    const double timeout_s = parse_timeout_s(timeout_);
-    watchdog_.emplace(watchdog_allowance_s(world(), timeout_s),
-                      [this, timeout_s](const std::string& step) { time_out(step, timeout_s); });
-    Outcome outcome;
-    as_input(world(), [&] { outcome = run_sweep(timeout_s); });
-    if (outcome.status != RunStatus::Ok && speaks()) std::cerr << "ringside: " << outcome.reason << '\n';
-    const size_t missed = recorder_ ? recorder_->missed_cases() : 0;
-    if (missed > 0)
-      std::cerr << fmt::format("ringside: {} case{} missed an expectation\n", missed, missed == 1 ? "" : "s");
-    if (outcome.status != RunStatus::Ok) return exit_code_for(outcome.status);
-    return world().max(static_cast<double>(missed)) > 0 ? ExitCode::Finding : ExitCode::Ok;
+    return sweep_.options(shared_options(
+        {"--out", "DIR", "the folder for the results [$RINGSIDE_OUT, or results/runs/NAME-TIME]"}, "a case",
+        {
+            {"--resume", "", "run only the cases that the folder lacks", &resume_},
+            {"--soak", "TIME", "repeat the sweep for this long, as in 30m, and report drift and stalls",
+             &soak_},
+            {"--allow-skips", "", "exit 0 even where a backend that was named is not there", &allow_skips_},
+            {"--trace", "FILE", "write each case's first samples as a trace for Perfetto", &trace_},
+            nccl_option(),
+        }));
   }
 
  private:
-  World& world() { return world_.value(); }
+  Destination read_arguments() override {
+    // From `launch`, through a wrapper script that does not pass its arguments on.
+    if (const char* launched = std::getenv("RINGSIDE_OUT"); launched != nullptr && !out_) out_ = launched;
+    if (soak_) soak_s_ = parse_option("--soak", *soak_, parse_duration_s);
+    if (resume_ && (overwrite_ || soak_))
+      throw InputError(fmt::format("--resume cannot go with {}", overwrite_ ? "--overwrite" : "--soak"));
+    request_ = sweep_.request();
+    return {out_ ? std::filesystem::path(*out_) : fresh_folder(name()), overwrite_, resume_};
+  }
 
-  Outcome run_sweep(double timeout_s) {
-    // A kernel gives up before the watchdog does, since it can say whom it waited for.
-    Machine machine(world(), timeout_s / 2);
-    Runner runner(machine, {nccl_path(nccl_), allow_skips_, trace_.has_value()});
-    const Plan plan = runner.plan(sweep_.request());
-    on_rank_0(world(), [&] {
-      // From `launch`, through a wrapper script that does not pass its arguments on.
-      if (const char* launched = std::getenv("RINGSIDE_OUT"); launched != nullptr && !out_) out_ = launched;
-      RunFolder folder(out_ ? std::filesystem::path(*out_) : fresh_folder(plan.name), overwrite_);
-      check_output("--trace", trace_, std::array{sweep_.request().config_path});
-      if (trace_ && is_run_file(*trace_)) throw InputError("--trace: that name belongs to a run's results");
-      if (trace_ && holds_other_than_trace(*trace_))
-        throw InputError(fmt::format("--trace {}: that would overwrite a file that is not a trace", *trace_));
-      recorder_.emplace(std::move(folder), trace_);
-    });
+  void measure() override {
+    Machine machine(world(), kernel_patience_s());
+    Runner runner(machine, {nccl(), allow_skips_, trace_.has_value()});
+    const Plan plan = runner.plan(request_);
+    std::optional<RunFolder> folder;
+    on_rank_0(world(), [&] { folder = open_folder(plan.name); });
     RunInfo run = runner.prepare(plan);
-    run.started = utc_now();
-    run.command = command_line_;
-    on_rank_0(world(), [&] { recorder_->start(run, runner.notes()); });
-    Outcome outcome = runner.run(plan, *this);
-    watchdog_->begin("shutdown");
-    on_rank_0(world(), [&] { recorder_->finish(outcome.status, outcome.reason); });
+    if (soak_) run.soak = {.seconds = soak_s_};
+    std::vector<CaseResult> kept;
+    announce(run, [&] {
+      std::filesystem::path path = folder.value().path();
+      std::vector<std::string> notes = runner.notes();
+      run.plan_digest = plan_digest(plan);
+      if (resume_) kept = take_over(path, plan, run);
+      if (!kept.empty()) notes.push_back(fmt::format("resuming: {} of the cases are done", kept.size()));
+      recorder_.start(folder.value(), {.run = run, .cases = kept}, trace_, notes);
+      return path;
+    });
+    begin_shutdown(soak_ ? soak(runner, plan) : runner.run(plan, *this, kept));
+  }
+
+  [[nodiscard]] RunFolder open_folder(const std::string& plan_name) const {
+    if (resume_ && !out_) throw InputError("--resume needs --out, the folder of the run to go on with");
+    RunFolder folder(out_ ? std::filesystem::path(*out_) : fresh_folder(plan_name), overwrite_ || resume_);
+    check_output("--trace", trace_, std::array{request_.config_path});
+    if (trace_ && is_run_file(*trace_)) throw InputError("--trace: that name belongs to a run's results");
+    if (trace_ && holds_other_than_trace(*trace_))
+      throw InputError(fmt::format("--trace {}: that would overwrite a file that is not a trace", *trace_));
+    return folder;
+  }
+
+  // Whole passes, until the time is up or one of them fails.
+  Outcome soak(Runner& runner, const Plan& plan) {
+    const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>(soak_s_);
+    Outcome outcome;
+    do {
+      outcome = runner.run(plan, *this);
+      recorder_.end_pass(static_cast<int64_t>(world().max(static_cast<double>(resident_bytes()))));
+    } while (outcome.status == RunStatus::Ok &&
+             world().max(std::chrono::steady_clock::now() < end ? 0 : 1) == 0);
     return outcome;
   }
 
   void begin(const CaseResult& unmeasured) override {
-    watchdog_->begin(unmeasured.id);
-    if (recorder_) recorder_->begin(unmeasured);
+    begin_step(unmeasured.id, unmeasured);
+    recorder_.begin(unmeasured);
   }
 
-  void end(const CaseResult& result, const Timeline& timeline) override {
-    if (recorder_) recorder_->end(result, timeline);
-  }
+  void end(const CaseResult& result, const Timeline& timeline) override { recorder_.end(result, timeline); }
 
-  void time_out(const std::string& step, double timeout_s) {
-    const std::string reason = timeout_reason(step, timeout_s);
-    std::cerr << fmt::format("ringside: {}{}\n", speaks() ? "" : fmt::format("rank {}: ", world().rank()),
-                             reason);
-    try {
-      if (recorder_) recorder_->time_out(reason);
-    } catch (const std::exception& error) {
-      std::cerr << "ringside: " << error.what() << '\n';
-    }
-  }
+  [[nodiscard]] bool has_findings() const override { return recorder_.missed_cases() > 0; }
+  bool finish(const Outcome& outcome) override { return recorder_.finish(outcome); }
 
   SweepOptions sweep_;
-  std::optional<std::string> out_;
-  std::optional<std::string> timeout_;
-  std::optional<std::string> nccl_;
+  std::optional<std::string> soak_;
   std::optional<std::string> trace_;
-  bool overwrite_ = false;
+  bool resume_ = false;
   bool allow_skips_ = false;
-  std::vector<std::string> command_line_;
-  std::optional<Recorder> recorder_;
-  std::optional<Watchdog> watchdog_;
-  std::optional<World> world_;  // last, so that the watchdog outlasts MPI's shutdown
+  SweepRequest request_;
+  double soak_s_ = 0;
+  Recorder recorder_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// What the commands that run under MPI have in common.
+// Steps that the ranks take together, for the commands that run under MPI.
 #pragma once
 
 #include <optional>
@@ -33,11 +33,6 @@ void on_rank_0(World& world, Step step) {
 void check_launch(World& world, const std::vector<std::string>& command_line);
 
 double parse_timeout_s(const std::optional<std::string>& text);
-
-// The other ranks wait a little longer than rank 0, since a launcher ends the job when the first one exits.
-double watchdog_allowance_s(const World& world, double timeout_s);
-
-std::string timeout_reason(const std::string& step, double timeout_s);
 
 // The flag, or else $RINGSIDE_NCCL, or else empty.
 std::string nccl_path(const std::optional<std::string>& flag);

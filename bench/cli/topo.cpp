@@ -1,21 +1,20 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <iostream>
 #include <map>
 
 #include "bench/analysis/cluster/paths.hpp"
 #include "bench/analysis/cluster/topology_checks.hpp"
 #include "bench/cli/commands.hpp"
-#include "bench/cli/together.hpp"
+#include "bench/cli/mpi_command.hpp"
 #include "bench/cli/topology_table.hpp"
 #include "bench/formats/cluster/nccl_topology.hpp"
 #include "bench/formats/escape.hpp"
 #include "bench/formats/files.hpp"
 #include "bench/formats/report_json.hpp"
+#include "bench/formats/run_folder.hpp"
 #include "bench/measure/survey.hpp"
 #include "bench/runtime/topology/hwloc_host.hpp"
-#include "bench/runtime/watchdog.hpp"
 
 namespace ringside {
 namespace {
@@ -65,7 +64,7 @@ bool print_list(const char* heading, const std::vector<std::string>& sentences) 
   return !sentences.empty();
 }
 
-class TopoCommand : public Command {
+class TopoCommand : public MpiCommand {
  public:
   [[nodiscard]] std::string name() const override { return "topo"; }
   [[nodiscard]] std::string summary() const override {
@@ -73,43 +72,40 @@ class TopoCommand : public Command {
   }
 
   std::vector<Option> options() override {
-    return {{"--out", "DIR", "the folder for topology.json", &out_},
-            {"--overwrite", "", "replace a topology.json that is already there", &overwrite_},
-            {"--from", "FILE",
-             "read XML of hwloc, NCCL or RCCL, a topology or a run, without MPI; may repeat", &from_},
-            {"--diff", "FILE", "print only what has changed since this earlier topology", &diff_},
-            {"--timeout", "SECONDS",
-             fmt::format("give up when probing the hosts takes longer [{}]", kDefaultTimeoutS), &timeout_}};
+    return shared_options(
+        {"--out", "DIR", "the folder for topology.json"}, "probing the hosts",
+        {{"--from", "FILE", "read XML of hwloc, NCCL or RCCL, a topology or a run, without MPI; may repeat",
+          &from_},
+         {"--diff", "FILE", "print only what has changed since this earlier topology", &diff_}});
   }
 
   void prepare(const std::vector<std::string>& command_line) override {
-    const auto reads = [](const std::string& word) {
+    MpiCommand::prepare(command_line);
+    reads_files_ = std::ranges::any_of(command_line, [](const std::string& word) {
       return word == "--from" || word.starts_with("--from=");
-    };
-    if (std::none_of(command_line.begin(), command_line.end(), reads))
-      check_launch(world_.emplace(), command_line);
+    });
   }
 
-  [[nodiscard]] bool speaks() const override { return !world_ || world_->rank() == 0; }
+  [[nodiscard]] bool speaks() const override { return reads_files_ || MpiCommand::speaks(); }
 
   ExitCode run() override {
-    const double timeout_s = parse_timeout_s(timeout_);
-    if (!world_) return present(read_topologies(from_)) ? ExitCode::Finding : ExitCode::Ok;
-    World& world = *world_;
-    Watchdog& watchdog =
-        watchdog_.emplace(watchdog_allowance_s(world, timeout_s), [timeout_s](const std::string& step) {
-          std::cerr << fmt::format("ringside: {}\n", timeout_reason(step, timeout_s));
-        });
-    watchdog.begin("mapping the hosts");
-    bool found = false;
-    as_input(world, [&] {
-      const Topology topology = survey_hosts(Machine(world, timeout_s / 2));
-      found = speaks() && present(topology);
-    });
-    return world.max(found ? 1 : 0) > 0 ? ExitCode::Finding : ExitCode::Ok;
+    if (!reads_files_) return MpiCommand::run();
+    return present(read_topologies(from_)) ? ExitCode::Finding : ExitCode::Ok;
   }
 
  private:
+  // It writes a report only where it ends early, and never over that of a run.
+  Destination read_arguments() override { return {out_.value_or(""), out_ && holds_early_end(*out_)}; }
+
+  void measure() override {
+    const Machine machine(world(), kernel_patience_s());
+    const Topology topology = survey_hosts(machine);
+    on_rank_0(world(), [&] { found_ = present(topology); });
+    begin_shutdown({});
+  }
+
+  [[nodiscard]] bool has_findings() const override { return found_; }
+
   // Whether there is anything to look into.
   [[nodiscard]] bool present(const Topology& topology) const {
     const Topology earlier = diff_ ? read_topology(*diff_) : Topology();
@@ -125,19 +121,17 @@ class TopoCommand : public Command {
         throw InputError(fmt::format("{} already holds a topology; choose another --out, or pass --overwrite",
                                      folder.string()));
       fs::create_directories(folder);
+      if (holds_early_end(folder)) remove_run(folder);
       write_file(folder / kTopologyFile, topology_to_json(topology, topology_findings(topology)));
     } catch (const std::system_error& error) {
       throw InputError(fmt::format("--out {}: {}", folder.string(), error.code().message()));
     }
   }
 
-  std::optional<std::string> out_;
   std::optional<std::string> diff_;
-  std::optional<std::string> timeout_;
   std::vector<std::string> from_;
-  bool overwrite_ = false;
-  std::optional<Watchdog> watchdog_;
-  std::optional<World> world_;  // last, so that the watchdog outlasts MPI's shutdown
+  bool reads_files_ = false;
+  bool found_ = false;
 };
 
 }  // namespace

@@ -65,7 +65,12 @@ void write_file(const std::filesystem::path& path, std::string_view text) {
 }
 
 void append_to_file(const std::filesystem::path& path, std::string_view text) {
-  if (const int error = put(path, text, std::ios::app)) cannot_write(error, path);
+  std::error_code no_size;  // of a device, or of a file that is not there yet
+  const uintmax_t before = std::filesystem::file_size(path, no_size);
+  if (const int error = put(path, text, std::ios::app)) {
+    if (!no_size) std::filesystem::resize_file(path, before, no_size);
+    cannot_write(error, path);
+  }
 }
 
 }  // namespace ringside

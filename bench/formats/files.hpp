@@ -15,7 +15,7 @@ std::string read_file(const std::filesystem::path& path, size_t limit_bytes = kL
 // The file appears whole or not at all. Throws std::system_error.
 void write_file(const std::filesystem::path& path, std::string_view text);
 
-// Throws std::system_error.
+// Where it fails, the file is as it was. Throws std::system_error.
 void append_to_file(const std::filesystem::path& path, std::string_view text);
 
 }  // namespace ringside

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <functional>
+#include <set>
 
 #include "bench/model/axes.hpp"
 
@@ -76,6 +77,22 @@ void add_phase(std::vector<Column<CaseResult>>& columns, const std::string& name
   }
 }
 
+// A column for a member of a part that a case may lack.
+template <class Part, class T>
+Column<CaseResult> part_column(std::string name, std::optional<Part> CaseResult::*part, T Part::*member) {
+  return {std::move(name), [part, member](const CaseResult& c) {
+            const std::optional<Part>& present = c.*part;
+            return present ? cell((*present).*member) : "";
+          }};
+}
+
+std::string throttling_cell(const CaseResult& c) {
+  if (!c.clocks) return {};
+  std::set<std::string> reasons;
+  for (const Throttling& each : c.clocks->throttled) reasons.insert(each.reasons.begin(), each.reasons.end());
+  return cell(fmt::format("{}", fmt::join(reasons, " ")));
+}
+
 // Columns keep their places from release to release, so a new one goes at the end. An axis that is not named
 // here gets a column there.
 std::vector<Column<CaseResult>> case_columns() {
@@ -109,6 +126,14 @@ std::vector<Column<CaseResult>> case_columns() {
   }
   columns.push_back(
       {"missed", [](const CaseResult& c) { return cell(fmt::format("{}", fmt::join(c.missed, "; "))); }});
+  for (const std::string_view name : name_list("plugin", "registration", "order", "fused", "calls", "env"))
+    add_param(name);
+  columns.insert(columns.end(), {part_column("sm_mhz", &CaseResult::clocks, &ClockResult::sm_mhz),
+                                 part_column("memory_mhz", &CaseResult::clocks, &ClockResult::memory_mhz),
+                                 {"throttled", throttling_cell},
+                                 part_column("soak_passes", &CaseResult::soak, &SoakResult::passes),
+                                 part_column("soak_drift", &CaseResult::soak, &SoakResult::drift),
+                                 part_column("soak_stalls", &CaseResult::soak, &SoakResult::stalls)});
   for (const Axis& axis : axes()) {
     const auto same = [&](const auto& present) { return present.name == axis.param(); };
     if (axis.get && std::none_of(columns.begin(), columns.end(), same)) add_param(axis.param());
@@ -161,6 +186,13 @@ std::string steps_to_csv(std::span<const CaseResult> cases) {
     for (const StepResult& step : result.steps) text += cell(result.id) + "," + line_of(columns, step);
   }
   return text.empty() ? text : "id," + header(columns) + text;
+}
+
+std::string soak_row(const CaseResult& result, int64_t pass, double at_s, bool stalled) {
+  const std::string times =
+      result.time_us ? cell(result.time_us->p50) + "," + cell(result.time_us->max) : ",";
+  return fmt::format("{:.3f},{},{},{},{},{},{},{}\n", at_s, pass, cell(result.id), cell(result.status), times,
+                     stalled, result.clocks ? cell(result.clocks->sm_mhz) : "", throttling_cell(result));
 }
 
 std::string kernels_to_csv(std::span<const CaseResult> cases) {

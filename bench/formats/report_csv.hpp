@@ -1,4 +1,4 @@
-// cases.csv, kernels.csv and steps.csv.
+// The CSV files of a run.
 #pragma once
 
 #include <span>
@@ -12,6 +12,10 @@ namespace ringside {
 std::string cases_to_csv(std::span<const CaseResult> cases);
 std::string kernels_to_csv(std::span<const CaseResult> cases);
 std::string steps_to_csv(std::span<const CaseResult> cases);  // empty where no case has steps
+
+inline constexpr const char* kSoakHeader =
+    "at_s,pass,id,status,time_us_p50,time_us_max,stall,sm_mhz,throttled\n";
+std::string soak_row(const CaseResult& result, int64_t pass, double at_s, bool stalled);
 
 // Quoted where it must be, and behind an apostrophe where a spreadsheet would take it for a formula.
 std::string csv_text(std::string_view text);

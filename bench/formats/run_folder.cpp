@@ -19,7 +19,7 @@ constexpr const char* kJournal = "cases.jsonl";
 constexpr const char* kCases = "cases.csv";
 constexpr const char* kKernels = "kernels.csv";
 constexpr const char* kSteps = "steps.csv";
-constexpr std::array kFiles{kReport, kJournal, kCases, kKernels, kSteps, kLinksFile};
+constexpr std::array kFiles{kReport, kJournal, kCases, kKernels, kSteps, kLinksFile, kSoakFile};
 constexpr size_t kLargestReportBytes = size_t{1} << 30;
 
 std::vector<CaseResult> read_journal(const fs::path& path) {
@@ -51,10 +51,17 @@ RunFolder::RunFolder(fs::path path, bool overwrite) : path_(std::move(path)) {
   }
 }
 
-void RunFolder::start(const RunInfo& run) const {
-  for (const char* name : kFiles) fs::remove(path_ / name);
-  write_file(path_ / kJournal, "");
+void RunFolder::start(const RunInfo& run, std::span<const CaseResult> kept) const {
+  if (kept.empty()) remove_run(path_);
+  replace_journal(kept);
   write_file(path_ / kReport, report_to_json({RunStatus::Incomplete, "the run has not finished", run, {}}));
+  for (const char* name : {kCases, kKernels, kSteps}) fs::remove(path_ / name);
+}
+
+void RunFolder::replace_journal(std::span<const CaseResult> cases) const {
+  std::string text;
+  for (const CaseResult& result : cases) text += case_to_json(result) + "\n";
+  write_file(path_ / kJournal, text);
 }
 
 void RunFolder::append(const CaseResult& result) const {
@@ -72,6 +79,19 @@ bool holds_run(const fs::path& folder) {
   std::error_code unreadable;
   return std::any_of(kFiles.begin(), kFiles.end(),
                      [&](const char* name) { return fs::exists(folder / name, unreadable); });
+}
+
+bool holds_early_end(const fs::path& folder) {
+  std::error_code unreadable;
+  if (fs::file_size(folder / kJournal, unreadable) != 0 || fs::exists(folder / kLinksFile, unreadable))
+    return false;
+  if (!fs::exists(folder / kReport, unreadable)) return true;
+  const Report report = read_run(folder);
+  return report.cases.empty() && report.run.hosts.empty() && report.status != RunStatus::Ok;
+}
+
+void remove_run(const fs::path& folder) {
+  for (const char* name : kFiles) fs::remove(folder / name);
 }
 
 bool is_run_file(const fs::path& file) {

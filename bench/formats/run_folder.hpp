@@ -1,13 +1,19 @@
 // The folder that holds one run: cases.jsonl, report.json, cases.csv and kernels.csv.
 #pragma once
 
+#include <chrono>
 #include <filesystem>
+#include <span>
 
 #include "bench/model/result.hpp"
 
 namespace ringside {
 
 inline constexpr const char* kLinksFile = "links.csv";  // which a run of `links` has too
+inline constexpr const char* kSoakFile = "soak.csv";    // and a soak
+
+// How long the watchdog waits for a main thread that is writing to the folder.
+inline constexpr std::chrono::milliseconds kWaitForWriter(1500);
 
 class RunFolder {
  public:
@@ -15,8 +21,10 @@ class RunFolder {
   // off.
   RunFolder(std::filesystem::path path, bool overwrite);
 
-  // Replaces earlier results with a report that reads as incomplete until `finish`.
-  void start(const RunInfo& run) const;
+  // Replaces earlier results with a report that reads as incomplete until `finish`. The `kept` cases are on
+  // disk at every moment.
+  void start(const RunInfo& run, std::span<const CaseResult> kept = {}) const;
+  void replace_journal(std::span<const CaseResult> cases) const;
   void append(const CaseResult& result) const;
   void finish(const Report& report) const;
 
@@ -27,6 +35,8 @@ class RunFolder {
 };
 
 bool holds_run(const std::filesystem::path& folder);
+bool holds_early_end(const std::filesystem::path& folder);  // of a job that never began to measure
+void remove_run(const std::filesystem::path& folder);
 bool is_run_file(const std::filesystem::path& file);  // by its name
 
 // Reads a run's folder or its report.json. The cases of a run that did not finish come from cases.jsonl, less

@@ -164,7 +164,7 @@ CaseResult Runner::run_case(const PlannedCase& planned, CaseListener& listener) 
   if (absence.empty() && uses_cupti(c) && !cupti_started_) start_cupti();
   Timeline timeline;
   listener.begin(unmeasured);
-  own_progress.enter("set-up");
+  own_progress.enter(c.op == Op::Replay ? "replay" : "set-up");
   try {
     world_.together([&] {
       if (!absence.empty()) throw Unsupported(absence);

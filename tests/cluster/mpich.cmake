@@ -19,3 +19,9 @@ target_link_libraries(ringside_mpich PRIVATE
   ringside_analysis ringside_config ringside_kernels ringside_timers
   PkgConfig::mpich PkgConfig::hwloc CLI11::CLI11 Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(ringside_mpich PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+add_library(stalled_mpich MODULE EXCLUDE_FROM_ALL shims/stalled_mpi.cpp)
+target_compile_definitions(stalled_mpich PRIVATE MPICH_SKIP_MPICXX)
+target_link_libraries(stalled_mpich PRIVATE PkgConfig::mpich)
+set_target_properties(stalled_mpich PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+add_dependencies(ringside_mpich stalled_mpich)

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 from conftest import BUILD, MPIEXEC, RINGSIDE, execute
+from faults import SWEEP, assert_named, report_of, shim
 from pair_tables import diagnose, link_rows
 
 HOSTS = range(4)
@@ -69,7 +70,7 @@ class Network:
                 execute(["kill", "-KILL", process])
             call(f"ip netns delete {name}")
 
-    def launch(self, *command):
+    def launch(self, *command, code=0):
         settings = {
             "plm_rsh_agent": self.agent,
             "plm_rsh_no_tree_spawn": 1,
@@ -82,7 +83,7 @@ class Network:
         hosts = ",".join(f"{SUBNET}.{host + 1}" for host in HOSTS)
         launcher = ["ip", "netns", "exec", self.hub, MPIEXEC, "--host", hosts, "-np", len(HOSTS)]
         done = execute([*launcher, *command], env={f"OMPI_MCA_{k}": str(v) for k, v in settings.items()})
-        assert done.returncode == 0, done.stdout + done.stderr
+        assert done.returncode == code, done.stdout + done.stderr
         return done
 
 
@@ -123,6 +124,12 @@ def test_a_network_fault_is_named(network, tmp_path, slowed, named):
     done = diagnose(out, *THRESHOLD, "--bandwidth-column", "bandwidth_gb_s")
     assert done.named == named, done.stdout
     assert done.found["verdict"] == ("suspects" if named else "healthy"), done.stdout
+
+
+def test_a_stopped_rank_is_named_with_its_host(network, tmp_path):
+    out = tmp_path / "run"
+    command = [*shim("all_reduce", "stop", 2), RINGSIDE, "run", *SWEEP, "--timeout", 6, "--out", out]
+    assert_named(network.launch(*command, code=4), report_of(out), 2, "warm-up", host="host2")
 
 
 def test_the_late_rank_is_found_though_the_clocks_are_far_apart(network, tmp_path):

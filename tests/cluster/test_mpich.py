@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from conftest import BUILD, RINGSIDE, execute
+from faults import SWEEP, assert_named, report_of, shim
 from pair_tables import SMALL_LINKS, link_rows
 
 MPICH_BUILD = BUILD / "bin" / "ringside_mpich"
@@ -41,6 +42,21 @@ def test_a_run_and_links(tmp_path):
     done = execute([*HYDRA, 2, MPICH_BUILD, "links", *SMALL_LINKS, "--out", tmp_path / "links"], env=LOCAL)
     assert done.returncode == 0, done.stderr
     assert [row["status"] for row in link_rows(tmp_path / "links")] == ["ok"] * 2
+
+
+@pytest.mark.parametrize(
+    ("place", "how", "rank", "phase"),
+    [
+        ("init", "sleep", 1, "MPI_Init"),
+        ("all_reduce", "sleep", 1, "warm-up"),
+        ("all_reduce", "stop", 0, "warm-up"),
+        ("finalize", "sleep", 1, "MPI_Finalize"),
+    ],
+)
+def test_a_stall_exits_4_and_names_the_rank(tmp_path, place, how, rank, phase):
+    fault = shim(place, how, rank, library="libstalled_mpich.so")
+    command = [*HYDRA, 2, *fault, MPICH_BUILD, "run", *SWEEP, "--timeout", 3, "--out", tmp_path]
+    assert_named(execute(command, env=LOCAL, timeout=60), report_of(tmp_path), rank, phase)
 
 
 def test_the_wrong_launcher_is_refused_either_way(tmp_path):

@@ -8,6 +8,7 @@ import time
 
 import pytest
 from conftest import RINGSIDE, SOURCE, execute
+from faults import SWEEP, assert_named, report_of, shim
 from pair_tables import SMALL_LINKS, link_rows
 
 CONFIG = """ClusterName=test
@@ -112,6 +113,13 @@ def test_the_example_script(slurm, tmp_path):
     assert len(topology["topology"][0]["ranks"]) == 4
     assert sum(row["alone"] == "false" and row["status"] == "ok" for row in link_rows(out / "links")) == 12
     assert (out / "report.html").exists()
+
+
+def test_a_stall_in_start_up_is_named_from_sruns_variables(slurm, tmp_path):
+    command = [*shim("init", "sleep", 1), RINGSIDE, "run", *SWEEP, "--timeout", 3, "--out", tmp_path / "out"]
+    done = slurm("srun", "--mpi=pmix", "-n", 2, *command)
+    report = report_of(tmp_path / "out")
+    assert_named(done, report, 1, "MPI_Init", host=report["run"]["stall"]["ranks"][0]["host"])
 
 
 def test_srun_without_mpi_support_measures_nothing(slurm, tmp_path):

@@ -1,6 +1,12 @@
 // Stands in for libnvidia-ml.so.1: three busy GPUs on an NVSwitch. The last has half its PCIe lanes and two
-// links down.
+// links down. Asked for by UUID, a GPU's clocks are as $FAULT says:
+//   hot     it is slowed down for heat
+//   capped  it has met its power cap between any two readings, but never at one
+#include <array>
+#include <cstdint>
 #include <cstdio>
+
+#include "tests/shims/fault.hpp"
 
 namespace {
 
@@ -25,6 +31,27 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, size_t* gpu) {
 int nvmlDeviceGetPciInfo_v3(size_t gpu, char* info) {
   constexpr size_t kBusIdOffset = 36;
   std::snprintf(info + kBusIdOffset, 32, "0000FFF0:%02zX:00.0", 0xA0 + gpu);
+  return 0;
+}
+
+int nvmlDeviceGetHandleByUUID(const char* /*uuid*/, size_t* gpu) {
+  return nvmlDeviceGetHandleByIndex_v2(0, gpu);
+}
+
+int nvmlDeviceGetClockInfo(size_t /*gpu*/, int clock, unsigned* mhz) {
+  return give(mhz, clock == 2 ? 3200 : fault_is("hot") ? 990 : 1980);
+}
+
+int nvmlDeviceGetCurrentClocksThrottleReasons(size_t /*gpu*/, uint64_t* reasons) {
+  constexpr uint64_t kIdle = 0x1;
+  *reasons = fault_is("hot") ? 0x40 : kIdle;
+  return 0;
+}
+
+int nvmlDeviceGetViolationStatus(size_t /*gpu*/, int policy, std::array<uint64_t, 2>* counter) {
+  static uint64_t capped_ns = 5000;
+  if (fault_is("capped")) capped_ns += 1000;
+  *counter = {0, policy == 0 ? capped_ns : 0};
   return 0;
 }
 

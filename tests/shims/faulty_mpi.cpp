@@ -5,30 +5,24 @@
 //   lose_row  an exchange's longest message arrives with its last kilobyte missing
 //   no_barrier every rank passes straight through a barrier
 //   error     all_reduce fails without joining the others
-//   absent    the rank never calls all_reduce
 #include <mpi.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <span>
 #include <string_view>
 #include <vector>
 
-namespace {
+#include "tests/shims/fault.hpp"
 
-bool is_fault(std::string_view fault) {
-  const char* wanted = std::getenv("FAULT");
-  return wanted != nullptr && fault == wanted;
-}
+namespace {
 
 bool strikes(std::string_view fault, MPI_Comm comm) {
   int rank = 0;
   int size = 0;
   PMPI_Comm_rank(comm, &rank);
   PMPI_Comm_size(comm, &size);
-  return is_fault(fault) && rank == size - 1;
+  return fault_is(fault) && rank == size - 1;
 }
 
 std::span<char> longest_receive;
@@ -41,7 +35,6 @@ extern "C" {
 int MPI_Allreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
                   MPI_Comm comm) {
   const bool measured = datatype == MPI_FLOAT;  // the driver's own calls use other types
-  while (measured && strikes("absent", comm)) sleep(1);
   if (measured && strikes("error", comm)) return MPI_ERR_NO_MEM;
   const int status = PMPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm);
   if (!measured) return status;
@@ -59,7 +52,7 @@ int MPI_Barrier(MPI_Comm comm) {
   MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
   PMPI_Comm_get_errhandler(comm, &handler);
   const bool measured = handler == MPI_ERRORS_RETURN;  // errors are fatal on the driver's own communicator
-  return measured && is_fault("no_barrier") ? MPI_SUCCESS : PMPI_Barrier(comm);
+  return measured && fault_is("no_barrier") ? MPI_SUCCESS : PMPI_Barrier(comm);
 }
 
 int MPI_Irecv(void* buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,

@@ -8,18 +8,13 @@
 #include <unistd.h>
 
 #include <array>
-#include <cstdlib>
-#include <string_view>
+
+#include "tests/shims/fault.hpp"
 
 namespace {
 
 bool measuring = false;
 int pair_meetings = 0;
-
-bool fault_is(std::string_view fault) {
-  const char* wanted = std::getenv("FAULT");
-  return wanted != nullptr && fault == wanted;
-}
 
 int world_rank() {
   int rank = 0;

@@ -50,8 +50,10 @@ def test_a_suspect_is_measured_again_alone(tmp_path, fault, accused):
 def test_a_stuck_pair_is_named(tmp_path):
     out = tmp_path / "links"
     done = with_fault("stuck", "links", *SMALL_LINKS, "--timeout", 4, "--out", out)
-    assert "rank 3 is stuck" in done.stderr and "rank 0 is stuck" not in done.stderr
-    assert json.loads((out / "report.json").read_text())["status"] == "timeout"
+    report = json.loads((out / "report.json").read_text())
+    assert (done.returncode, report["status"]) == (4, "timeout")
+    assert (report["run"]["stall"]["ranks"], report["run"]["stall"]["behind"]) == ([], [1, 3])
+    assert done.stderr.count("the pair of") == 1
     assert [(row["from_rank"], row["to_rank"]) for row in link_rows(out) if row["status"] == "timeout"] == [
         ("1", "3")
     ]

@@ -194,15 +194,6 @@ def test_wrong_data_fails_the_case_and_exits_3(run, fault, flags, reason):
     jsonschema.validate(done.report, SCHEMA)
 
 
-def test_a_rank_that_never_arrives_ends_in_a_timeout_and_keeps_what_was_done(run):
-    done = run(
-        *QUICK, "--op", "barrier,all_reduce,broadcast", "--size", 4, "--timeout", 5, env=faulty("absent")
-    )
-    assert (done.returncode, done.report["status"]) == (4, "timeout")
-    assert [case["status"] for case in done.report["cases"]] == ["ok", "timeout"]
-    assert "all_reduce/mpi/host/ranks=2/size=4" in messages(done)[0]
-
-
 def test_a_barrier_that_does_not_wait_is_wrong(run):
     done = run(*QUICK, "--op", "barrier", env=faulty("no_barrier"))
     assert (done.returncode, done.report["cases"][0]["reason"]) == (
@@ -214,7 +205,9 @@ def test_a_barrier_that_does_not_wait_is_wrong(run):
 def test_an_error_that_leaves_the_others_waiting_is_still_told(run):
     done = run(*QUICK, "--size", 4, "--timeout", 5, env=faulty("error"))
     assert done.returncode == 4
-    assert messages(done)[0].startswith("ringside: rank 1: MPI failed while all_reduce: ")
+    (named,) = done.report["run"]["stall"]["ranks"]
+    assert named["rank"] == 1 and named["evidence"].startswith("it failed: MPI failed while all_reduce: ")
+    assert named["evidence"] in messages(done)[0]
 
 
 @pytest.mark.parametrize(

@@ -139,9 +139,14 @@ class Inquiry {
 
 }  // namespace
 
-Outcome explain_stall(const std::string& step, double timeout_s, std::span<const Witness> witnesses) {
+Outcome explain_stall(const std::string& step, double timeout_s, std::span<const Witness> witnesses,
+                      bool nameless) {
   Stall stall{step};
-  const std::string doubt = Inquiry(witnesses).conduct(stall);
+  std::string doubt = Inquiry(witnesses).conduct(stall);
+  if (nameless) {
+    stall = {step, stall.phase};
+    doubt = "which rank did not arrive is unknown, since no launcher has said which this is";
+  }
   const std::string reason =
       fmt::format("{} did not end within {:g} s (--timeout), in {}: {}", step, timeout_s, stall.phase,
                   stall.ranks.empty() ? doubt : accusation(stall.ranks));

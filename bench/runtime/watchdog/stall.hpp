@@ -22,8 +22,10 @@ struct Witness {
   Whereabouts where;
 };
 
-// `witnesses` are by rank, and at least one has answered.
-Outcome explain_stall(const std::string& step, double timeout_s, std::span<const Witness> witnesses);
+// `witnesses` are by rank, and at least one has answered. With `nameless`, this process does not know its
+// rank.
+Outcome explain_stall(const std::string& step, double timeout_s, std::span<const Witness> witnesses,
+                      bool nameless = false);
 
 // "rank 2 on node1 did not arrive (its evidence)", for the first few.
 std::string accusation(std::span<const StalledRank> ranks);

@@ -1,0 +1,85 @@
+#include "bench/cli/soak_log.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "bench/formats/files.hpp"
+#include "bench/formats/report_csv.hpp"
+#include "bench/formats/run_table.hpp"
+#include "bench/model/errors.hpp"
+
+namespace ringside {
+
+double parse_duration_s(const std::string& text) {
+  const std::map<std::string, double> units{{"", 1},     {"s", 1},    {"m", 60},
+                                            {"min", 60}, {"h", 3600}, {"d", 86400}};
+  const size_t digits = text.find_last_of("0123456789") + 1;
+  const auto unit = units.find(canonical_name(text.substr(digits)));
+  const double seconds =
+      digits == 0 || unit == units.end() ? 0 : parse_number(text.substr(0, digits)) * unit->second;
+  if (seconds <= 0 || seconds > 365 * 86400)
+    throw InputError(fmt::format("expected a time of up to a year, such as 90s, 30m or 12h, not '{}'", text));
+  return seconds;
+}
+
+SoakLog::SoakLog(std::filesystem::path file, size_t cases) : file_(std::move(file)), entries_(cases) {
+  write_file(file_, kSoakHeader);
+}
+
+std::string SoakLog::add(const CaseResult& result, double at_s, std::vector<CaseResult>& cases) {
+  constexpr int64_t kMostStallsPrinted = 3;
+  const size_t index = results_ % entries_.size();
+  const auto pass = static_cast<int64_t>(results_++ / entries_.size()) + 1;
+  Entry& entry = entries_[index];
+  CaseResult& kept = cases[index];
+  const bool throttled = result.clocks && !result.clocks->throttled.empty();
+  const bool stalled = result.time_us && entry.history.add(*result.time_us, throttled, at_s);
+  const bool failed = result.status != CaseStatus::Ok && result.status != CaseStatus::Skipped;
+  std::string lines;
+  if (pass > 1 && (failed || (kept.missed.empty() && !result.missed.empty()))) {
+    kept = result;
+    lines = fmt::format("# in pass {}, after {:.0f} s:\n{}", pass, at_s, case_row(result));
+  }
+  const SoakResult& so_far = entry.history.result();
+  if (so_far.passes > 0) kept.soak = so_far;
+  if (stalled && result.time_us && so_far.stalls <= kMostStallsPrinted) {
+    lines += fmt::format("# stall after {:.0f} s: a sample of {} took {:.0f} us\n", at_s, result.id,
+                         result.time_us->max);
+  }
+  if (stalled || failed || at_s - entry.logged_at_s >= 1) {
+    entry.logged_at_s = at_s;
+    append_to_file(file_, soak_row(result, pass, at_s, stalled));
+  }
+  return lines;
+}
+
+std::string soak_summary(const Report& report) {
+  if (!report.run.soak) return {};
+  std::string lines;
+  int64_t stalls = 0;
+  int64_t drifted = 0;
+  int64_t unjudged = 0;
+  for (const CaseResult& result : report.cases) {
+    if (!result.soak) continue;
+    const SoakResult& soak = *result.soak;
+    stalls += soak.stalls;
+    drifted += soak.drifted ? 1 : 0;
+    unjudged += soak.drift ? 0 : 1;
+    if (soak.drifted) {
+      lines += fmt::format("# drift: {} went from {:.2f} to {:.2f} us ({:+.0f}%)\n", result.id, soak.first_us,
+                           soak.last_us, 100 * soak.drift.value_or(0));
+    }
+    if (soak.throttled_passes > 0)
+      lines +=
+          fmt::format("# throttled: {} in {} of {} passes\n", result.id, soak.throttled_passes, soak.passes);
+  }
+  const SoakInfo& soak = *report.run.soak;
+  return lines + fmt::format(
+                     "# soak: passes {}, stalls {}, cases that drifted {}{}; a rank's memory went from {} to "
+                     "{} MiB\n",
+                     soak.passes, stalls, drifted, unjudged > 0 ? " (too few passes to tell)" : "",
+                     soak.first_resident_bytes >> 20, soak.last_resident_bytes >> 20);
+}
+
+}  // namespace ringside

@@ -1,0 +1,37 @@
+// What rank 0 keeps of a soak: each case's history, and soak.csv.
+#pragma once
+
+#include <filesystem>
+
+#include "bench/analysis/soak_history.hpp"
+
+namespace ringside {
+
+// "90", "90s", "30m", "12h" or "2d", in seconds. Throws InputError.
+double parse_duration_s(const std::string& text);
+
+class SoakLog {
+ public:
+  SoakLog(std::filesystem::path file, size_t cases);
+
+  // Takes the next result into `cases`, which hold each case's first result, or else its first bad one.
+  // Returns the lines to print, other than its row.
+  std::string add(const CaseResult& result, double at_s, std::vector<CaseResult>& cases);
+
+  [[nodiscard]] bool in_first_pass() const { return results_ < entries_.size(); }
+
+ private:
+  struct Entry {
+    SoakHistory history;
+    double logged_at_s = -1;
+  };
+
+  std::filesystem::path file_;
+  std::vector<Entry> entries_;
+  size_t results_ = 0;
+};
+
+// Whole lines; none for a run that is no soak.
+std::string soak_summary(const Report& report);
+
+}  // namespace ringside

@@ -1,0 +1,105 @@
+// Datagrams between the watchdogs of one job, which work while MPI is stuck. Any may be lost.
+//
+// Until MPI has started they reach only the ranks on this host, through local sockets that are named after
+// the launcher's job and take only this user's notes. After `connect` they go by UDP, with a random token.
+// A job on one host listens only on the loopback interface.
+#pragma once
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include <atomic>
+#include <chrono>
+#include <optional>
+#include <vector>
+
+#include "bench/runtime/watchdog/launcher.hpp"
+#include "bench/runtime/watchdog/whereabouts.hpp"
+
+namespace ringside {
+
+class World;
+
+struct Note {
+  enum class Kind : uint8_t {
+    Ping,
+    Pong,    // `value`: whether MPI has ended on that rank
+    Alarm,   // `value`: the signal that it got, or 0 at its deadline
+    Ask,     // for its whereabouts; the job is ending
+    Answer,  // `where`
+    Exit,    // `value`: the exit code
+    Release  // MPI has ended on every rank
+  };
+  using Token = std::array<uint32_t, 4>;
+
+  Kind kind = Kind::Ping;
+  int value = 0;
+  Whereabouts where;
+  int from = 0;
+  Token token{};
+};
+
+class SideChannel {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  explicit SideChannel(Launcher launcher);
+  SideChannel(const SideChannel&) = delete;
+  SideChannel& operator=(const SideChannel&) = delete;
+  ~SideChannel();
+
+  // Collective, on the main thread.
+  void connect(World& world);
+  [[nodiscard]] bool connected() const { return connected_; }
+
+  [[nodiscard]] int rank() const { return connected_ ? rank_ : launcher_.rank; }
+  [[nodiscard]] int ranks() const { return connected_ ? static_cast<int>(cards_.size()) : launcher_.ranks; }
+  [[nodiscard]] std::string host_of(int rank) const;  // this one, before `connect`
+  [[nodiscard]] bool share_host(int a, int b) const { return cards_[a].leader == cards_[b].leader; }
+
+  // Never blocks. False where it is plain that nobody listens.
+  bool send(int to, Note note) const;
+
+  // These two are for one thread. `receive` gives nothing at `until`, or once `wake_descriptor` is written
+  // to.
+  std::optional<Note> receive(Clock::time_point until);
+  void reply(Note note) const;
+
+  [[nodiscard]] int wake_descriptor() const { return wake_; }  // an eventfd
+
+ private:
+  struct Interface {
+    in_addr_t address = 0;
+    in_addr_t mask = 0;
+  };
+
+  struct Card {
+    int leader = 0;
+    in_port_t port = 0;
+    std::array<Interface, 8> interfaces{};
+    std::array<char, 65> host{};
+  };
+
+  static Card own_card();
+  void choose_addresses();
+  bool transmit(int socket, Note note, const void* address, socklen_t length) const;
+  std::optional<Note> read_from(int socket);
+
+  Launcher launcher_;
+  int wake_;
+  int local_ = -1;
+
+  // Set before `connected_`, and then only read.
+  int udp_ = -1;
+  int rank_ = 0;
+  Note::Token token_{};
+  std::vector<Card> cards_;
+  std::vector<in_addr_t> addresses_;  // 0 where there is none to use
+  std::atomic<bool> connected_ = false;
+
+  int last_socket_ = -1;
+  sockaddr_storage last_sender_{};
+  socklen_t last_sender_length_ = 0;
+};
+
+}  // namespace ringside

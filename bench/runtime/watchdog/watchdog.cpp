@@ -1,0 +1,282 @@
+#include "bench/runtime/watchdog/watchdog.hpp"
+
+#include <fmt/core.h>
+#include <sys/eventfd.h>
+
+#include <algorithm>
+
+#include "bench/model/launches.hpp"
+#include "bench/runtime/world.hpp"
+
+namespace ringside {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = SideChannel::Clock;
+using Contact = Witness::Contact;
+using Kind = Note::Kind;
+
+constexpr auto kResendAfter = 100ms;
+constexpr auto kRollCall = 1s;
+constexpr auto kInquiry = 2500ms;
+constexpr std::array kSpeakersTurns{0ms, 2000ms, 3000ms};
+constexpr auto kWaitForSpeaker = 7s;
+constexpr auto kWaitForRank0 = 3s;
+constexpr double kLastResortS = 8;
+
+Clock::duration span_of(double seconds) {
+  return std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(seconds));
+}
+
+uint64_t steps_taken() { return own_progress.meetings() + own_progress.calls(); }
+
+}  // namespace
+
+Watchdog::Watchdog(double timeout_s, Record record)
+    : timeout_s_(timeout_s),
+      record_(std::move(record)),
+      deadline_(Clock::now() + span_of(timeout_s)),
+      thread_(&Watchdog::watch, this) {}
+
+Watchdog::~Watchdog() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  eventfd_write(channel_.wake_descriptor(), 1);
+  thread_.join();
+  exit_within(timeout_s_, ExitCode::Timeout, {});  // the libraries' exit handlers are still to come
+}
+
+void Watchdog::connect(World& world) {
+  peers_ = std::vector<Peer>(static_cast<size_t>(world.size()));
+  channel_.connect(world);
+  if (std::ranges::count(speakers(), channel_.rank()) > 0)
+    ping_until(&Peer::reachable, false, Clock::now() + kRollCall);
+  world.agree();
+}
+
+void Watchdog::begin(std::string step) {
+  const std::lock_guard lock(mutex_);
+  step_ = std::move(step);
+  deadline_ = Clock::now() + span_of(timeout_s_);
+}
+
+void Watchdog::ping_until(std::atomic<bool> Peer::*answered, bool only_reachable, Clock::time_point until) {
+  for (auto pause = 1ms; Clock::now() < until; pause = std::min(2 * pause, kResendAfter)) {
+    bool awaited = false;
+    for (int rank = 0; rank < channel_.ranks(); ++rank) {
+      const Peer& peer = peers_[rank];
+      if (rank == channel_.rank() || peer.*answered || (only_reachable && !peer.reachable)) continue;
+      awaited |= channel_.send(rank, {Kind::Ping});
+    }
+    if (!awaited) return;
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+// A release may be lost, so a rank stays only while rank 0 is heard. Rank 1 stays to speak for a rank 0 that
+// has stopped, if nothing can be lost between them.
+void Watchdog::leave() {
+  own_progress.enter("exit");
+  left_ = true;
+  if (!channel_.connected()) return;
+  if (channel_.rank() == 0) {
+    ping_until(&Peer::left, true, Clock::time_point::max());
+    for (int rank = 1; rank < channel_.ranks(); ++rank) channel_.send(rank, {Kind::Release});
+    return;
+  }
+  if (heard_from_rank_0_.load() == Clock::time_point()) return;
+  const bool stays = channel_.rank() == 1 && channel_.share_host(0, 1);
+  const Clock::time_point since = Clock::now();
+  for (auto pause = 1ms;
+       !released_ && (stays || Clock::now() < std::max(since, heard_from_rank_0_.load()) + kWaitForRank0);
+       pause = std::min(2 * pause, kResendAfter)) {
+    channel_.send(0, {Kind::Pong, 1});
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+// Notes come first: a rank that was stopped and wakes up must learn that another has spoken. The lock is kept
+// to the end, so that a main thread that wakes up late starts nothing new.
+void Watchdog::watch() {
+  for (Clock::time_point noted_for;;) {
+    while (serve({})) {
+    }
+    std::unique_lock lock(mutex_);
+    if (stopping_) return;
+    if (noted_for != deadline_) progress_near_deadline_.reset();
+    if (!asked_ && StopSignals::caught() != 0) interrupt(StopSignals::caught(), channel_.rank());
+    if (!asked_ && alarm_ && alarm_->value != 0) interrupt(alarm_->value, alarm_->from);
+    if (asked_ || alarm_ || Clock::now() >= deadline_) time_out();
+    const Clock::time_point near_deadline = deadline_ - span_of(timeout_s_ / 10);
+    if (!progress_near_deadline_ && Clock::now() >= near_deadline) {
+      progress_near_deadline_ = steps_taken();
+      noted_for = deadline_;
+    }
+    const Clock::time_point until = progress_near_deadline_ ? deadline_ : near_deadline;
+    lock.unlock();
+    serve(until);
+  }
+}
+
+// Deals with one note, if there is one by then.
+bool Watchdog::serve(Clock::time_point until) {
+  const std::optional<Note> note = channel_.receive(until);
+  if (!note) return false;
+  if (note->from == 0) heard_from_rank_0_ = Clock::now();
+  Witness* witness = note->from < std::ssize(witnesses_) ? &witnesses_[note->from] : nullptr;
+  switch (note->kind) {
+    case Kind::Ping:
+      channel_.reply({Kind::Pong, left_ ? 1 : 0});
+      break;
+    case Kind::Pong:
+      if (witness != nullptr && witness->contact == Contact::Silent) witness->contact = Contact::Unknown;
+      if (!channel_.connected()) break;
+      peers_[note->from].reachable = true;
+      if (note->value != 0) peers_[note->from].left = true;
+      break;
+    case Kind::Alarm:
+      if (!alarm_) alarm_ = note;
+      break;
+    case Kind::Ask:
+      asked_ = true;
+      if (!whereabouts_) channel_.reply({Kind::Pong});  // a sign of life, since looking takes a while
+      channel_.reply({Kind::Answer, 0, whereabouts()});
+      break;
+    case Kind::Answer:
+      if (witness != nullptr) *witness = {witness->host, Contact::Answered, note->where};
+      break;
+    case Kind::Exit:
+      exit_now(static_cast<ExitCode>(note->value), launcher_);
+    case Kind::Release:
+      released_ = true;
+  }
+  return true;
+}
+
+void Watchdog::serve_all(Clock::time_point until) {
+  while (serve(until) || Clock::now() < until) {
+  }
+}
+
+std::vector<int> Watchdog::speakers() const {
+  std::vector<int> found{0};
+  if (channel_.ranks() > 1) found.push_back(1);
+  for (int rank = 1; channel_.connected() && rank < channel_.ranks(); ++rank) {
+    if (channel_.share_host(0, rank)) continue;
+    if (rank > 1) found.push_back(rank);
+    break;
+  }
+  return found;
+}
+
+const Whereabouts& Watchdog::whereabouts() {
+  if (!whereabouts_) {
+    const bool moved = progress_near_deadline_ && progress_near_deadline_ != steps_taken();
+    whereabouts_ = main_thread_.look();
+    whereabouts_->moving |= moved;
+  }
+  return *whereabouts_;
+}
+
+// Answers are read between the questions, or thousands of them would overflow the socket.
+void Watchdog::ask_all() {
+  const Clock::time_point until = Clock::now() + kInquiry;
+  const int own = channel_.rank();
+  const bool connected = channel_.connected();
+  std::vector<int> awaited;
+  witnesses_.resize(static_cast<size_t>(channel_.ranks()));
+  const std::string own_host = channel_.host_of(own);
+  for (int rank = 0; rank < channel_.ranks(); ++rank) {
+    Witness& witness = witnesses_[rank];
+    witness.host = connected ? channel_.host_of(rank) : own_host;
+    if (rank == own) continue;
+    const bool sent = channel_.send(rank, {Kind::Ask});
+    if (connected && peers_[rank].left) {
+      witness = {witness.host, Contact::Answered, {.meetings = UINT64_MAX - 1}};
+    } else if (connected ? peers_[rank].reachable.load() : sent) {
+      // Once MPI has ended, ranks exit without telling any but rank 0.
+      if (!left_ || own == 0 || rank == 0) witness.contact = Contact::Silent;
+      awaited.push_back(rank);
+    } else if (!connected && launcher_.one_host && !launcher_.job.empty()) {
+      witness.contact = Contact::Missing;
+    }
+    serve({});
+  }
+  witnesses_[own] = {own_host, Contact::Answered, whereabouts()};
+  while (!awaited.empty() && Clock::now() < until) {
+    serve_all(Clock::now() + kResendAfter);
+    std::erase_if(awaited, [&](int rank) { return witnesses_[rank].contact == Contact::Answered; });
+    for (const int rank : awaited) {
+      channel_.send(rank, {Kind::Ask});
+      serve({});
+    }
+  }
+  serve_all({});
+}
+
+void Watchdog::time_out() {
+  const Clock::time_point start = Clock::now();
+  exit_within(kLastResortS, ExitCode::Timeout, launcher_);
+  const int own = channel_.rank();
+  const std::vector<int> order = speakers();
+  for (const int speaker : asked_ || alarm_ ? std::vector<int>() : order) {
+    if (speaker != own) channel_.send(speaker, {Kind::Alarm});
+  }
+  const auto turn = static_cast<size_t>(std::ranges::find(order, own) - order.begin());
+  if (turn < order.size()) serve_all(start + kSpeakersTurns[turn]);
+
+  // Without MPI each host knows only of its own ranks, so its first one looks at them.
+  const bool apart = !channel_.connected() && !launcher_.one_host;
+  if (!asked_ && (turn < order.size() || (apart && launcher_.local_rank == 0))) {
+    ask_all();
+    // Under a launcher that tells nothing, every process takes itself for rank 0 until MPI has started.
+    const bool nameless = launcher_.ranks_variable == nullptr && !channel_.connected();
+    Outcome outcome = explain_stall(step_, timeout_s_, witnesses_, nameless);
+    if (turn < order.size()) {
+      if (apart) serve_all(start + kInquiry + 500ms);  // for the other hosts to have their say
+      end_job(outcome);
+    }
+    if (outcome.stall && !outcome.stall->ranks.empty()) say(outcome.reason);
+    asked_ = true;
+  }
+  serve_all(start + kWaitForSpeaker);
+  if (!asked_) {
+    say(fmt::format("rank {} on {}: {} did not end within {:g} s (--timeout), in {}", own,
+                    channel_.host_of(own), step_, timeout_s_, phase_text(own_progress)));
+  }
+  exit_now(ExitCode::Timeout, launcher_);
+}
+
+// A launcher ends the job when the first rank exits, so the others wait while rank 0 writes.
+void Watchdog::interrupt(int signal, int on_rank) {
+  if (settled_code_ != ExitCode::Ok) exit_now(settled_code_, {});
+  exit_within(kLastResortS, ExitCode::Failure, launcher_);
+  if (channel_.rank() != 0) {
+    channel_.send(0, {Kind::Alarm, signal});
+    serve_all(Clock::now() + kWaitForRank0);
+    exit_now(ExitCode::Failure, launcher_);
+  }
+  if (on_rank != 0) serve_all(Clock::now() + kResendAfter);  // as a rule a launcher signals all ranks
+  const std::string whom =
+      StopSignals::caught() != 0 ? "" : fmt::format(" to rank {} on {}", on_rank, channel_.host_of(on_rank));
+  end_job({RunStatus::Incomplete,
+           fmt::format("stopped by {}{} during {}", StopSignals::name(signal), whom, step_)});
+}
+
+void Watchdog::end_job(const Outcome& outcome) {
+  say(outcome.reason);
+  try {
+    record_(outcome);
+  } catch (const std::exception& error) {
+    say(error.what());
+  }
+  std::this_thread::sleep_for(kResendAfter);  // for the launcher to pass the message on
+  const ExitCode code = exit_code_for(outcome.status);
+  for (int rank = 0; rank < channel_.ranks(); ++rank)
+    channel_.send(rank, {Kind::Exit, static_cast<int>(code)});
+  exit_now(code, launcher_);
+}
+
+}  // namespace ringside

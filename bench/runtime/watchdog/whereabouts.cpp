@@ -1,0 +1,124 @@
+#include "bench/runtime/watchdog/whereabouts.hpp"
+
+#include <execinfo.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <fstream>
+#include <sstream>
+#include <thread>
+
+#include "bench/runtime/watchdog/stall.hpp"
+#include "bench/runtime/world.hpp"
+
+namespace ringside {
+namespace {
+
+using namespace std::chrono_literals;
+using Activity = Whereabouts::Activity;
+
+std::array<void*, 256> frames;
+std::atomic<int> frame_count = 0;
+
+// The signal may have cut a sleep short, so the thread stays here until the other ranks have been seen too.
+void take_stack(int /*signal*/) {
+  frame_count = backtrace(frames.data(), frames.size());  // NOLINT(bugprone-signal-handler)
+  sleep(1);
+}
+
+Activity watch_activity(pid_t thread) {
+  constexpr int kLooks = 20;
+  std::string states;
+  for (int look = 0; look < kLooks; ++look) {
+    std::this_thread::sleep_for(17ms);
+    std::string line;
+    std::getline(std::ifstream(fmt::format("/proc/self/task/{}/stat", thread)), line);
+    if (const size_t name_end = line.rfind(") "); name_end != std::string::npos) states += line[name_end + 2];
+  }
+  if (std::ranges::count(states, 'D') == kLooks) return Activity::InKernel;
+  if (std::ranges::count(states, 'R') >= kLooks - 1) return Activity::Polling;
+  return std::ranges::count(states, 'S') >= kLooks * 4 / 5 ? Activity::Asleep : Activity::Mixed;
+}
+
+// dladdr would wait for the loader's lock, which a stuck thread may hold.
+class MappedFiles {
+ public:
+  MappedFiles() {
+    std::ifstream maps("/proc/self/maps");
+    for (std::string line; std::getline(maps, line);) {
+      Range range;
+      char dash = 0;
+      std::istringstream(line) >> std::hex >> range.from >> dash >> range.to;
+      if (const size_t slash = line.rfind('/'); slash != std::string::npos)
+        range.name = line.substr(slash + 1);
+      ranges_.push_back(std::move(range));
+    }
+  }
+
+  template <class T>
+  [[nodiscard]] std::string name_at(T* code) const {
+    const auto address = reinterpret_cast<uintptr_t>(code);
+    const auto found =
+        std::ranges::find_if(ranges_, [&](const Range& r) { return r.from <= address && address < r.to; });
+    return found == ranges_.end() ? "" : found->name;
+  }
+
+ private:
+  struct Range {
+    uintptr_t from = 0;
+    uintptr_t to = 0;
+    std::string name;
+  };
+
+  std::vector<Range> ranges_;
+};
+
+bool is_language_runtime(std::string_view file) {
+  constexpr auto kNames = name_list("libc.", "libc-", "libm.", "libm-", "libpthread", "libstdc++", "libc++",
+                                    "libgcc", "libfmt", "libasan", "libubsan");
+  return file.empty() || std::ranges::any_of(kNames, [&](auto name) { return file.starts_with(name); });
+}
+
+template <size_t N>
+void put(std::array<char, N>& place, const std::string& text) {
+  text.copy(place.data(), N - 1);
+}
+
+void read_stack(std::span<void* const> stack, Whereabouts& where) {
+  const MappedFiles files;
+  const std::string program = files.name_at(&take_stack);
+  const std::string mpi = files.name_at(&PMPI_Init);
+  // One that stops short of the program's entry point would pass for a stack without MPI.
+  where.has_stack = stack.size() > 2 && files.name_at(stack.back()) == program;
+  if (!where.has_stack) return;
+  for (auto frame = stack.rbegin(); frame != stack.rend(); ++frame) {
+    const std::string file = files.name_at(*frame);
+    where.in_mpi |= file == mpi;
+    if (where.library[0] == 0 && file != program && !is_language_runtime(file)) put(where.library, file);
+  }
+}
+
+}  // namespace
+
+MainThread::MainThread() : thread_(pthread_self()), id_(gettid()) {
+  backtrace(frames.data(), 1);  // the first call loads a library, which a signal handler may not
+}
+
+Whereabouts MainThread::look() const {
+  Whereabouts where{.meetings = own_progress.meetings()};
+  const uint64_t calls = own_progress.calls();
+  put(where.phase, phase_text(own_progress));
+  put(where.failure, untold_failure());
+  where.activity = watch_activity(id_);
+  where.moving = where.meetings != own_progress.meetings() || calls != own_progress.calls();
+  if (where.moving || where.activity == Activity::InKernel) return where;
+  std::signal(SIGRTMAX - 1, take_stack);
+  pthread_kill(thread_, SIGRTMAX - 1);
+  for (int look = 0; look < 100 && frame_count == 0; ++look) std::this_thread::sleep_for(10ms);
+  read_stack(std::span(frames).first(frame_count), where);
+  return where;
+}
+
+}  // namespace ringside

@@ -1,0 +1,19 @@
+// What the test has asked of a shim.
+#pragma once
+
+#include <cstdlib>
+#include <initializer_list>
+#include <string_view>
+
+inline bool fault_is(std::string_view fault, const char* variable = "FAULT") {
+  const char* wanted = std::getenv(variable);
+  return wanted != nullptr && fault == wanted;
+}
+
+// Whether $FAULT_RANK is this process, by the launcher's word, since MPI may not be running.
+inline bool is_faulty_rank() {
+  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+    if (const char* own = std::getenv(name)) return fault_is(own, "FAULT_RANK");
+  }
+  return false;
+}

@@ -1,0 +1,80 @@
+#include "bench/runtime/watchdog/stall.hpp"
+
+#include <gtest/gtest.h>
+
+#include "bench/analysis/soak_history.hpp"
+
+namespace ringside {
+namespace {
+
+using Activity = Whereabouts::Activity;
+using Contact = Witness::Contact;
+using Ranks = std::vector<int>;
+
+Witness in(std::string_view library, uint64_t meetings = 10, Activity activity = Activity::Polling) {
+  Witness witness{"node", Contact::Answered, {meetings, false, activity, true, library == "libmpi"}};
+  library.copy(witness.where.library.data(), library.size());
+  return witness;
+}
+
+Stall stall_of(const std::vector<Witness>& witnesses) {
+  return explain_stall("case", 1, witnesses).stall.value_or(Stall{.behind = {-1}});
+}
+
+Ranks accused(const std::vector<Witness>& witnesses) {
+  Ranks ranks;
+  for (const StalledRank& each : stall_of(witnesses).ranks) ranks.push_back(each.rank);
+  return ranks;
+}
+
+TEST(Stall, EachKindOfEvidenceNamesItsRank) {
+  const Witness ahead = in("libmpi", 11);
+  EXPECT_EQ(accused({ahead, in("libcuda"), ahead}), Ranks{1});
+  EXPECT_EQ(accused({in("libmpi"), in("libmpi"), in("libother")}), Ranks{2});
+  EXPECT_EQ(accused({in("libcuda"), in("libnccl"), in("libcuda")}), Ranks{1});
+  EXPECT_EQ(accused({in("libnccl", 10, Activity::Asleep), in("libnccl"), in("libnccl")}), Ranks{0});
+  EXPECT_EQ(accused({in("libmpi"), in("libmpi", 10, Activity::InKernel)}), Ranks{1});
+  EXPECT_EQ(accused({in("libmpi", 9), {"node", Contact::Silent}, ahead}), Ranks{1});
+}
+
+TEST(Stall, NobodyIsAccusedWithoutEvidence) {
+  const Witness asleep = in("libnccl", 10, Activity::Asleep);
+  Witness moving = in("libmpi", 11);
+  moving.where.moving = true;
+  EXPECT_EQ(accused({in("libmpi"), in("libmpi")}), Ranks{});
+  EXPECT_EQ(accused({in("libcuda"), in("libcuda")}), Ranks{});
+  EXPECT_EQ(accused({asleep, asleep, in("libnccl")}), Ranks{});
+  EXPECT_EQ(accused({in(""), moving}), Ranks{});
+  EXPECT_EQ(accused({in("libmpi"), {"node", Contact::Unknown}, in("libmpi", 11)}), Ranks{});
+  EXPECT_EQ(stall_of({in("libmpi"), in("libmpi", 11), in("libmpi")}).behind, (Ranks{0, 2}));
+}
+
+TEST(Stall, AMessageStaysShortAmongThousandsOfRanks) {
+  std::vector<Witness> witnesses(20'000, in("libmpi"));
+  for (size_t rank = 8000; rank < 8064; ++rank) witnesses[rank].contact = Contact::Silent;
+  const std::string reason = explain_stall("case", 1, witnesses).reason;
+  EXPECT_TRUE(reason.ends_with("and 60 more") && reason.size() < 600) << reason;
+  EXPECT_EQ(accused(witnesses).size(), 64);
+}
+
+template <class Time>
+SoakResult soak_of(int passes, Time time_us) {
+  SoakHistory history;
+  for (int pass = 0; pass < passes; ++pass)
+    history.add({.p50 = time_us(pass), .max = pass == 7 ? 50'000 : 3 * time_us(pass)}, false, pass);
+  return history.result();
+}
+
+TEST(Soak, DriftIsToldFromNoiseAndStallsAreCounted) {
+  const SoakResult steady = soak_of(3000, [](int pass) { return 100.0 + pass * 37 % 41; });
+  EXPECT_FALSE(steady.drifted);
+  EXPECT_EQ(steady.stalls, 1);
+  EXPECT_EQ(steady.longest_at_s, 7);
+  const SoakResult slowed = soak_of(3000, [](int pass) { return pass < 1500 ? 100.0 : 110.0; });
+  EXPECT_TRUE(slowed.drifted);
+  EXPECT_NEAR(slowed.drift.value_or(0), 0.1, 1e-9);
+  EXPECT_FALSE(soak_of(15, [](int pass) { return 100.0 * (pass + 1); }).drift);
+}
+
+}  // namespace
+}  // namespace ringside
