@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "bench/compat/drop_in.hpp"
+#include "bench/formats/import/stand_in.hpp"
 
 namespace ringside::compat {
 namespace {
@@ -78,6 +79,8 @@ class EpBench : public DropIn {
     const Case chosen = case_on_backend(gpus, launch.spans_hosts ? BackendKind::Nccl : BackendKind::Peer);
     case_.backend = chosen.backend;
     case_.memory = chosen.memory;
+    if (launch.rank == 0 && !runs_on_gpu(case_) && case_.blocks != kWholeGpuBlocks)
+      print("# --num-blocks has no effect on MPI\n");
     // The runner always passes the default, which a smaller GPU or a share of one cannot hold.
     if (case_.blocks == kWholeGpuBlocks && (gpus.sms < kWholeGpuBlocks || launch.ranks > gpus.count))
       case_.blocks = 0;
@@ -96,10 +99,7 @@ class EpBench : public DropIn {
             .out = out_};
   }
 
-  void start(const RunInfo& run) override {
-    run_ = run;
-    print(provenance(case_, run));
-  }
+  void start(const RunInfo& run) override { run_ = run; }
 
   [[nodiscard]] bool started() const override { return run_.ranks > 0; }
 
@@ -116,7 +116,7 @@ class EpBench : public DropIn {
     const bool all_ok = std::all_of(results_.begin(), results_.end(),
                                     [](auto& each) { return each.status == CaseStatus::Ok; });
     if (code != ExitCode::Ok || !all_ok || results_.empty()) return 1;
-    print(settings_line() + summary());
+    print(stand_in_comments(case_, run_) + settings_line() + summary());
     return 0;
   }
 

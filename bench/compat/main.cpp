@@ -29,6 +29,8 @@ int run(DropIn& command, const std::string& name, const Launch& launch, std::spa
   if (status > 128) fmt::print(stderr, "{}: signal {} ended rank {}\n", name, status - 128, launch.rank);
   const ExitCode code = orderly ? static_cast<ExitCode>(status) : ExitCode::Failure;
   if (command.started()) return command.finish(code);
+  if (code == ExitCode::Ok && job.own_ranks > 1)
+    throw std::runtime_error("the launcher ended without starting the ranks; check RINGSIDE_MPIEXEC");
   if (orderly && code != ExitCode::Ok) let_rank_0_finish(launch);
   return command.translate(code);
 }

@@ -53,6 +53,7 @@ void settle_options(NcclPlan& plan, const Case& c) {
   drop(options.graph_launches, runs_on_gpu(c), "-G has no effect: MPI's calls cannot be a graph");
   drop(options.blocking, options.graph_launches == 0, "-z 3 has no effect in a graph");
   drop(options.registration, c.backend == BackendKind::Nccl, "-R has no effect: only NCCL registers buffers");
+  if (options.check > 1) plan.notes.emplace_back("-c above 1 adds no checks");
   if (options.aggregated > 1 && c.backend != BackendKind::Nccl)
     plan.notes.emplace_back("-m only multiplies the calls: only NCCL groups them");
   if (options.blocking > 0)
@@ -204,6 +205,8 @@ NcclPlan plan_nccl_test(const std::string& program, Op op, const NcclOptions& op
   set_timing(c, plan.options);
   add_rows(plan, series_of(c, plan.options, gpus, split.ranks_in_first_group(launch.ranks * own_ranks)));
   plan.job = {launch.rank == 0 ? config_of(program, plan.rows) : "", options.timeout_s, own_ranks};
+  if (own_ranks > 1 || split.asked() || (has_root(op) && !options.root))
+    plan.needed_ranks = launch.ranks * own_ranks;
   choose_devices(plan.job);
   return plan;
 }

@@ -12,6 +12,7 @@ class Split {
   explicit Split(int processes);
 
   [[nodiscard]] const Grouping& grouping() const { return grouping_; }
+  [[nodiscard]] bool asked() const { return operator_ != '&' || operand_ != 0; }
   [[nodiscard]] int colour(int rank) const;
   [[nodiscard]] int ranks_in_first_group(int ranks) const;
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "bench/compat/nccl_plan.hpp"
 #include "bench/model/axes.hpp"
@@ -36,16 +37,19 @@ struct Half {
   [[nodiscard]] bool ran() const { return status == CaseStatus::Ok || status == CaseStatus::WrongData; }
 };
 
-double time_over_ranks(const CaseResult& result, OverRanks over) {
-  if (result.ranks.empty()) return 0;
-  if (over == OverRanks::Mean) return result.rank_mean_us.value_or(0);
-  const auto [least, most] =
-      std::minmax_element(result.ranks.begin(), result.ranks.end(),
-                          [](auto& a, auto& b) { return a.time_us.mean < b.time_us.mean; });
-  return (over == OverRanks::First   ? result.ranks.begin()
-          : over == OverRanks::Least ? least
-                                     : most)
-      ->time_us.mean;
+// nccl-tests has one time for a thread, which waits for all of its -g GPUs. -a chooses among those times.
+double time_over_ranks(const CaseResult& result, const NcclOptions& options) {
+  std::vector<double> threads;
+  for (size_t rank = 0; rank < result.ranks.size(); ++rank) {
+    if (rank % options.gpus == 0) threads.push_back(0);
+    threads.back() = std::max(threads.back(), result.ranks[rank].time_us.mean);
+  }
+  if (threads.empty()) return 0;
+  if (options.over_ranks == OverRanks::First) return threads[0];
+  if (options.over_ranks == OverRanks::Mean)
+    return std::accumulate(threads.begin(), threads.end(), 0.0) / static_cast<double>(threads.size());
+  const auto [least, most] = std::minmax_element(threads.begin(), threads.end());
+  return options.over_ranks == OverRanks::Least ? *least : *most;
 }
 
 // With as many of two decimals as fit.
@@ -111,6 +115,12 @@ class NcclTest : public DropIn {
   }
 
   void start(const RunInfo& run) override {
+    if (plan_.needed_ranks != 0 && run.ranks != plan_.needed_ranks) {
+      throw InputError(
+          fmt::format("MPI started {} ranks, but -g, -t, -r all and NCCL_TESTS_SPLIT were planned for {}; "
+                      "use mpirun or srun",
+                      run.ranks, plan_.needed_ranks));
+    }
     refuse_too_few_gpus(run);
     ranks_ = run.ranks;
     host_ = run.hosts.at(0).name;
@@ -120,9 +130,9 @@ class NcclTest : public DropIn {
         "{}# Collective test starting: {}\n"
         "# nThread {} nGpus {} minBytes {} maxBytes {} step: {}({}) warmup iters: {} iters: {} agg iters: {} "
         "validation: {} graph: {} unalign: 0\n",
-        provenance(plan_.rows[0], run), program_, given.threads, given.gpus, given.min_bytes, given.max_bytes,
-        multiplies ? given.step_factor : given.step_bytes, multiplies ? "factor" : "bytes", given.warmup,
-        given.iterations, given.aggregated, given.check, given.graph_launches);
+        stand_in_comments(plan_.rows[0], run), program_, given.threads, given.gpus, given.min_bytes,
+        given.max_bytes, multiplies ? given.step_factor : given.step_bytes, multiplies ? "factor" : "bytes",
+        given.warmup, given.iterations, given.aggregated, given.check, given.graph_launches);
     for (const std::string& note : plan_.notes) text += fmt::format("# {}\n", note);
     print(text + device_lines(run, split_) + kHeadings);
   }
@@ -131,7 +141,7 @@ class NcclTest : public DropIn {
 
   // Rows that round to one size are one case, so a result may complete several.
   void add(const CaseResult& result) override {
-    halves_[result.id] = {result.status, result.wrong, time_over_ranks(result, plan_.options.over_ranks)};
+    halves_[result.id] = {result.status, result.wrong, time_over_ranks(result, plan_.options)};
     if (result.status != CaseStatus::Ok) note_failure(result);
     for (; next_row_ < plan_.rows.size(); ++next_row_) {
       Case c = plan_.rows[next_row_];
@@ -199,8 +209,9 @@ class NcclTest : public DropIn {
   void print_row(const Case& c, const Half& first, const Half& second) {
     const int group_ranks = split_.ranks_in_first_group(ranks_);
     const Extent extent = extent_of(c, group_ranks);
-    // nccl-tests shows "sum" for sendrecv, which reduces nothing.
-    const std::string_view reduction = reduces(op_) || op_ == Op::SendRecv ? name_of(c.reduce_op) : "none";
+    // nccl-tests shows -o for sendrecv, which reduces nothing.
+    const std::string_view reduction =
+        reduces(op_) || op_ == Op::SendRecv ? name_of(plan_.options.reduce_op.value_or(c.reduce_op)) : "none";
     std::string row =
         fmt::format("{:12}  {:12}  {:>8}  {:>6}  {:6}", extent.size_bytes, extent.count,
                     kTypeNames[std::find(kTypes.begin(), kTypes.end(), c.dtype) - kTypes.begin()], reduction,

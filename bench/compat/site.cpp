@@ -1,7 +1,6 @@
 #include "bench/compat/site.hpp"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -83,16 +82,6 @@ Case case_on_backend(const Gpus& gpus, BackendKind with_gpu) {
   }
   c.memory = gpus.present || c.backend != BackendKind::Mpi ? Memory::Device : Memory::Host;
   return c;
-}
-
-std::string provenance(const Case& c, const RunInfo& run) {
-  std::string library = field_text(run.versions, "mpi");
-  if (c.backend == BackendKind::Nccl) library = "NCCL " + field_text(run.versions, "nccl");
-  if (c.backend == BackendKind::Peer) library = "its own kernels";
-  std::string text = fmt::format("# Measured by Ringside {} on {}\n", build_version(), trim(library));
-  if (c.memory == Memory::Host) text += "# No GPU is in use: these figures are of MPI on host memory\n";
-  if (run.shared_gpu) text += "# Ranks share a GPU: these figures say nothing about NVLink or a network\n";
-  return text;
 }
 
 }  // namespace ringside::compat

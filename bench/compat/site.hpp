@@ -5,7 +5,6 @@
 #include <string>
 
 #include "bench/model/case.hpp"
-#include "bench/model/result.hpp"
 
 namespace ringside::compat {
 
@@ -32,8 +31,5 @@ std::string variable(const char* name);
 
 // A case on $RINGSIDE_BACKEND, or else on `with_gpu`, or with no GPU on MPI. Throws InputError.
 Case case_on_backend(const Gpus& gpus, BackendKind with_gpu);
-
-// Comment lines that say what measured a case, and what its figures cannot show.
-std::string provenance(const Case& c, const RunInfo& run);
 
 }  // namespace ringside::compat

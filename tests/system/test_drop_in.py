@@ -52,6 +52,33 @@ def test_the_table_has_each_row_and_imports(tmp_path):
     assert (imported.returncode, imported.stderr) == (0, "")
     last = cases_in(tmp_path / "run")[-1]
     assert (last["params"]["ranks"], last["time_us"]["p50"]) == (3, done.rows[-1].second.time)
+    assert last["id"].startswith("all_gather/mpi/host/")
+    assert json.loads((tmp_path / "run" / "report.json").read_text())["run"]["gpus"] == []
+
+
+def test_an_import_tells_each_table_of_a_stand_in_from_the_originals(tmp_path):
+    exchange = drop_in(f"{SMALL_EXCHANGE} --num-blocks 8").stdout
+    assert "--num-blocks has no effect" in exchange
+    table = drop_in("alltoall_perf -b 1K -e 1K -c 0").stdout
+    comments = re.search(r"# Measured by .*\n# No GPU .*\n", table)[0]
+    shared = "# Ranks share a GPU: these figures say nothing about NVLink or a network\n"
+    ours = {"source": "ringside drop-in", "validated": True}
+    for name, top, expected in [
+        ("host", comments, [("mpi/host", ours)] * 2),
+        ("nccl", f"# Measured by Ringside 1 on NCCL 2.30.7\n{shared}", [("nccl/device", ours)] * 2),
+        ("peer", f"# Measured by Ringside 1 on its own kernels\n{shared}", [("peer/device", ours)] * 2),
+        (
+            "original",
+            "",
+            [("nccl/device", {"source": "nccl-tests", "validated": False})] * 2
+            + [("peer/device", {"source": "mscclpp_ep_bench", "validated": False})],
+        ),
+    ]:
+        (tmp_path / "log").write_text((table + exchange).replace(comments, top))
+        assert ringside("import", tmp_path / "log", "--out", tmp_path / name).returncode == 0
+        report = json.loads((tmp_path / name / "report.json").read_text())
+        assert [("/".join(c["id"].split("/")[1:3]), c["resolved"]) for c in report["cases"]] == expected
+        assert report["run"]["shared_gpu"] == (shared in top)
 
 
 @pytest.mark.parametrize(
@@ -64,6 +91,7 @@ def test_the_table_has_each_row_and_imports(tmp_path):
         ("gather_perf -d double", [(992, 62, "double", "none", 0)]),
         ("scatter_perf -r 1", [(992, 124, "float", "none", 1)]),
         ("sendrecv_perf", [(1000, 250, "float", "sum", -1)]),
+        ("sendrecv_perf -o max", [(1000, 250, "float", "max", -1)]),
     ],
 )
 def test_each_program_has_its_columns(command, columns):
@@ -120,10 +148,25 @@ def test_a_split_runs_in_groups(tmp_path, setting, colours):
 
 
 @pytest.mark.parametrize("processes", [None, 1])
-def test_g_and_t_start_their_own_ranks(processes):
-    done = drop_in("all_gather_perf -b 1K -e 1K -n 1 -g 2 -t 2", ranks=processes)
+def test_g_and_t_start_their_own_ranks_and_a_thread_waits_for_its_slowest(tmp_path, processes):
+    command = "gather_perf -b 64K -e 64K -n 1 -g 2 -t 2 -c 2"
+    done = drop_in(command, ranks=processes, env={"RINGSIDE_OUT": str(tmp_path)})
     assert done.returncode == 0, done.stderr
-    assert (done.stdout.count("#  Rank "), done.rows[0].count) == (4, 64)
+    assert (done.stdout.count("#  Rank "), done.rows[0].count) == (4, 4096)
+    assert "-c above 1 adds no checks" in done.stdout
+    for half, case in zip(done.rows[0][5:], cases_in(tmp_path), strict=True):
+        times = [rank["time_us"]["mean"] for rank in case["ranks"]]
+        assert half.time == pytest.approx((max(times[:2]) + max(times[2:])) / 2, rel=1e-4, abs=0.006)
+
+
+@pytest.mark.parametrize(
+    ("flags", "env", "code"), [([], {}, 0), (["-r", "all"], {}, 6), ([], {"NCCL_TESTS_SPLIT": "MOD 2"}, 6)]
+)
+def test_an_unknown_launcher_is_refused_where_the_number_of_ranks_matters(flags, env, code):
+    command = [FOLDER / "broadcast_perf", "-b", "8", "-e", "8", *flags]
+    done = execute(["env", "-u", "OMPI_COMM_WORLD_SIZE", *command], ranks=2, env=env)
+    assert done.returncode == code, done.stderr
+    assert ("MPI started 2 ranks" in done.stderr) == (code != 0) == ("OK" not in done.stdout)
 
 
 @pytest.mark.parametrize(
@@ -150,6 +193,7 @@ def test_g_and_t_start_their_own_ranks(processes):
         ("all_reduce_perf -N 2", {"NCCL_TESTS_SPLIT": "MOD 2", "PMI_SIZE": "8"}, 6, "-N"),
         ("all_reduce_perf -g 8", {"PMI_SIZE": "2"}, 6, "start 16 processes"),
         ("all_reduce_perf -g 2", {"RINGSIDE_MPIEXEC": "no-such-mpirun"}, 1, "no-such-mpirun"),
+        ("all_reduce_perf -g 2", {"RINGSIDE_MPIEXEC": "true"}, 1, "without starting the ranks"),
         ("mscclpp_ep_bench --tokens 8", {}, 1, "'--tokens'"),
         ("mscclpp_ep_bench -a ht", {}, 1, "--algorithm"),
         ("mscclpp_ep_bench -t 0", {}, 1, "--num-tokens"),

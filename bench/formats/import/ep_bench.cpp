@@ -2,12 +2,14 @@
 #include <fmt/core.h>
 
 #include "bench/formats/import/importer.hpp"
+#include "bench/formats/import/stand_in.hpp"
 
 namespace ringside {
 namespace {
 
 struct Run {
   Case spec;
+  std::optional<StandIn> stand_in;
   std::optional<Summary> total_us;
   CaseResult parts;  // its phases and kernels
   bool in_kernel_section = false;
@@ -59,16 +61,23 @@ void read_figures(const LogLine& line, Run& run) {
 void add_run(const std::optional<Run>& run, Importer& importer) {
   if (!run) return;
   Report table{RunStatus::Ok, "", {.ranks = run->spec.ranks}};
+  Case c = run->spec;
+  if (run->stand_in) {
+    c.backend = run->stand_in->backend;
+    c.memory = run->stand_in->memory;
+    table.run.shared_gpu = run->stand_in->shared_gpu;
+  }
   const bool whole = run->total_us && run->parts.phases.size() == 2;
   if (!run->ended || !whole)
     worsen(table, RunStatus::Incomplete, "the log was cut off before the end of a summary");
   if (run->total_us && whole) {
     CaseResult result =
-        importer.make_case(run->spec, "mscclpp_ep_bench", TimerKind::Events, run->total_us->mean);
+        importer.make_case(c, run->stand_in ? kStandInSource : "mscclpp_ep_bench",
+                           runs_on_gpu(c) ? TimerKind::Events : TimerKind::Host, run->total_us->mean);
     result.time_us = run->total_us;
     result.phases = run->parts.phases;
     result.kernels = run->parts.kernels;
-    result.resolved.emplace_back("validated", false);
+    result.resolved.emplace_back("validated", run->stand_in.has_value());
     table.cases.push_back(std::move(result));
   }
   importer.add(std::move(table));
@@ -78,10 +87,11 @@ void add_run(const std::optional<Run>& run, Importer& importer) {
 
 void read_ep_bench(std::span<const LogLine> lines, Importer& importer) {
   std::optional<Run> run;
-  for (const LogLine& line : lines) {
+  for (size_t at = 0; at < lines.size(); ++at) {
+    const LogLine& line = lines[at];
     if (line.has("algorithm=") && line.has("num_ranks=")) {
       add_run(run, importer);
-      run = Run{read_settings(line, importer).value_or(Case{.ranks = 0})};
+      run = Run{read_settings(line, importer).value_or(Case{.ranks = 0}), stand_in_ending(lines.first(at))};
     } else if (line.has("=== Summary (") && (!run || run->ended || run->spec.ranks == 0)) {
       throw InputError(
           fmt::format("a summary needs the [cfg] line above it, which gives its shape ({})", line.quoted()));

@@ -27,6 +27,7 @@ void describe_machine(const NcclTable& table, RunInfo& run) {
     const auto [host, new_host] = hosts.emplace(device.host, run.hosts.size());
     if (new_host) run.hosts.push_back({device.host});
     run.hosts[host->second].ranks.push_back(device.rank);
+    if (table.stand_in && table.stand_in->memory == Memory::Host) continue;
     const auto [gpu, new_gpu] = gpus.emplace(std::pair(device.host, device.bus_id), run.gpus.size());
     // Old logs print too little of a bus id to tell two GPUs apart.
     if (new_gpu || device.bus_id.empty() || device.bus_id.starts_with("0x")) {
@@ -85,7 +86,7 @@ bool take_types(const NcclTiming& row, Case& c, Importer& importer) {
   return true;
 }
 
-CaseResult case_of(const NcclTiming& row, Case c, int group_ranks, const Importer& importer) {
+CaseResult case_of(const NcclTiming& row, Case c, int group_ranks, bool stand_in, const Importer& importer) {
   c.root = has_root(c.op) ? std::max(row.root, 0) : 0;
   c.in_place = row.in_place;
   c.size_bytes = row.size_bytes;
@@ -93,15 +94,16 @@ CaseResult case_of(const NcclTiming& row, Case c, int group_ranks, const Importe
     c.count = 1;
     c.count = row.size_bytes / extent_of(c, group_ranks).size_bytes;
   }
+  const std::string_view original = row.cpu_time ? "nccl-tests cputime" : "nccl-tests";
   CaseResult result =
-      importer.make_case(c, row.cpu_time ? "nccl-tests cputime" : "nccl-tests", TimerKind::Host, row.time_us);
+      importer.make_case(c, stand_in ? kStandInSource : original, TimerKind::Host, row.time_us);
   result.algbw_gb_s = row.algbw_gb_s;
   result.busbw_gb_s = row.busbw_gb_s;
   if (row.iterations_us) {
     result.time_us = one_sample(row.time_us, row.iterations_us->min, row.iterations_us->max);
     result.time_us->p99 = row.iterations_us->p99;
   }
-  result.resolved.emplace_back("validated", row.wrong.has_value());
+  result.resolved.emplace_back("validated", stand_in || row.wrong.has_value());
   result.resolved.insert(result.resolved.end(), row.resolved.begin(), row.resolved.end());
   if (const double wrong = row.wrong.value_or(0); wrong > 0) {
     mark_wrong(result, static_cast<int64_t>(std::min(wrong, 1e18)),
@@ -139,6 +141,11 @@ void add_nccl_table(NcclTable table, Importer& importer) {
     throw InputError(fmt::format("nccl-tests has no {}", name_of(op)));
   report.run.ranks = importer.ranks_for(report.run.ranks);
   Case c = imported_case(op, BackendKind::Nccl, report.run.ranks);
+  if (table.stand_in) {
+    c.backend = table.stand_in->backend;
+    c.memory = table.stand_in->memory;
+    report.run.shared_gpu |= table.stand_in->shared_gpu;
+  }
   c.mode = Mode::Throughput;
   c.graph = table.graph;
   c.warmup = table.warmup;
@@ -146,9 +153,10 @@ void add_nccl_table(NcclTable table, Importer& importer) {
   c.batch = table.batch;
   const int group_ranks = find_grouping(table, c);
   for (const NcclTiming& row : table.timings) {
+    if (table.stand_in && row.in_place && !runs_in_place(op)) continue;
     if (!take_types(row, c, importer)) continue;
     if (hinted) check_hints(row, c, group_ranks, importer);
-    report.cases.push_back(case_of(row, c, group_ranks, importer));
+    report.cases.push_back(case_of(row, c, group_ranks, table.stand_in.has_value(), importer));
   }
   importer.add(std::move(report));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bench/formats/import/importer.hpp"
+#include "bench/formats/import/stand_in.hpp"
 
 namespace ringside {
 
@@ -32,6 +33,7 @@ struct NcclDevice {
 
 struct NcclTable {
   std::string program;  // may be empty
+  std::optional<StandIn> stand_in;
   int warmup = -1;
   int batch = -1;
   bool graph = false;

@@ -21,13 +21,13 @@ class Reader {
  public:
   explicit Reader(Importer& importer) : importer_(importer) {}
 
-  void read(const LogLine& line) {
+  void read(const LogLine& line, std::span<const LogLine> earlier) {
     const auto words = words_of(line.text);
     if (line.has("Test timeout") || (line.has(": Test ") && line.has(" failure "))) {
       if (part_ == Part::None) reach(Part::Banner);
       worsen(table_.report, line.has("Test timeout") ? RunStatus::Timeout : RunStatus::Error, line.quoted());
     } else if (words[0].starts_with('#')) {
-      read_comment(line, words_of(line.after("#")));
+      read_comment(line, words_of(line.after("#")), earlier);
     } else if (line.has("rccl-tests: Version")) {
       table_.report.run.versions.emplace_back("rccl_tests", std::string(line.after("Version")));
     } else if (words.size() > 3 && words[0] == "bytes" && words[1] == "N") {
@@ -62,7 +62,8 @@ class Reader {
            (words.size() >= 5 && (words[4] == "-1" || whole_in(words[4])));
   }
 
-  void read_comment(const LogLine& line, const std::vector<std::string_view>& words) {
+  void read_comment(const LogLine& line, const std::vector<std::string_view>& words,
+                    std::span<const LogLine> earlier) {
     if (words.empty()) return;
     Fields& versions = table_.report.run.versions;
     if (words.size() > 2 && words[0].ends_with("ccl-tests") && words[1] == "version") {
@@ -73,6 +74,7 @@ class Reader {
     } else if (line.has("Collective test starting:")) {
       reach(Part::Name);
       table_.program = line.after("starting:");
+      table_.stand_in = stand_in_ending(earlier);
     } else if (line.has("Collective test concluded:") && table_.program.empty()) {
       table_.program = line.after("concluded:");
     } else if (words[0] == "nThread") {
@@ -143,7 +145,7 @@ class Reader {
 
 void read_nccl_tests(std::span<const LogLine> lines, Importer& importer) {
   Reader reader(importer);
-  for (const LogLine& line : lines) reader.read(line);
+  for (size_t at = 0; at < lines.size(); ++at) reader.read(lines[at], lines.first(at));
   reader.finish();
 }
 
