@@ -38,6 +38,7 @@ ringside_timer_status ringside_timer_start() {
 }
 
 ringside_timer_status ringside_timer_begin(const char* name, size_t* region) {
+  if (region != nullptr) *region = SIZE_MAX;
   const auto begin = [&] {
     if (name == nullptr || region == nullptr) throw misuse("ringside_timer_begin was given NULL");
     std::vector<Window>& windows = running().windows;

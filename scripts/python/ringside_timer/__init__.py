@@ -18,8 +18,8 @@ from ._library import BusyError, NoGpuError, TimerError
 
 __all__ = ["Activity", "BusyError", "NoGpuError", "Region", "Results", "Timer", "TimerError"]
 
-Kind = Literal["kernel", "copy", "fill"]
-_KINDS: tuple[Kind, ...] = ("kernel", "copy", "fill")
+Kind = Literal["kernel", "copy", "fill", "other"]
+_KINDS: dict[int, Kind] = {0: "kernel", 1: "copy", 2: "fill"}
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ def _activity(raw: _library.CActivity) -> Activity:
     return Activity(
         name=raw.name.decode(errors="replace"),
         symbol=raw.symbol.decode(errors="replace"),
-        kind=_KINDS[raw.kind],
+        kind=_KINDS.get(raw.kind, "other"),  # the library may be newer than this module
         device=raw.device,
         stream=raw.stream,
         grid=tuple(raw.grid),

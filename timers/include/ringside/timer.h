@@ -2,6 +2,9 @@
  *
  * One recording runs at a time, and holds CUPTI only from its start to its stop. Any thread may call any
  * function. NULL and calls out of order give an error, or an empty answer.
+ *
+ * Later versions may add statuses (any but 0 is a failure), kinds of activity, and members at the ends of
+ * structures. So reach each structure through its `_at` function, never by pointer arithmetic.
  */
 #ifndef RINGSIDE_TIMER_H
 #define RINGSIDE_TIMER_H
@@ -19,13 +22,13 @@ typedef enum ringside_timer_status {
   RINGSIDE_TIMER_MISUSE = 1, /* a bad argument, or a call out of order */
   RINGSIDE_TIMER_NO_GPU = 2, /* no GPU, no driver, or a build without CUDA */
   RINGSIDE_TIMER_BUSY = 3,   /* another profiler holds CUPTI */
-  RINGSIDE_TIMER_FAILED = 4  /* CUDA or CUPTI failed, or memory ran out */
+  RINGSIDE_TIMER_FAILED = 4  /* CUPTI is absent, it or CUDA failed, or memory ran out */
 } ringside_timer_status;
 
 enum { RINGSIDE_TIMER_KERNEL = 0, RINGSIDE_TIMER_COPY = 1, RINGSIDE_TIMER_FILL = 2 };
 
-/* The library owns the two structures below, and later versions may add members at their ends. Times are
- * nanoseconds on CLOCK_REALTIME. */
+/* The two structures below, and their strings, last until their results are freed, through any later
+ * recordings. Times are nanoseconds on CLOCK_REALTIME. */
 
 /* One kernel, copy or fill. */
 typedef struct ringside_timer_activity {
@@ -45,10 +48,9 @@ typedef struct ringside_timer_region {
   const char* name;
   size_t first_activity; /* its activities have consecutive indices */
   size_t activity_count;
-  int64_t
-      start_ns; /* the earliest start and the latest end among them; both 0 where it is empty or spoiled */
-  int64_t end_ns;
-  int32_t spoiled; /* a record that may be its own was dropped or is incomplete */
+  int64_t start_ns; /* their earliest start; 0 where it is empty or spoiled */
+  int64_t end_ns;   /* their latest end; likewise */
+  int32_t spoiled;  /* a record that may be its own was dropped or is incomplete */
 } ringside_timer_region;
 
 typedef struct ringside_timer_results ringside_timer_results;
@@ -56,7 +58,8 @@ typedef struct ringside_timer_results ringside_timer_results;
 ringside_timer_status ringside_timer_start(void);
 
 /* A region has the work that any thread launches between these two calls, whenever that work runs. Neither
- * waits for the GPU. Regions may nest and overlap. Their indices count from 0, in the order of `begin`. */
+ * waits for the GPU. Regions may nest and overlap. Their indices count from 0, in the order of `begin`,
+ * which copies the name, and on failure sets `*region` to SIZE_MAX, the index of no region. */
 ringside_timer_status ringside_timer_begin(const char* name, size_t* region);
 ringside_timer_status ringside_timer_end(size_t region);
 
