@@ -41,15 +41,13 @@ endforeach()
 # Fedora's check would refuse a run path into the toolkit.
 set(CPACK_RPM_SPEC_MORE_DEFINE [[
 %define _build_id_links none
-%define __brp_check_rpaths %{nil}
-%define __requires_exclude ^libcupti[.]so]])
+%define __brp_check_rpaths %{nil}]])
 
 # A toolkit often comes from a runfile, a module or conda, so NVIDIA's package of CUPTI cannot be required.
 if(RINGSIDE_WITH_CUDA)
   set(cupti_package "cuda-cupti-${CUDAToolkit_VERSION_MAJOR}-${CUDAToolkit_VERSION_MINOR}")
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ${cupti_package})
   set(CPACK_RPM_PACKAGE_SUGGESTS ${cupti_package})
-  cmake_path(GET CUDA_cupti_LIBRARY PARENT_PATH CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS)
 endif()
 
 include(CPack)

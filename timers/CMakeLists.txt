@@ -1,7 +1,12 @@
 add_library(ringside_timers STATIC host_timer.cpp timer.cpp)
 if(RINGSIDE_WITH_CUDA)
-  target_sources(ringside_timers PRIVATE activity_log.cpp cupti_timer.cpp cupti_trace.cpp event_timer.cpp)
-  target_link_libraries(ringside_timers PUBLIC CUDA::cudart_static CUDA::cupti ${CMAKE_DL_LIBS})
+  target_sources(ringside_timers PRIVATE
+    activity_log.cpp cupti_library.cpp cupti_timer.cpp cupti_trace.cpp event_timer.cpp)
+  target_link_libraries(ringside_timers PUBLIC CUDA::cudart_static ${CMAKE_DL_LIBS})
+  # CUPTI is loaded at its first use. Its folder goes on the run path all the same.
+  cmake_path(GET CUDA_cupti_LIBRARY PARENT_PATH cupti_folder)
+  target_link_directories(ringside_timers INTERFACE "${cupti_folder}")
+  target_include_directories(ringside_timers SYSTEM PUBLIC $<TARGET_PROPERTY:CUDA::cupti,INTERFACE_INCLUDE_DIRECTORIES>)
   target_compile_definitions(ringside_timers PUBLIC RINGSIDE_WITH_CUDA)
 endif()
 

@@ -24,7 +24,7 @@ class CuptiTimer : public Timer {
   CuptiTimer(const CuptiTimer&) = delete;
   CuptiTimer& operator=(const CuptiTimer&) = delete;
   ~CuptiTimer() override {
-    if (open_) cuptiActivityPopExternalCorrelationId(kRegionKind, nullptr);
+    if (open_) cupti().ActivityPopExternalCorrelationId(kRegionKind, nullptr);
   }
 
   std::vector<Region> collect() override {
@@ -36,13 +36,13 @@ class CuptiTimer : public Timer {
   void start() override {
     const uint64_t id = next_id_++;
     if (regions_++ == 0) first_id_ = id;
-    check_cupti(cuptiActivityPushExternalCorrelationId(kRegionKind, id), "opening a region");
+    check_cupti(cupti().ActivityPushExternalCorrelationId(kRegionKind, id), "opening a region");
     open_ = true;
   }
 
   void stop() override {
     open_ = false;
-    check_cupti(cuptiActivityPopExternalCorrelationId(kRegionKind, nullptr), "closing a region");
+    check_cupti(cupti().ActivityPopExternalCorrelationId(kRegionKind, nullptr), "closing a region");
   }
 
   static inline uint64_t next_id_ = 1;
@@ -56,10 +56,13 @@ class CuptiTimer : public Timer {
 
 std::unique_ptr<Timer> make_cupti_timer() { return std::make_unique<CuptiTimer>(); }
 
-uint32_t cupti_version() {
+// 0 where there is no CUPTI, which the other timers do without.
+uint32_t cupti_version() try {
   uint32_t version = 0;
-  check_cupti(cuptiGetVersion(&version), "reading its version");
+  check_cupti(cupti().GetVersion(&version), "reading its version");
   return version;
+} catch (const CuptiError&) {
+  return 0;
 }
 
 }  // namespace ringside::timers

@@ -15,17 +15,6 @@ void CUPTIAPI lend_buffer(uint8_t** buffer, size_t* bytes, size_t* most_records)
 
 }  // namespace
 
-void check_cupti(CUptiResult status, const char* doing) {
-  if (status == CUPTI_SUCCESS) return;
-  if (status == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
-    throw CuptiError(status,
-                     "another profiler or debugger (nsys, ncu, cuda-gdb, compute-sanitizer) holds CUPTI");
-  }
-  const char* text = "an unknown error";
-  cuptiGetResultString(status, &text);
-  throw CuptiError(status, std::string("CUPTI failed while ") + doing + ": " + text);
-}
-
 Trace& Trace::instance() {
   static auto* const trace = new Trace;
   return *trace;
@@ -34,32 +23,32 @@ Trace& Trace::instance() {
 void Trace::claim() {
   CUpti_SubscriberHandle subscriber = nullptr;
   const auto ignore = [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {};
-  check_cupti(cuptiSubscribe(&subscriber, ignore, nullptr), "subscribing");
+  check_cupti(cupti().Subscribe(&subscriber, ignore, nullptr), "subscribing");
   subscriber_ = subscriber;
-  check_cupti(cuptiActivityRegisterCallbacks(lend_buffer, read_buffer), "registering its buffers");
+  check_cupti(cupti().ActivityRegisterCallbacks(lend_buffer, read_buffer), "registering its buffers");
 }
 
 void Trace::enable(std::span<const CUpti_ActivityKind> kinds) {
   for (const CUpti_ActivityKind kind : kinds) {
-    check_cupti(cuptiActivityEnable(kind), "starting to trace");
+    check_cupti(cupti().ActivityEnable(kind), "starting to trace");
     enabled_.push_back(kind);
   }
 }
 
 void Trace::disable() noexcept {
-  for (; !enabled_.empty(); enabled_.pop_back()) cuptiActivityDisable(enabled_.back());
+  for (; !enabled_.empty(); enabled_.pop_back()) cupti().ActivityDisable(enabled_.back());
 }
 
 void Trace::release() noexcept {
   disable();
-  if (subscriber_ != nullptr) cuptiUnsubscribe(std::exchange(subscriber_, nullptr));
+  if (subscriber_ != nullptr) cupti().Unsubscribe(std::exchange(subscriber_, nullptr));
 }
 
 size_t Trace::flush() {
   // Forced, so that another thread's unfinished record holds back none of ours.
-  check_cupti(cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED), "flushing its records");
+  check_cupti(cupti().ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED), "flushing its records");
   size_t dropped = 0;
-  check_cupti(cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped), "counting dropped records");
+  check_cupti(cupti().ActivityGetNumDroppedRecords(nullptr, 0, &dropped), "counting dropped records");
   return dropped;
 }
 
@@ -71,7 +60,7 @@ void CUPTIAPI Trace::read_buffer(CUcontext /*context*/, uint32_t /*stream*/, uin
   try {
     CUpti_Activity* record = nullptr;
     while (valid_bytes > 0 &&
-           (status = cuptiActivityGetNextRecord(buffer, valid_bytes, &record)) == CUPTI_SUCCESS) {
+           (status = cupti().ActivityGetNextRecord(buffer, valid_bytes, &record)) == CUPTI_SUCCESS) {
       trace.log_.add(*record);
     }
   } catch (const std::bad_alloc&) {

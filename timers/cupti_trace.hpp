@@ -1,22 +1,13 @@
 // The process's one CUPTI trace, which the driver's timer and the timer library both read.
 #pragma once
 
-#include <cupti.h>
-
 #include <mutex>
 #include <span>
-#include <stdexcept>
 
 #include "timers/activity_log.hpp"
+#include "timers/cupti_library.hpp"
 
 namespace ringside::timers {
-
-struct CuptiError : std::runtime_error {
-  CuptiError(CUptiResult status_, const std::string& text) : std::runtime_error(text), status(status_) {}
-  CUptiResult status;
-};
-
-void check_cupti(CUptiResult status, const char* doing);
 
 // Launches are correlated through their API records, and NCCL launches through the driver's API.
 inline constexpr std::array kActivitiesAndCalls{
@@ -28,7 +19,7 @@ class Trace {
   // Never destroyed, since CUPTI may deliver a buffer while the process exits.
   static Trace& instance();
 
-  // Throws CuptiError where another profiler holds CUPTI.
+  // Throws CuptiError where CUPTI is absent, or another profiler holds it.
   void claim();
   void enable(std::span<const CUpti_ActivityKind> kinds);
   void disable() noexcept;

@@ -102,10 +102,13 @@ def test_a_drop_in_command_runs(tree, tmp_path):
     assert "# Out of bounds values : 0 OK" in succeed(command, "-b", "1K", "-e", "1K", ranks=2, cwd=tmp_path)
 
 
-def test_cupti_is_found_without_help_from_the_system(tree):
-    loader = re.search(r"interpreter: (.*)]", succeed("readelf", "-l", tree / "bin" / "ringside"))[1]
+def test_nothing_of_nvidias_is_needed_to_start_and_cupti_is_on_the_run_path(tree):
     for path in (tree / "bin" / "ringside", tree / LIBDIR / "libcupti_kernel_timer.so"):
-        succeed(loader, "--inhibit-cache", "--list", path, env={"LD_LIBRARY_PATH": ""})
+        assert not re.search(r"^\s*lib(cupti|cuda|nccl|nvidia)", succeed("ldd", path), re.M)
+        if (tree / LIBDIR / "libringside_kernels.a").exists():
+            run_path = re.search(r"path: \[(.*)]", succeed("readelf", "-d", path))[1].split(":")
+            assert run_path[0].startswith("$ORIGIN")
+            assert os.path.dirname(CACHE["CUDA_cupti_LIBRARY"]) in run_path
 
 
 def test_a_consumer_builds_and_runs(tree, tmp_path):

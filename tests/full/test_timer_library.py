@@ -1,5 +1,6 @@
 """libcupti_kernel_timer.so and its Python module, installed with pip. A shim stands in for the GPU."""
 
+import os
 import re
 import shutil
 import sys
@@ -44,10 +45,20 @@ def python(site):
 
 
 @pytest.fixture
-def on_fake_gpu(python):
+def cupti(tmp_path):
+    """The file that the library loads as CUPTI."""
     if not FAKE.exists():
         pytest.skip("this build has no CUDA")
-    return lambda program, **env: python(program, LD_PRELOAD=str(FAKE), **env)
+    major = re.search(r"CUDA: (\d+)", execute([BUILD / "bin" / "ringside", "--version"]).stdout)[1]
+    link = tmp_path / f"libcupti.so.{major}"
+    link.symlink_to(FAKE)
+    return link
+
+
+@pytest.fixture
+def on_fake_gpu(python, cupti):
+    path = f"{cupti.parent}:{os.environ.get('LD_LIBRARY_PATH', '')}".rstrip(":")
+    return lambda program, **env: python(program, LD_PRELOAD=str(FAKE), LD_LIBRARY_PATH=path, **env)
 
 
 def test_it_exports_what_the_header_declares_and_nothing_else():
@@ -94,6 +105,7 @@ def test_null_and_calls_out_of_order(python):
         assert c.ringside_timer_begin(None, ctypes.byref(index)) == c.ringside_timer_begin(b"a", None) == 1
         assert b"NULL" in c.ringside_timer_error()
         assert c.ringside_timer_begin(b"a", ctypes.byref(index)) == c.ringside_timer_end(index) == 1
+        assert index.value == ctypes.c_size_t(-1).value
         assert c.ringside_timer_stop(None) == c.ringside_timer_stop(ctypes.byref(results)) == 1
         assert results.value is None and b"not been started" in c.ringside_timer_error()
         c.ringside_timer_free(None)
@@ -191,6 +203,23 @@ def test_another_profilers_clock_is_noticed_and_replaced(on_fake_gpu):
         with pytest.raises(BusyError, match="during the recording"), Timer(): gpu.fake_count_cycles()
         with Timer() as timer, timer.region("a"): launch("k", 1000)
         assert timer.results.regions[0].time_us == 1
+    """)
+
+
+def test_cupti_that_cannot_be_loaded_is_named(on_fake_gpu, cupti):
+    cupti.unlink()
+    cupti.touch()
+    on_fake_gpu(f"""
+        with pytest.raises(TimerError, match="cannot load CUPTI.*{cupti.name} on LD_LIBRARY_PATH"), Timer():
+            pass
+        assert (c.kt_start(), c.kt_stop()) == (15, 0)
+    """)
+
+
+def test_a_newer_librarys_kind_of_activity_is_read(python):
+    python("""
+        raw = ringside_timer._library.CActivity(name=b"a", symbol=b"a", kind=3)
+        assert ringside_timer._activity(raw).kind == "other"
     """)
 
 

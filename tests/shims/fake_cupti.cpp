@@ -93,6 +93,17 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext /*context*/, uint32_t /*
   return *dropped = std::exchange(drops, 0), CUPTI_SUCCESS;
 }
 
+// The library looks these up, and no test leads it to call them.
+CUptiResult cuptiGetVersion(uint32_t* /*version*/) { std::abort(); }
+CUptiResult cuptiGetResultString(CUptiResult /*result*/, const char** /*str*/) { std::abort(); }
+CUptiResult cuptiActivityPushExternalCorrelationId(CUpti_ExternalCorrelationKind /*kind*/, uint64_t /*id*/) {
+  std::abort();
+}
+CUptiResult cuptiActivityPopExternalCorrelationId(CUpti_ExternalCorrelationKind /*kind*/,
+                                                  uint64_t* /*lastId*/) {
+  std::abort();
+}
+
 // One record a buffer, the last first.
 CUptiResult cuptiActivityFlushAll(uint32_t /*flag*/) {
   for (; !records.empty(); records.pop_back()) {

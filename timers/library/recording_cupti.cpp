@@ -21,7 +21,7 @@ bool clock_is_realtime() {
   constexpr int64_t kSlackNs = 1'000'000'000;
   uint64_t now = 0;
   const int64_t before_ns = realtime_ns();
-  check_cupti(cuptiGetTimestamp(&now), "reading its clock");
+  check_cupti(cupti().GetTimestamp(&now), "reading its clock");
   const auto now_ns = static_cast<int64_t>(now);
   return now_ns > before_ns - kSlackNs && now_ns < realtime_ns() + kSlackNs;
 }
@@ -44,7 +44,7 @@ class CuptiRecording : public Recording {
     // Only where it must be, since CUPTI from 12.6 to 13.0 can lose times with a clock of the caller's.
     if (!clock_is_realtime()) {
       const auto clock = [] { return static_cast<uint64_t>(realtime_ns()); };
-      check_cupti(cuptiActivityRegisterTimestampCallback(clock), "setting its clock");
+      check_cupti(cupti().ActivityRegisterTimestampCallback(clock), "setting its clock");
     }
     trace_.flushed([](ActivityLog& log) {
       log.take_all();  // an earlier recording's, or another profiler's
