@@ -133,7 +133,7 @@ std::string Recorder::progress_line() const {
   };
   if (const std::optional<SoakInfo>& soak = report_.run.soak)
     return with_time(fmt::format("pass {}", soak->passes + 1), soak->seconds - elapsed_s());
-  const std::string text = fmt::format("case {} of {}", done + 1, planned);
+  std::string text = fmt::format("case {} of {}", done + 1, planned);
   if (done == kept_) return text;
   return with_time(text,
                    elapsed_s() * static_cast<double>(planned - done) / static_cast<double>(done - kept_));

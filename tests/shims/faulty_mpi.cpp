@@ -5,7 +5,9 @@
 //   lose_row  an exchange's longest message arrives with its last kilobyte missing
 //   no_barrier every rank passes straight through a barrier
 //   error     all_reduce fails without joining the others
+//   absent    the rank never calls all_reduce
 #include <mpi.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -35,6 +37,7 @@ extern "C" {
 int MPI_Allreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
                   MPI_Comm comm) {
   const bool measured = datatype == MPI_FLOAT;  // the driver's own calls use other types
+  while (measured && strikes("absent", comm)) sleep(1);
   if (measured && strikes("error", comm)) return MPI_ERR_NO_MEM;
   const int status = PMPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm);
   if (!measured) return status;
