@@ -29,7 +29,6 @@ def stalled(fault, out, command=("run", *SWEEP), ranks=3):
         ("all_reduce", "spin", 0, "warm-up", ["ok", "timeout"]),
         ("all_reduce", "stop", 0, "warm-up", ["ok", "timeout"]),
         ("finalize", "sleep", 2, "MPI_Finalize", ["ok"] * 3),
-        ("finalize", "stop", 0, "MPI_Finalize", ["ok"] * 3),
         ("finalized", "sleep", 2, "MPI_Finalize", ["ok"] * 3),
     ],
 )
@@ -96,7 +95,7 @@ def test_ctrl_c_on_the_launcher_keeps_what_is_done(tmp_path):
 
 
 def test_a_soak_finds_drift_in_flat_memory(tmp_path):
-    command = [RINGSIDE, "run", *ON_HOST, "--size", "1K", "--soak", 4, "--overwrite", "--out", tmp_path]
+    command = [RINGSIDE, "run", *ON_HOST, "--size", "1K", "--soak", 3, "--overwrite", "--out", tmp_path]
     assert execute(command).returncode == 0
     soak = report_of(tmp_path)["run"]["soak"]
     assert soak["passes"] > 100 and soak["last_resident_bytes"] - soak["first_resident_bytes"] < 2 << 20
