@@ -31,6 +31,10 @@ struct TunerCall {
   int nodes = 0;  // 0 where unknown
   int64_t size_bytes = 0;
 
+  [[nodiscard]] bool same_curve(const TunerCall& other) const {
+    return op == other.op && ranks == other.ranks && nodes == other.nodes;
+  }
+
   bool operator<(const TunerCall& other) const {
     return std::tie(op, ranks, nodes, size_bytes) <
            std::tie(other.op, other.ranks, other.nodes, other.size_bytes);
@@ -42,6 +46,8 @@ struct Win {
   Method method;
   bool sets_channels = false;
   Gain gain;
+  int64_t min_bytes = 0;  // past these, the next measured sizes speak against it
+  int64_t max_bytes = INT64_MAX;
 };
 
 struct TunedCall {

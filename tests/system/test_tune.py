@@ -4,7 +4,7 @@ import json
 
 import pytest
 from conftest import ringside
-from made_up import case, summary, write_launches
+from made_up import case, summary, unmeasured, write_launches
 
 KIB = 1024
 SIZES = [KIB, 4 * KIB, 16 * KIB, 64 * KIB]
@@ -66,6 +66,23 @@ def test_the_full_table_has_explicit_channels_for_every_call(tune):
     ]
 
 
+def test_a_rule_ends_where_it_breaks_even_and_at_a_size_beside_which_it_never_ran(tune):
+    def cases(speed):
+        tree = {KIB: 190, 4 * KIB: 90, 16 * KIB: 150, 64 * KIB: 50}
+        return [measured(size, 100 * speed) for size in [*SIZES, 256 * KIB]] + [
+            measured(size, time_us * speed, TREE, ("tree", "ll", 2)) for size, time_us in tree.items()
+        ]
+
+    assert tune(cases).rules == ["allreduce,3789,6144,tree,ll,-1,1,2", "allreduce,40960,65536,tree,ll,-1,1,2"]
+    assert tune(cases, "--full").rules[:5] == [
+        "allreduce,0,3788,ring,simple,8,1,2",
+        "allreduce,3789,6144,tree,ll,2,1,2",
+        "allreduce,6145,40959,ring,simple,8,1,2",
+        "allreduce,40960,65536,tree,ll,2,1,2",
+        "allreduce,65537,524288,ring,simple,8,1,2",
+    ]
+
+
 def test_calls_decide_the_gain_and_the_best_environment(tune):
     done = tune(lambda speed: tree_wins_when_small(speed, dict(zip(SIZES, [90, 5, 3, 2], strict=True))))
     [job] = done.found["jobs"]
@@ -98,11 +115,86 @@ def test_rules_are_for_the_communicator_that_was_measured(tune):
         ("NCCL_BUFFSIZE=1+NCCL_PROTO=LL", ("ring", "ll", 8)),
         ("NCCL_MIN_NCHANNELS=32", ("ring", "simple", 32)),
         ("NCCL_ALGO=Ring", ("ring", "simple", 8)),
+        ("NCCL_ALGO=Ring", ("ring", "simple", 4)),
     ],
 )
 def test_a_gain_that_no_rule_can_bring_about_gets_none(tune, env, method):
     done = tune(lambda speed: [measured(KIB, 100 * speed), measured(KIB, 50 * speed, env, method)])
     assert done.rules == [] and done.found["jobs"][0]["best"]["env"] == env
+
+
+def variants(speed, *each):
+    """One size; each variant is (suffix, calls, the time under Tree, the method under Tree)."""
+    return [
+        one
+        for suffix, calls, time_us, method in each
+        for one in (
+            measured(KIB, 100 * speed, suffix=suffix, calls=calls),
+            measured(KIB, time_us * speed, TREE, method, suffix=suffix, calls=calls),
+        )
+    ]
+
+
+def test_variants_of_one_call_share_a_rule_and_each_job_has_its_own_gain(tune):
+    tree = ("tree", "ll", 2)
+    each = [("", 3, 40, tree), ("/in_place=true", 1, 120, tree), ("/graph=true", 1, 110, tree)]
+    done = tune(lambda speed: variants(speed, *each))
+    assert done.rules == ["allreduce,1024,1024,tree,ll,-1,1,2"]
+    assert done.found["calls"][0]["win"]["gain"]["expected"] == pytest.approx(0.3)
+    assert [job["table_gain"]["expected"] for job in done.found["jobs"]] == pytest.approx([0.4, -0.1])
+
+
+def test_variants_that_nccl_ran_in_different_ways_get_no_rule(tune):
+    each = [("", 2, 100, ("tree", "ll", 2)), ("/dtype=bf16", 1, 10, ("tree", "simple", 2))]
+    assert tune(lambda speed: variants(speed, *each)).rules == []
+
+
+def test_weights_count_whichever_run_comes_first(tune, tmp_path):
+    weights = dict(zip(SIZES, [90, 5, 3, 2], strict=True))
+    job = write_launches(tmp_path / "job", lambda speed: tree_wins_when_small(speed, weights))
+    assert tune(tree_wins_when_small, job).found["jobs"][0]["table_gain"]["expected"] == pytest.approx(0.475)
+
+
+def test_no_rule_lifts_the_baselines_cap_on_channels(tune):
+    capped = "NCCL_MAX_NCHANNELS=2"
+    done = tune(
+        lambda speed: [measured(KIB, 50 * speed), measured(KIB, 100 * speed, capped, ("ring", "simple", 2))],
+        *["--baseline", capped],
+    )
+    assert done.rules == [] and "cannot add channels" in done.stdout
+
+
+@pytest.mark.parametrize("usual", ["simple", "ll128"])
+def test_ll128_is_doubted_unless_nccl_chose_it_somewhere(tune, usual):
+    done = tune(
+        lambda speed: [
+            measured(KIB, 100 * speed),
+            measured(KIB, 50 * speed, "NCCL_PROTO=LL128", ("ring", "ll128", 8)),
+            measured(64 * KIB, 100 * speed, method=("ring", usual, 8)),
+        ]
+    )
+    assert done.rules and ("can corrupt data" in done.stdout) == (usual == "simple")
+
+
+def test_what_the_findings_lack_is_said(tune):
+    def cases(speed):
+        timed = tree_wins_when_small(speed)
+        timed[0]["resolved"]["tuner"] = "ringside"
+        return [*timed, unmeasured(8, "skipped", "no such type")]
+
+    said = tune(cases).stdout
+    assert "leave out 1 of the baseline's cases" in said and "from the tuner plugin ringside" in said
+    done = tune(lambda speed: [measured(KIB, speed, env, backend="mpi") for env in ("default", "A=1")])
+    assert done.rules == [] and "no case can get a rule" in done.stdout
+
+
+def test_a_name_that_stood_for_two_environments_is_refused(tune, tmp_path):
+    def cases(speed):
+        return [measured(KIB, speed, env) for env in ("default", "new")]
+
+    earlier = write_launches(tmp_path / "earlier", cases, environment={"env[new].NCCL_ALGO": "Ring"})
+    done = tune(cases, earlier, environment={"env[new].NCCL_ALGO": "Tree"})
+    assert done.returncode == 2 and "new is NCCL_ALGO=Tree in one launch and NCCL_ALGO=Ring" in done.stderr
 
 
 def test_an_environment_that_failed_once_is_never_recommended(tune):

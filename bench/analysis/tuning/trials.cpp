@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <unordered_map>
+#include <utility>
 
 #include "bench/analysis/statistics.hpp"
 #include "bench/model/job_total.hpp"
@@ -26,6 +27,15 @@ Environment environment_in(const Report& report, const std::string& label) {
   return environment;
 }
 
+void add_environment(const Environment& environment, Trials& trials) {
+  Variables& known = trials.environments.emplace(environment.label, environment).first->second.variables;
+  if (known.empty()) known = environment.variables;
+  if (!environment.variables.empty() && known != environment.variables) {
+    throw InputError(fmt::format("{} is {} in one launch and {} in another", environment.label,
+                                 shell_settings(known), shell_settings(environment.variables)));
+  }
+}
+
 void survey(const Report& report, Trials& trials) {
   bool merged = false;
   for (const auto& [name, status] : report.run.environment) {
@@ -38,10 +48,10 @@ void survey(const Report& report, Trials& trials) {
   }
   const bool failed_alone =
       !merged && report.status != RunStatus::Ok && report.status != RunStatus::Incomplete;
+  std::set<std::string> seen;
   for (const CaseResult& result : report.cases) {
     const std::string label = label_of(result);
-    if (!trials.environments.contains(label))
-      trials.environments.emplace(label, environment_in(report, label));
+    if (seen.insert(label).second) add_environment(environment_in(report, label), trials);
     if (result.status != CaseStatus::Skipped && (failed_alone || result.status != CaseStatus::Ok))
       trials.failed.insert(label);
   }
@@ -67,15 +77,15 @@ Trials trials_of(const LaunchSet& set, const std::string& baseline) {
   const std::array<std::string, 1> env{"env"};
   std::unordered_map<std::string, size_t> positions;
   for (CaseHistory& history : case_histories(set)) {
-    if (history.timed.empty()) continue;
-    const std::string label = label_of(*history.timed.front());
-    if (!trials.environments.contains(label)) continue;
+    const std::string label = label_of(*history.results.front());
+    if (history.timed.empty() && label == baseline) ++trials.untimed;
+    if (history.timed.empty() || !trials.environments.contains(label)) continue;
     const auto [entry, fresh] = positions.emplace(id_without(history.id(), env), trials.cases.size());
     Trial& trial = fresh ? trials.cases.emplace_back() : trials.cases[entry->second];
     if (label == baseline) {
       trial.usual = history.timed.front();
       trial.usual_us = median(history.times_us());
-      trial.calls = weight_of(*trial.usual);
+      for (const CaseResult* result : history.timed) trial.calls = std::max(trial.calls, weight_of(*result));
     }
     trial.timed.emplace(label, std::move(history));
   }
@@ -86,8 +96,8 @@ Trials trials_of(const LaunchSet& set, const std::string& baseline) {
 }
 
 void Mix::add(const Trial& trial) {
-  cases_.push_back(&trial);
-  weighted_ |= trial.calls > 0;
+  if (trial.calls > 0 && !std::exchange(weighted_, true)) cases_.clear();
+  if (trial.calls > 0 || !weighted_) cases_.push_back(&trial);
 }
 
 double Mix::usual_total() const {
@@ -99,7 +109,6 @@ double Mix::usual_total() const {
 std::vector<double> Mix::totals(const std::string& environment) const {
   std::vector<double> sums;
   for (const Trial* trial : cases_) {
-    if (weight(*trial) == 0) continue;
     const auto found = trial->timed.find(environment);
     if (found == trial->timed.end()) return {};
     const std::vector<double> times_us = found->second.times_us();

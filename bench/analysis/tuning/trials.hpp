@@ -21,12 +21,14 @@ struct Trials {
   std::vector<Trial> cases;
   std::map<std::string, Environment> environments;  // less those that failed, but for the baseline
   std::set<std::string> failed;
+  size_t untimed = 0;  // the baseline's cases that have no time, and so are not among `cases`
 };
 
 // Throws InputError where the baseline, or any other environment, is not there.
 Trials trials_of(const LaunchSet& set, const std::string& baseline);
 
-// Some cases as one, weighted by their calls. Where none has any, each counts as 1 in the baseline.
+// Some cases as one: those that have calls, weighted by them. Where none has, each counts as 1 in the
+// baseline.
 class Mix {
  public:
   void add(const Trial& trial);

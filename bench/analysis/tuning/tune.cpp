@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "bench/analysis/rank_test.hpp"
 #include "bench/analysis/statistics.hpp"
 #include "bench/analysis/tuning/trials.hpp"
@@ -59,6 +61,14 @@ std::optional<Method> method_of(const CaseResult& result) {
   return method;
 }
 
+Method method_in(const Trial& trial, const std::string& environment) {
+  return method_of(*trial.timed.at(environment).timed.front()).value_or(Method{});
+}
+
+bool same_but_for_channels(const Method& a, const Method& b) {
+  return a.algorithm == b.algorithm && a.protocol == b.protocol;
+}
+
 // Absent where no tuner is asked, or no one call stands for the case: NCCL adds up the sizes of a fused
 // group.
 std::optional<TunerCall> call_of(const CaseResult& result) {
@@ -92,14 +102,21 @@ Change change_of(const Variables& baseline, const Variables& other) {
   Change change{.fits_table = !differing.empty()};  // else its variables are unknown
   for (const auto& entry : differing) {
     const std::string& name = entry.first;
-    const bool adds = name == "NCCL_MIN_NCHANNELS" || name == "NCCL_MIN_CTAS";
-    const bool sets = adds || name == "NCCL_MAX_NCHANNELS" || name == "NCCL_MAX_CTAS";
-    change.adds_channels |= adds;
+    const bool floors = name == "NCCL_MIN_NCHANNELS" || name == "NCCL_MIN_CTAS";
+    const bool caps = name == "NCCL_MAX_NCHANNELS" || name == "NCCL_MAX_CTAS";
+    const bool sets = floors || caps;
+    change.adds_channels |= floors || (caps && baseline.contains(name));
     change.sets_channels |= sets;
     change.fits_table &= sets || name == "NCCL_ALGO" || name == "NCCL_PROTO";
   }
   return change;
 }
+
+// What the sweep shows of one as the baseline makes it.
+struct Communicator {
+  int channels = 0;
+  bool allows_ll128 = false;
+};
 
 class Tuner {
  public:
@@ -120,17 +137,25 @@ class Tuner {
     Contest contest(comparisons, options_.threshold, tuning_.launches_needed);
     for (const auto& [call, mix] : calls_) {
       const Trial& main = heaviest(mix);
-      TunedCall tuned{call, method_of(*main.usual).value_or(Method{}), main.usual_us};
+      TunedCall tuned{call, method_in(main, options_.baseline), main.usual_us};
       const std::vector<double> usual = mix.totals(options_.baseline);
       for (Win& entry : entries[tuning_.calls.size()]) {
         entry.gain = contest.gain(usual, mix.totals(entry.environment));
         if (contest.wins(entry.gain) && (!tuned.win || entry.gain.expected > tuned.win->gain.expected))
           tuned.win = entry;
       }
-      for (const Trial* trial : mix.cases()) table_gains_[trial] = tuned.win ? tuned.win->gain : Gain{0, 0};
+      // Each case has a gain of its own, since a call's cases may belong to different jobs.
+      for (const Trial* trial : mix.cases()) {
+        table_gains_[trial] = tuned.win ? contest.gain(trial->timed.at(options_.baseline).times_us(),
+                                                       trial->timed.at(tuned.win->environment).times_us())
+                                        : Gain{0, 0};
+      }
+      if (tuned.win) {
+        check_ll128(tuned.win->environment, call, tuned.win->method);
+        bound_by_neighbours(tuned, *tuned.win);
+      }
       tuning_.calls.push_back(std::move(tuned));
     }
-    if (!calls_.empty()) note_left_out();
   }
 
   void tune_jobs() {
@@ -155,8 +180,30 @@ class Tuner {
       const auto best =
           std::ranges::find_if(job.standings, [&](const Standing& s) { return contest.wins(s.gain); });
       if (best != job.standings.end()) job.best = *best;
+      for (const Trial* trial : mix.cases()) {
+        if (const auto call = call_of(*trial->usual); call && job.best)
+          check_ll128(best->environment.label, *call, method_in(*trial, best->environment.label));
+      }
       tuning_.jobs.push_back(std::move(job));
     }
+  }
+
+  void add_notes() {
+    const auto note = [&](std::string_view text, const std::set<std::string>& names) {
+      if (!names.empty()) tuning_.notes.push_back(fmt::format("{} {}", text, fmt::join(names, ", ")));
+    };
+    std::set<std::string> unfit;
+    for (const auto& [label, change] : changes_) {
+      if (!change.fits_table && !calls_.empty()) unfit.insert(label);
+    }
+    if (calls_.empty()) tuning_.notes.emplace_back("no case can get a rule, so a table has none");
+    note("a rule sets only algorithm, protocol and channels, so none comes from", unfit);
+    note("a rule cannot add channels to a communicator, so none comes from the widest calls of", too_wide_);
+    note(
+        "NCCL never chose LL128 by itself, and may have turned it off as unsafe here. If so, its rules do "
+        "nothing, and forcing it can corrupt data. It was forced in",
+        forcing_ll128_);
+    note("the table lacks what the baseline already gained from the tuner plugin", tuners_);
   }
 
  private:
@@ -173,10 +220,15 @@ class Tuner {
       if (find_field(trial.usual->resolved, "algorithm") == nullptr) ++unrecorded;
       if (!method_of(*trial.usual)) continue;
       calls_[*call].add(trial);
-      int& most = most_channels_[{call->ranks, call->nodes}];
-      for (const auto& [label, history] : trial.timed) {
+      if (const std::string name = field_text(trial.usual->resolved, "tuner"); !name.empty())
+        tuners_.insert(name);
+      Communicator& seen = communicators_[{call->ranks, call->nodes}];
+      for (const auto& entry : trial.timed) {
+        const std::string& label = entry.first;
+        const Method method = method_in(trial, label);
         if (label == options_.baseline || (changes_[label].fits_table && !changes_[label].adds_channels))
-          most = std::max(most, method_of(*history.timed.front()).value_or(Method{}).channels);
+          seen.channels = std::max(seen.channels, method.channels);
+        seen.allows_ll128 |= method.protocol == "ll128" && !forces_protocol(label);
       }
     }
     if (unrecorded > 0) {
@@ -186,38 +238,60 @@ class Tuner {
     }
   }
 
-  // The settings that a rule could reproduce, and under which NCCL did something else than usual.
+  // Time is about linear in size. So where a winner loses at the next size, it breaks even on the line
+  // between.
+  void bound_by_neighbours(const TunedCall& tuned, Win& win) const {
+    const int64_t size = tuned.call.size_bytes;
+    const auto bound = [&](const TunerCall& call, const Mix& mix, int64_t& bytes) {
+      if (!call.same_curve(tuned.call)) return;
+      bytes = size;
+      const std::vector<double> totals = mix.totals(win.environment);
+      if (totals.empty()) return;
+      const double saved_us = tuned.usual_us * win.gain.expected;
+      const double slowing = median(totals) / median(mix.totals(options_.baseline)) - 1;
+      const double lost_us = heaviest(mix).usual_us * std::max(slowing, 0.0);
+      bytes += std::llround(static_cast<double>(call.size_bytes - size) * saved_us / (saved_us + lost_us));
+    };
+    const auto at = calls_.find(tuned.call);
+    if (at != calls_.begin()) bound(std::prev(at)->first, std::prev(at)->second, win.min_bytes);
+    if (std::next(at) != calls_.end()) bound(std::next(at)->first, std::next(at)->second, win.max_bytes);
+  }
+
+  [[nodiscard]] bool forces_protocol(const std::string& label) const {
+    return trials_.environments.at(label).variables.contains("NCCL_PROTO");
+  }
+
+  // NCCL turns LL128 off where the hardware may reorder its stores. NCCL_PROTO overrides that; a tuner
+  // cannot.
+  void check_ll128(const std::string& label, const TunerCall& call, const Method& method) {
+    if (method.protocol == "ll128" && !communicators_[{call.ranks, call.nodes}].allows_ll128)
+      forcing_ll128_.insert(label);
+  }
+
+  // The settings that one rule could reproduce for every case, and under which NCCL did something else than
+  // usual.
   std::vector<Win> entries_for(const TunerCall& call, const Mix& mix) {
     const Trial& main = heaviest(mix);
     std::vector<Win> entries;
     for (const auto& [label, change] : changes_) {
       if (!change.fits_table || mix.totals(label).empty()) continue;
-      const auto method = method_of(*main.timed.at(label).timed.front());
-      if (!method || method == method_of(*main.usual)) continue;
-      if (method->channels > most_channels_[{call.ranks, call.nodes}]) {
+      const Method method = method_in(main, label);
+      bool alike = !method.algorithm.empty();
+      bool unusual = false;
+      for (const Trial* trial : mix.cases()) {
+        const Method own = method_in(*trial, label);
+        const Method usual = method_in(*trial, options_.baseline);
+        alike &= same_but_for_channels(own, method);
+        unusual |= change.sets_channels ? own != usual : !same_but_for_channels(own, usual);
+      }
+      if (!alike || !unusual) continue;
+      if (method.channels > communicators_[{call.ranks, call.nodes}].channels) {
         too_wide_.insert(label);
       } else {
-        entries.push_back({label, *method, change.sets_channels});
+        entries.push_back({label, method, change.sets_channels});
       }
     }
     return entries;
-  }
-
-  void note_left_out() {
-    std::vector<std::string_view> unfit;
-    for (const auto& [label, change] : changes_) {
-      if (!change.fits_table) unfit.push_back(label);
-    }
-    if (!unfit.empty()) {
-      tuning_.notes.push_back(
-          fmt::format("a rule sets only algorithm, protocol and channels, so none comes from {}",
-                      fmt::join(unfit, ", ")));
-    }
-    if (!too_wide_.empty()) {
-      tuning_.notes.push_back(fmt::format(
-          "a rule cannot add channels to a communicator, so none comes from the widest calls of {}",
-          fmt::join(too_wide_, ", ")));
-    }
   }
 
   [[nodiscard]] std::optional<Gain> table_gain(const Mix& mix) const {
@@ -241,8 +315,8 @@ class Tuner {
   Tuning& tuning_;
   std::map<std::string, Change> changes_;  // of every environment but the baseline
   std::map<TunerCall, Mix> calls_;
-  std::map<std::pair<int, int>, int> most_channels_;  // seen on a communicator of these ranks and nodes
-  std::set<std::string> too_wide_;
+  std::map<std::pair<int, int>, Communicator> communicators_;  // by ranks and nodes
+  std::set<std::string> too_wide_, forcing_ll128_, tuners_;
   std::map<const Trial*, Gain> table_gains_;
 };
 
@@ -267,9 +341,14 @@ Tuning tune(const LaunchSet& set, const TuneOptions& options) {
     tuning.notes.push_back(
         fmt::format("{} failed in a launch{}", label, label == options.baseline ? "" : ", and is left out"));
   }
+  if (trials.untimed > 0) {
+    tuning.notes.push_back(
+        fmt::format("the gains leave out {} of the baseline's cases, for lack of a time", trials.untimed));
+  }
   Tuner tuner(trials, options, tuning);
   tuner.tune_calls();
   tuner.tune_jobs();
+  tuner.add_notes();
   return tuning;
 }
 

@@ -20,10 +20,6 @@ struct Row {
   Method method;
 };
 
-bool same_curve(const TunerCall& a, const TunerCall& b) {
-  return a.op == b.op && a.ranks == b.ranks && a.nodes == b.nodes;
-}
-
 // The last size that is nearer, by ratio, to the smaller of two.
 int64_t parting(int64_t smaller, int64_t larger) {
   const auto middle = static_cast<int64_t>(std::sqrt(static_cast<long double>(smaller) * larger));
@@ -33,8 +29,8 @@ int64_t parting(int64_t smaller, int64_t larger) {
 // The sizes nearer to this call than to its neighbours. A curve's ends are left open.
 std::pair<int64_t, int64_t> nearest_sizes(const std::vector<TunedCall>& calls, size_t i) {
   const TunerCall& call = calls[i].call;
-  const bool first = i == 0 || !same_curve(calls[i - 1].call, call);
-  const bool last = i + 1 == calls.size() || !same_curve(call, calls[i + 1].call);
+  const bool first = i == 0 || !call.same_curve(calls[i - 1].call);
+  const bool last = i + 1 == calls.size() || !call.same_curve(calls[i + 1].call);
   return {first ? 0 : parting(calls[i - 1].call.size_bytes, call.size_bytes) + 1,
           last ? kEndless : parting(call.size_bytes, calls[i + 1].call.size_bytes)};
 }
@@ -42,7 +38,8 @@ std::pair<int64_t, int64_t> nearest_sizes(const std::vector<TunedCall>& calls, s
 int64_t reach_above(int64_t size_bytes) { return std::min(size_bytes, kEndless / kReach) * kReach; }
 
 void add(std::vector<Row>& rows, Row row) {
-  if (!rows.empty() && same_curve(rows.back().call, row.call) && rows.back().method == row.method &&
+  if (row.min_bytes > row.max_bytes) return;
+  if (!rows.empty() && row.call.same_curve(rows.back().call) && rows.back().method == row.method &&
       rows.back().max_bytes + 1 == row.min_bytes) {
     rows.back().max_bytes = row.max_bytes;
   } else {
@@ -77,8 +74,8 @@ std::string wins_to_csv(const Tuning& tuning) {
     const auto [low, high] = nearest_sizes(tuning.calls, i);
     Method method = tuned.win->method;
     if (!tuned.win->sets_channels) method.channels = 0;
-    add(rows, {tuned.call, low == 0 ? size : std::max(low, size / kReach + 1),
-               high == kEndless ? size : std::min(high, reach_above(size)), method});
+    add(rows, {tuned.call, low == 0 ? size : std::max({low, size / kReach + 1, tuned.win->min_bytes}),
+               high == kEndless ? size : std::min({high, reach_above(size), tuned.win->max_bytes}), method});
   }
   return to_csv(rows, tuning);
 }
@@ -93,7 +90,12 @@ std::string full_table_to_csv(const Tuning& tuning) {
     if (method.channels == 0)
       throw InputError("--full: the channels were not recorded; that needs NCCL 2.24");
     const auto [low, high] = nearest_sizes(tuning.calls, i);
-    add(rows, {tuned.call, low, high == kEndless ? reach_above(tuned.call.size_bytes) : high, method});
+    const int64_t end = high == kEndless ? reach_above(tuned.call.size_bytes) : high;
+    const int64_t first = tuned.win ? std::max(low, tuned.win->min_bytes) : low;
+    const int64_t last = tuned.win ? std::min(end, tuned.win->max_bytes) : end;
+    add(rows, {tuned.call, low, first - 1, tuned.usual});
+    add(rows, {tuned.call, first, last, method});
+    if (last < end) add(rows, {tuned.call, last + 1, end, tuned.usual});
   }
   std::string text = to_csv(rows, tuning) +
                      "# Not measured. NCCL's example plugin would give any other call a single channel.\n";
