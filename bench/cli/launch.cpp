@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <list>
 #include <numeric>
 #include <random>
@@ -32,6 +34,28 @@ std::vector<size_t> job_order(size_t environments, int64_t launch) {
   std::iota(order.begin(), order.end(), size_t{0});
   std::shuffle(order.begin(), order.end(), std::mt19937_64(launch));
   return order;
+}
+
+fs::path last_folder(const Series& side) { return side.folder / std::to_string(side.last_number); }
+
+std::string variable_of(const std::string& setting) { return setting.substr(0, setting.find('=')); }
+
+bool is_inherited(const std::string& setting) {
+  const std::string name = variable_of(setting);
+  const char* value = std::getenv(name.c_str());
+  return value != nullptr && setting == name + "=" + value;
+}
+
+// The swept value would win, and the two sides would pass as equals.
+void require_unswept(const Series& side) {
+  for (const std::string& setting : side.settings) {
+    const std::string name = variable_of(setting);
+    for (const Environment& environment : side.environments) {
+      if (environment.variables.contains(name))
+        throw InputError(fmt::format("{} is set for one side, but the environment {} would override it", name,
+                                     environment.label));
+    }
+  }
 }
 
 class LaunchCommand : public Command {
@@ -84,15 +108,18 @@ class LaunchCommand : public Command {
   };
 
   void run_round(std::vector<Series>& sides) {
+    for (Series& side : sides) {
+      ++side.last_number;
+      if (side.environments.empty()) run_or_ask(side);
+      if (interrupted_) return;
+    }
     std::list<Sweeping> sweeps;
     size_t most_jobs = 0;
-    for (Series& side : sides) {
-      const fs::path folder = side.folder / std::to_string(++side.last_number);
-      if (side.environments.empty()) run_or_ask(side, folder);
-      if (interrupted_) break;
+    for (const Series& side : sides) {
       if (side.environments.empty()) continue;
-      sweeps.push_back(
-          {side, job_order(side.environments.size(), side.last_number), {folder, side.environments}});
+      sweeps.push_back({side,
+                        job_order(side.environments.size(), side.last_number),
+                        {last_folder(side), side.environments}});
       most_jobs = std::max(most_jobs, side.environments.size());
     }
     for (size_t turn = 0; turn < most_jobs; ++turn) {
@@ -108,12 +135,18 @@ class LaunchCommand : public Command {
   }
 
   // A sweep that needs environments lists them in place of running.
-  void run_or_ask(Series& side, const fs::path& folder) {
+  void run_or_ask(Series& side) {
+    const fs::path folder = last_folder(side);
     const JobEnd job = run_job(side, folder, nullptr, timeout_s_);
     if (job.code != ExitCode::Ok && job.report.cases.empty() && !job.interrupted)
       side.environments = listed_environments(read_file(folder / kLaunchLog, SIZE_MAX));
     if (side.environments.empty()) return note(folder, "", job);
     fs::remove_all(folder);
+    require_unswept(side);
+    const int64_t launches = rounds_ - round_ + 1;
+    fmt::print("{}: launches x environments = {} x {} = {} jobs\n", side.folder.string(), launches,
+               side.environments.size(), launches * std::ssize(side.environments));
+    std::fflush(stdout);
   }
 
   void run_environment(Sweeping& sweep, size_t position) {
@@ -143,6 +176,12 @@ class LaunchCommand : public Command {
     const bool two_sides = baseline_ || !baseline_env_.empty() || !candidate_env_.empty();
     require_shape(out, two_sides);
     if (!two_sides) return {series(out, {}, {})};
+    if (!baseline_ && std::ranges::all_of(baseline_env_, is_inherited) &&
+        std::ranges::all_of(candidate_env_, is_inherited)) {
+      throw InputError(
+          fmt::format("{} is already exported with that value, so the two sides would be alike; unset it",
+                      variable_of((candidate_env_.empty() ? baseline_env_ : candidate_env_).front())));
+    }
     return {series(out / "baseline", baseline_, baseline_env_),
             series(out / "candidate", candidate_, candidate_env_)};
   }

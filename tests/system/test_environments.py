@@ -133,7 +133,8 @@ def fake(tmp_path):
         )
         first = tmp_path / "runs" / "1" / "report.json"
         done.report = json.loads(first.read_text()) if first.exists() else None
-        done.order = (tmp_path / "order").read_text().split()
+        order = tmp_path / "order"
+        done.order = order.read_text().split() if order.exists() else []
         return done
 
     return launch
@@ -144,10 +145,22 @@ def test_jobs_are_interleaved_and_the_gate_reads_the_result(fake, tmp_path):
         "good", "fine", "well", repeat=6, flags=["--baseline-env", "SIDE=A", "--candidate-env", "SIDE=B"]
     )
     assert done.returncode == 0, done.stderr
+    assert "runs/candidate: launches x environments = 6 x 3 = 18 jobs" in done.stdout
     assert "".join(job[0] for job in done.order[:12]) == "ABABABBABABA"
     rounds = {tuple(job[1:] for job in done.order[at : at + 6 : 2]) for at in range(0, 36, 6)}
     assert len(rounds) > 2 and all(sorted(each) == ["fine", "good", "well"] for each in rounds)
     assert ringside("compare", "runs/baseline", "runs/candidate", cwd=tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [("WHAT=well", "good would override it"), (f"PATH={os.environ['PATH']}", "PATH is already exported")],
+    ids=["swept", "exported"],
+)
+def test_a_sides_setting_that_would_change_nothing_is_refused(fake, tmp_path, setting, cause):
+    done = fake("good", "fine", flags=["--candidate-env", setting])
+    assert done.returncode == 2 and cause in done.stderr
+    assert done.order == [] and not list(tmp_path.glob("runs/*/1"))
 
 
 @pytest.mark.parametrize(("what", "code", "status"), [("die", 5, "error"), ("hang", 4, "timeout")])
