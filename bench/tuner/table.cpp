@@ -22,9 +22,7 @@ std::string read_text(const std::string& path) {
     text.append(block.data(), static_cast<size_t>(file.gcount()));
   if (text.size() > kLargestBytes) throw std::runtime_error(path + " is larger than the limit of 16 MiB");
   if (!file.eof()) throw std::runtime_error("cannot read " + path + ": " + std::strerror(errno));
-  if (text.empty()) throw std::runtime_error(path + " is empty; a table without rules still needs a comment");
-  if (text.find('\0') != std::string::npos) throw std::runtime_error(path + " is not UTF-8 text");
-  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
+  return text;
 }
 
 // In lower case, without the quotes, padding and empty last cells that a spreadsheet adds, or a comment.
@@ -87,13 +85,17 @@ Rule rule_from(const std::vector<std::string>& cells) {
 
 }  // namespace
 
-std::vector<Rule> read_table(const std::string& path) {
-  const std::string text = read_text(path);
+std::vector<Rule> read_table(const std::string& path) { return parse_table(read_text(path), path); }
+
+std::vector<Rule> parse_table(std::string_view text, const std::string& path) {
+  if (text.empty()) throw std::runtime_error(path + " is empty; a table without rules still needs a comment");
+  if (text.find('\0') != std::string::npos) throw std::runtime_error(path + " is not UTF-8 text");
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   std::vector<Rule> rules;
   size_t number = 1;
   for (size_t start = 0; start < text.size(); ++number) {
     const size_t end = std::min(text.find_first_of("\r\n", start), text.size());
-    const std::vector<std::string> cells = cells_of(std::string_view(text).substr(start, end - start));
+    const std::vector<std::string> cells = cells_of(text.substr(start, end - start));
     start = end + (text.compare(end, 2, "\r\n") == 0 ? 2 : 1);
     if (cells.empty()) continue;
     try {

@@ -32,7 +32,8 @@ struct Rule {
   int registered = kAny;
 };
 
-// Throws std::runtime_error that names the file and the line.
+// Both throw std::runtime_error that names the file and the line.
 std::vector<Rule> read_table(const std::string& path);
+std::vector<Rule> parse_table(std::string_view text, const std::string& path);
 
 }  // namespace ringside::tuner

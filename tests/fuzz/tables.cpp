@@ -1,15 +1,17 @@
-// Delimited text: as rows, as a traffic matrix or routing, and as pair results with lists of hosts.
+// Delimited text: as rows, as a traffic matrix or routing, as pair results, and as the tuner's table.
 #include "bench/config/data_files.hpp"
 #include "bench/formats/cluster/pairs_csv.hpp"
 #include "bench/formats/csv.hpp"
 #include "bench/model/errors.hpp"
+#include "bench/tuner/table.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace ringside::fuzz {
 namespace {
 
+bool is_in(int place, const auto& list) { return place >= 0 && place < std::ssize(list); }
+
 void check_pairs(const PairResults& results) {
-  const auto is_in = [](int place, const auto& list) { return place >= 0 && place < std::ssize(list); };
   for (const PairResult& row : results.rows) {
     expect(is_in(row.from, results.endpoints) && is_in(row.to, results.endpoints) && row.from != row.to,
            "a pair has two ends");
@@ -18,7 +20,29 @@ void check_pairs(const PairResults& results) {
   }
 }
 
+// The plugin links nothing of ours, so its errors are not InputError.
+std::vector<tuner::Rule> tuner_rules(const std::string& text) {
+  try {
+    return tuner::parse_table(text, "t.csv");
+  } catch (const std::runtime_error& error) {
+    throw InputError(error.what());
+  }
+}
+
+void check_rule(const tuner::Rule& rule) {
+  expect(is_in(rule.collective, tuner::kCollectives) && is_in(rule.algorithm, tuner::kAlgorithms) &&
+             is_in(rule.protocol, tuner::kProtocols),
+         "a rule stays within NCCL's table of costs");
+  expect(rule.min_bytes <= rule.max_bytes, "a rule's sizes are in order");
+  expect(rule.channels == tuner::kAny || (rule.channels >= 1 && rule.channels <= tuner::kMostChannels),
+         "a rule asks for channels that NCCL can have");
+}
+
 const Target kTables("tables", [](const Input& input) {
+  if (input.others.contains("tuner")) {
+    for (const tuner::Rule& rule : tuner_rules(input.text)) check_rule(rule);
+    return;
+  }
   for_each_csv_row(input.text, "t.csv", [](const CsvRow& row) {
     expect(!row.cells.empty() && !row.cells.back().empty(), "a row ends in a cell with something in it");
   });
