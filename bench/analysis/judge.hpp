@@ -1,4 +1,4 @@
-// The gate's decision on one case, from the median of each launch. docs/gate.md gives the reasoning.
+// The gate's decision on one case, from the median of each launch. docs/compare.md gives the reasoning.
 #pragma once
 
 #include <span>

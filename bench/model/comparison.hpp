@@ -1,4 +1,4 @@
-// What `compare` was asked and what it found. docs/gate.md defines each value.
+// What `compare` was asked and what it found. docs/compare.md defines each value.
 #pragma once
 
 #include <optional>
