@@ -117,15 +117,6 @@ std::vector<Case> series_of(Case c, const NcclOptions& options, const Gpus& gpus
   return series;
 }
 
-// `run` measures a case id once. Later cycles get ids of their own as one block that is wider than any job.
-void set_cycle(Case& c, int cycle) {
-  constexpr int kWidestBlock = 1'000'000;
-  if (cycle == 0) return;
-  if (c.group.kind != Grouping::Kind::All)
-    throw InputError("-N other than 1 is not supported with NCCL_TESTS_SPLIT");
-  c.group = {Grouping::Kind::Block, kWidestBlock - cycle};
-}
-
 void add_rows(NcclPlan& plan, const std::vector<Case>& series) {
   const std::vector<int64_t> sizes = sizes_of(plan.options);
   const auto most_cycles = static_cast<int>(kMostRows / series.size() / sizes.size());
@@ -138,7 +129,7 @@ void add_rows(NcclPlan& plan, const std::vector<Case>& series) {
     for (int cycle = 0; cycle < plan.options.cycles; ++cycle) {
       for (const int64_t size : sizes) {
         Case& row = plan.rows.emplace_back(first);
-        set_cycle(row, cycle);
+        row.cycle = cycle;
         row.size_bytes = size;
         row.cache = cache_for(row, plan.options);
       }
@@ -148,7 +139,8 @@ void add_rows(NcclPlan& plan, const std::vector<Case>& series) {
 
 // A sweep for each row, so that its halves run together and it can be printed.
 std::string config_of(const std::string& program, const std::vector<Case>& rows) {
-  const std::initializer_list<std::string_view> varied{"dtype", "reduce_op", "root", "group", "cache"};
+  const std::initializer_list<std::string_view> varied{"dtype", "reduce_op", "root",
+                                                       "group", "cache",     "cycle"};
   const Case& first = rows[0];
   std::vector<std::string> sweeps;
   for (const Case& row : rows)

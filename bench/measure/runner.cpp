@@ -37,7 +37,7 @@ Platform Runner::platform() {
       world_.size(), {BackendKind::Mpi}, machine_.gpu() != nullptr ? Memory::Device : Memory::Host};
   if (machine_.gpu() == nullptr) {
     notes_.push_back(
-        fmt::format("no GPU is in use ({}), so only mpi with host memory can run", machine_.no_gpu_reason()));
+        fmt::format("no GPU is in use ({}), so only host memory can be used", machine_.no_gpu_reason()));
   }
   for (const BackendKind kind : {BackendKind::Nccl, BackendKind::Peer}) {
     const std::string& absence = backends_.absence(kind);

@@ -206,6 +206,7 @@ std::vector<Axis> declare_axes() {
            [](const Case& c) { return c.backend == BackendKind::Peer || (runs_on_gpu(c) && is_expert(c)); }},
           &Case::algorithm),
       choice({"timer", "the clock; mpi is always timed by the host's"}, &Case::timer),
+      whole({"cycle", "a number that only tells repeats of one case apart"}, &Case::cycle, 0, 1'000'000),
       whole({"warmup", "untimed calls before the samples", always, InId::Never}, &Case::warmup, 0,
             kMostCalls),
       whole({"iterations", "samples; with precision, the samples between two decisions", always, InId::Never},

@@ -97,6 +97,7 @@ struct Case {
   int blocks = 0;  // 0: the rank's share of the SMs
 
   TimerKind timer = TimerKind::Cupti;
+  int cycle = 0;
   int warmup = 10;
   int iterations = 50;
   int batch = 20;

@@ -15,7 +15,7 @@ double weight_of(const CaseResult& result) {
 bool has_own_total(std::string_view axis) {
   constexpr auto kWays =
       name_list("backend", "memory", "ranks", "env", "plugin", "registered", "registration", "blocks", "mode",
-                "cache", "fused", "graph", "algorithm", "timer");
+                "cache", "fused", "graph", "algorithm", "timer", "cycle");
   return std::find(kWays.begin(), kWays.end(), axis) != kWays.end();
 }
 

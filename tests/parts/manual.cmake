@@ -1,0 +1,1 @@
+ringside_script_test(full manual)
