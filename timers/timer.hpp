@@ -63,6 +63,6 @@ std::unique_ptr<Timer> make_event_timer(CUstream_st* stream);
 // starts with the first such timer and lasts as long as the process. Throws where another profiler holds
 // CUPTI.
 std::unique_ptr<Timer> make_cupti_timer();
-uint32_t cupti_version();
+uint32_t cupti_version();  // 0 where CUPTI is absent
 
 }  // namespace ringside::timers

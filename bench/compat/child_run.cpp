@@ -234,6 +234,7 @@ class Follower {
     if (stale_) return;  // the child refuses such a folder
     if (!journal_.is_open()) {
       if (std::error_code unreadable; !fs::exists(folder_ / "report.json", unreadable)) return;
+      if (holds_early_end(folder_)) return;
       listener_.start(read_run(folder_).run);
       journal_.open(folder_ / "cases.jsonl");
     }

@@ -142,9 +142,10 @@ class CudaGpu : public Gpu {
     int driver = 0;
     check_cuda(cudaDriverGetVersion(&driver), "reading the driver's version");
     const auto dotted = [](int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); };
-    return {{"cuda", dotted(CUDART_VERSION)},
-            {"cuda_driver", dotted(driver)},
-            {"cupti", std::to_string(timers::cupti_version())}};
+    Fields versions{{"cuda", dotted(CUDART_VERSION)}, {"cuda_driver", dotted(driver)}};
+    if (const uint32_t cupti = timers::cupti_version(); cupti != 0)
+      versions.emplace_back("cupti", std::to_string(cupti));
+    return versions;
   }
 
   [[nodiscard]] const GpuFacts& facts() const override { return facts_; }

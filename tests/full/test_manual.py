@@ -32,8 +32,13 @@ def users_files(tmp_path_factory):
     for name in ("configs", "docs", "scripts"):
         (home / name).symlink_to(SOURCE / name)
     (home / "build" / "release").symlink_to(BUILD)
-    for name, real in [("bin/mpirun", MPIEXEC), *((f"{each}/ringside", RINGSIDE) for each in ("bin", "old", "new"))]:
-        (home / name).write_text(f'#!/bin/sh\nexec "{sys.executable}" "{SOURCE}/tests/full/small_jobs.py" "{real}" "$@"\n')
+    for name, real in [
+        ("bin/mpirun", MPIEXEC),
+        *((f"{each}/ringside", RINGSIDE) for each in ("bin", "old", "new")),
+    ]:
+        (home / name).write_text(
+            f'#!/bin/sh\nexec "{sys.executable}" "{SOURCE}/tests/full/small_jobs.py" "{real}" "$@"\n'
+        )
         (home / name).chmod(0o755)
     sweep = {"sweeps": [{"op": "all_reduce", "size": "4KiB"}]}
     swept = {"sweeps": [{"op": "all_reduce", "env": {"OMPI_MCA_btl_vader_eager_limit": [4096, 8192]}}]}
@@ -47,7 +52,9 @@ def users_files(tmp_path_factory):
     for name, text in written.items():
         (home / name).write_text(text)
     copies = {"all_reduce.log": "import/nccl_tests.log", "osu_allreduce.txt": "import/osu.log"}
-    for name, original in (copies | {"host1.xml": "topology/hwloc.xml", "host2.xml": "topology/hwloc.xml"}).items():
+    for name, original in (
+        copies | {"host1.xml": "topology/hwloc.xml", "host2.xml": "topology/hwloc.xml"}
+    ).items():
         shutil.copy(DATA / original, home / name)
     (home / "old.log").write_text(re.sub(r".*Collective test.*", "", (home / "all_reduce.log").read_text()))
     once = ["--backend", "mpi", "--memory", "host", "--iterations", 2]
@@ -66,7 +73,9 @@ def test_the_commands_run(page, users_files, tmp_path):
 
 
 def anchors_of(page):
-    headings = re.findall(r"^#+ (.*)", re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL), re.MULTILINE)
+    headings = re.findall(
+        r"^#+ (.*)", re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL), re.MULTILINE
+    )
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
@@ -87,6 +96,14 @@ def test_the_readme_lists_every_page():
 def test_every_flag_is_in_the_manual():
     manual = "".join(page.read_text() for page in PAGES)
     commands = re.findall(r"^  (\w+)  ", ringside("--help").stdout, re.MULTILINE)
-    flags = {flag for name in commands for flag in re.findall(r"--([a-z][a-z-]+)\b(?!_)", ringside(name, "--help").stdout)}
+    flags = {
+        flag
+        for name in commands
+        for flag in re.findall(r"--([a-z][a-z-]+)\b(?!_)", ringside(name, "--help").stdout)
+    }
     assert len(flags) > 50
-    assert [flag for flag in sorted(flags) if f"--{flag}" not in manual and f"`{flag.replace('-', '_')}`" not in manual] == []
+    assert [
+        flag
+        for flag in sorted(flags)
+        if f"--{flag}" not in manual and f"`{flag.replace('-', '_')}`" not in manual
+    ] == []

@@ -16,6 +16,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${root}"
      "${root}bench/analysis/replay/*.cpp")
 # What parses no text, and no parser calls.
 list(FILTER sources EXCLUDE REGEX "/html/|comparison_|_output|_folder|_none|run_table|schema|trace_file")
+list(APPEND sources bench/tuner/table.cpp)
 list(TRANSFORM sources PREPEND "${root}")
 
 # Only our own functions guide the fuzzer: tracing the libraries' templates too makes it several times slower.
