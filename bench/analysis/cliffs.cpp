@@ -14,24 +14,24 @@ struct Point {
   Summary time_us;
 };
 
-// What grows along a curve; 0 where the case has no such thing.
-int64_t amount_of(const CaseResult& result) {
-  for (const char* name : {"tokens", "size_bytes", "count"}) {
-    if (const auto* amount = std::get_if<int64_t>(find_field(result.params, name))) return *amount;
+// What grows along a curve, with its unit; 0 where the case has no such thing.
+std::pair<int64_t, std::string_view> amount_of(const CaseResult& result) {
+  for (const char* unit : {"tokens", "size_bytes", "count"}) {
+    if (const auto* amount = std::get_if<int64_t>(find_field(result.params, unit))) return {*amount, unit};
   }
-  return 0;
+  return {};
 }
 
 }  // namespace
 
 std::vector<Cliff> find_cliffs(std::span<const CaseResult> cases) {
   const std::array<std::string, 3> amounts{"tokens", "size", "count"};
-  std::map<std::string, std::map<int64_t, Point>> curves;
+  std::map<std::pair<std::string, std::string_view>, std::map<int64_t, Point>> curves;
   for (const CaseResult& result : cases) {
-    if (result.status != CaseStatus::Ok || !result.time_us || result.time_us->p50 <= 0 ||
-        amount_of(result) <= 0)
+    const auto [amount, unit] = amount_of(result);
+    if (result.status != CaseStatus::Ok || !result.time_us || result.time_us->p50 <= 0 || amount <= 0)
       continue;
-    curves[id_without(result.id, amounts)].emplace(amount_of(result), Point{&result, *result.time_us});
+    curves[{id_without(result.id, amounts), unit}].emplace(amount, Point{&result, *result.time_us});
   }
   std::vector<Cliff> cliffs;
   for (const auto& [name, curve] : curves) {

@@ -45,7 +45,7 @@ std::vector<std::string> notes_of(const CaseResult& result) {
     if (equals == std::string_view::npos ||
         std::count(kShown.begin(), kShown.end(), part.substr(0, equals)) > 0)
       continue;
-    notes.emplace_back(part.ends_with("=true") ? part.substr(0, equals) : part);
+    notes.emplace_back(part.substr(equals) == "=true" ? part.substr(0, equals) : part);
   }
   std::erase(notes, "");
   return notes;

@@ -68,6 +68,10 @@ def test_a_bad_environment_is_refused_and_no_secret_is_shown(config, env, cause)
     assert done.returncode == 2 and cause in done.stderr and "hunter2" not in done.stderr
 
 
+def test_a_row_names_its_environment_in_full(config, run):
+    assert " env=A=true" in run(config("A=true"), ranks=None, env={"A": "true"}).stdout
+
+
 def test_run_varies_nothing_in_place(config, run):
     path = config({"UCX_TLS": ["sm", "self"]})
     several = run(path, ranks=None)

@@ -46,6 +46,21 @@ def test_a_cliff_is_a_fall_in_bandwidth_that_noise_does_not_explain(tmp_path):
     assert run["cliffs"] == [{"id": cases[2]["id"], "smaller_id": cases[3]["id"], "drop": 0.2308}]
 
 
+def test_elements_and_bytes_are_not_one_curve(tmp_path):
+    by_count = case(4096, 40, suffix="/group=host")
+    by_count["id"] = by_count["id"].replace("size=4096", "count=1024")
+    by_count["params"]["count"] = by_count["params"].pop("size_bytes") // 4
+    cases = [case(512, 10, suffix="/group=host"), by_count]
+    _, [run] = page_of(tmp_path, write_run(tmp_path / "run", cases))
+    assert run["cliffs"] == []
+
+
+def test_environments_are_not_one_curve(tmp_path):
+    cases = [case(1024, 10), case(2048, 90, suffix="/env=A=1"), case(4096, 900, suffix="/env=A=2")]
+    _, [run] = page_of(tmp_path, write_run(tmp_path / "run", cases))
+    assert run["cliffs"] == []
+
+
 def test_never_writes_over_a_run(tmp_path):
     run = write_run(tmp_path / "run", [case(8, 1)])
     done = ringside("report", run, "--html", run / "report.json")
