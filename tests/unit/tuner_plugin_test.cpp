@@ -97,6 +97,13 @@ TEST_F(TunerPlugin, AppliesTheFirstUsableRuleAndLeavesTheRest) {
     EXPECT_EQ(choice, kOwnChoice);
 }
 
+TEST_F(TunerPlugin, ReadsTheTableOfTheFirstRelease) {
+  setenv("NCCL_TUNER_CONFIG_FILE", RINGSIDE_SOURCE_DIR "/tests/data/released/1/tuner.csv", 1);
+  EXPECT_EQ(choose(kAllReduce, 4096, 2), (std::array{0, 0, 2}));
+  EXPECT_EQ(choose(kAllReduce, 65536, 2), (std::array{1, 2, 8}));
+  EXPECT_EQ(choose(kAllGather, 8, 4), (std::array{1, 2, 64}));
+}
+
 TEST_F(TunerPlugin, OlderInterfacesMakeTheSameChoice) {
   write("allreduce,0,99,pat,simple,1,-1,-1\nallreduce,0,99,tree,ll,4,1,8\n");
   void* context = nullptr;
