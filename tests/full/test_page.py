@@ -5,7 +5,7 @@ import os
 import shutil
 
 import pytest
-from conftest import ringside
+from conftest import SOURCE, ringside
 from made_up import AWKWARD, case, kernel, summary, unmeasured, write_run
 from pair_tables import pair_table, write_links_run
 
@@ -120,6 +120,20 @@ def test_failures_come_first_and_names_stay_text(browser, show, tmp_path):
     assert texts(find("section:first-of-type td:first-child")) == ["error", "error", "missed", "skipped"]
     assert AWKWARD in texts(find("#problems td")) and AWKWARD in texts(find("#detail td"))
     assert find("img, i") == [] and browser.title == "Ringside report"
+
+
+def test_each_environment_has_a_curve(show, tmp_path):
+    cases = [case(size, 9, suffix=env) for size in SIZES for env in ("", "/env=A=1", "/env=A=2")]
+    find = show(write_run(tmp_path / "run", cases))
+    assert texts(find("#curves .legend li")) == ["defaults", "env=A=1", "env=A=2"]
+
+
+def test_shows_a_job_a_soak_and_the_steps_of_a_replay(show):
+    find = show(SOURCE / "tests" / "data" / "released" / "1" / "run")
+    assert texts(find("#jobs td:nth-child(2), #jobs td:nth-child(4)")) == ["job/mpi/host/ranks=4", "15.5"]
+    [replay] = [button for button in find("#soaks td button") if button.text.startswith("replay/")]
+    replay.click()
+    assert texts(find("#detail td:nth-child(2)"))[0] == "broadcast"
 
 
 def test_flags_a_cliff(show, tmp_path):

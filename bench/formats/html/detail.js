@@ -44,9 +44,21 @@ function rankCharts(entry) {
       "div",
       { class: "charts" },
       chart(xAxis, { title: "time (µs)", scale: "linear" }, times),
-      chart(xAxis, { title: "start after the host's first (µs)", scale: "linear" }, delays),
+      chart(xAxis, { title: "start after the first rank (µs)", scale: "linear" }, delays),
     ),
   ];
+}
+
+function stepTable(steps) {
+  const columns = [
+    numberColumn("step", (step) => step.step),
+    textColumn("op", (step) => step.op),
+    numberColumn("ranks", (step) => step.ranks),
+    numberColumn("size", (step) => step.size_bytes, sizeText),
+    numberColumn("longest rank (µs)", (step) => step.time_us),
+    numberColumn("shortest rank (µs)", (step) => step.shortest_us),
+  ];
+  return table(columns, steps);
 }
 
 function drawDetail(entry) {
@@ -63,6 +75,7 @@ function drawDetail(entry) {
     html("h3", {}, `${entry.run.label}: ${entry.id}`),
     html("p", {}, facts.filter(Boolean).join("; ")),
     kernelTable(entry.kernels, entry.time_us?.p50 ?? 0),
+    entry.steps && stepTable(entry.steps),
     rankCharts(entry),
   );
 }

@@ -37,6 +37,32 @@ function drawRuns() {
   show("runs", html("h2", {}, "Runs"), table(columns, runs));
 }
 
+function drawJobs() {
+  const rows = runs.flatMap((run) => (run.report.jobs ?? []).map((job) => ({ ...job, run })));
+  const columns = [
+    runColumn,
+    textColumn("job", (job) => job.id),
+    numberColumn("time (µs)", (job) => job.time_us),
+    numberColumn("calls", (job) => job.calls),
+    numberColumn("calls with no time", (job) => job.untimed_calls),
+  ];
+  show("jobs", rows.length > 0 && [html("h2", {}, "Weighted jobs"), table(columns, rows)]);
+}
+
+function drawSoaks() {
+  const rows = allEntries.filter((entry) => entry.soak);
+  const columns = [
+    runColumn,
+    caseColumn,
+    numberColumn("passes", ({ soak }) => soak.passes),
+    numberColumn("stalls", ({ soak }) => soak.stalls),
+    numberColumn("drift (%)", ({ soak }) => 100 * (soak.drift ?? NaN), (drift) => drift.toFixed(1)),
+    textColumn("drifted", ({ soak }) => (soak.drifted ? "yes" : "")),
+    numberColumn("throttled passes", ({ soak }) => soak.throttled_passes),
+  ];
+  show("soaks", rows.length > 0 && [html("h2", {}, "Soaks"), table(columns, rows)]);
+}
+
 function drawCliffs() {
   const rows = shownEntries().filter((entry) => entry.cliff);
   const columns = [runColumn, caseColumn, numberColumn("rate lost from the next smaller case (%)", (entry) => 100 * entry.cliff.drop, Math.round)];
@@ -72,6 +98,8 @@ function drawShownRuns() {
 
 drawProblems();
 drawRuns();
+drawJobs();
+drawSoaks();
 drawShownRuns();
 drawTrend();
 const timedEntries = shownEntries().filter(isTimed).reverse();
