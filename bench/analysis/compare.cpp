@@ -11,7 +11,7 @@
 namespace ringside {
 namespace {
 
-using Finding = std::pair<Verdict, std::string>;
+using Finding = std::pair<CaseVerdict, std::string>;
 
 CaseSide side_of(const CaseHistory* history) {
   if (history == nullptr) return {};
@@ -27,7 +27,7 @@ std::optional<Finding> failure_of(const Match& match) {
     const CaseResult* failed = history == nullptr ? nullptr : history->failure();
     if (failed == nullptr) continue;
     return Finding{
-        parse_enum<Verdict>("status", name_of(failed->status)),
+        parse_enum<CaseVerdict>("status", name_of(failed->status)),
         fmt::format("in the {}: {}", history == match.candidate ? "candidate" : "baseline", failed->reason)};
   }
   return std::nullopt;
@@ -41,8 +41,8 @@ std::optional<Finding> lost_launches(const CaseHistory& baseline, const CaseHist
   const std::string counts = fmt::format("timed in {} of {} launches, against {} of {} in the baseline",
                                          candidate.timed.size(), after, baseline.timed.size(), before);
   const CaseResult* skip = candidate.with_status(CaseStatus::Skipped);
-  if (skip == nullptr) return Finding{Verdict::Missing, counts};
-  return Finding{Verdict::NewlySkipped, fmt::format("{}: {}", counts, skip->reason)};
+  if (skip == nullptr) return Finding{CaseVerdict::Missing, counts};
+  return Finding{CaseVerdict::NewlySkipped, fmt::format("{}: {}", counts, skip->reason)};
 }
 
 // The verdict where it does not rest on the times.
@@ -51,21 +51,21 @@ std::optional<Finding> finding_without_times(const Match& match) {
   const auto [baseline, candidate] = match;
   const CaseResult* skip = candidate == nullptr ? nullptr : candidate->with_status(CaseStatus::Skipped);
   if (!is_timed(baseline)) {
-    if (is_timed(candidate)) return Finding{Verdict::New, "the baseline has no time for it"};
-    return Finding{Verdict::Skipped, skip == nullptr ? "neither side has a time for it" : skip->reason};
+    if (is_timed(candidate)) return Finding{CaseVerdict::New, "the baseline has no time for it"};
+    return Finding{CaseVerdict::Skipped, skip == nullptr ? "neither side has a time for it" : skip->reason};
   }
-  if (candidate == nullptr) return Finding{Verdict::Missing, "the candidate does not have it"};
+  if (candidate == nullptr) return Finding{CaseVerdict::Missing, "the candidate does not have it"};
   if (is_timed(candidate)) return lost_launches(*baseline, *candidate);
-  if (skip != nullptr) return Finding{Verdict::NewlySkipped, skip->reason};
-  return Finding{Verdict::Missing, "the candidate has no time for it"};
+  if (skip != nullptr) return Finding{CaseVerdict::NewlySkipped, skip->reason};
+  return Finding{CaseVerdict::Missing, "the candidate has no time for it"};
 }
 
-ExitCode exit_code_for(Verdict verdict, bool gating) {
-  if (verdict == Verdict::WrongData) return ExitCode::WrongData;
-  if (verdict == Verdict::Timeout) return ExitCode::Timeout;
-  if (verdict == Verdict::Error) return ExitCode::Failure;
-  if (!gating || verdict > Verdict::Inconclusive) return ExitCode::Ok;
-  return verdict == Verdict::Inconclusive ? ExitCode::Inconclusive : ExitCode::Finding;
+ExitCode exit_code_for(CaseVerdict verdict, bool gating) {
+  if (verdict == CaseVerdict::WrongData) return ExitCode::WrongData;
+  if (verdict == CaseVerdict::Timeout) return ExitCode::Timeout;
+  if (verdict == CaseVerdict::Error) return ExitCode::Failure;
+  if (!gating || verdict > CaseVerdict::Inconclusive) return ExitCode::Ok;
+  return verdict == CaseVerdict::Inconclusive ? ExitCode::Inconclusive : ExitCode::Finding;
 }
 
 // Returns whether the launches were too few.
@@ -73,11 +73,11 @@ bool judge_times(const Match& match, Judge& judge, CaseComparison& result) {
   const Judgement judgement = judge(match.baseline->times_us(), match.candidate->times_us());
   result.ratio = judgement.ratio;
   result.verdict = judgement.verdict;
-  if (result.verdict == Verdict::Slower) find_growth(*match.baseline, *match.candidate, result);
-  if (result.verdict == Verdict::Slower || result.verdict == Verdict::Faster) {
+  if (result.verdict == CaseVerdict::Slower) find_growth(*match.baseline, *match.candidate, result);
+  if (result.verdict == CaseVerdict::Slower || result.verdict == CaseVerdict::Faster) {
     const std::string changes = resolved_changes(*match.baseline, *match.candidate);
     result.detail += (result.detail.empty() || changes.empty() ? "" : "; ") + changes;
-  } else if (result.verdict == Verdict::Inconclusive) {
+  } else if (result.verdict == CaseVerdict::Inconclusive) {
     result.detail = judgement.too_few_launches ? "too few launches" : "the launches vary too much to tell";
   }
   return judgement.too_few_launches;
@@ -94,15 +94,14 @@ CaseComparison judge_job(const JobMatch& job, Judge& judge) {
   if (job.left_out > 0)
     result.detail +=
         fmt::format(", less {} case{} not timed throughout", job.left_out, job.left_out == 1 ? "" : "s");
-  if (const Growth& most = job.largest_growth; result.verdict == Verdict::Slower) {
+  if (const Growth& most = job.largest_growth; result.verdict == CaseVerdict::Slower) {
     result.detail += fmt::format("; the most growth is in {}, from {:.0f} to {:.0f} us", most.name,
                                  most.baseline_us, most.candidate_us);
   }
   return result;
 }
 
-}  // namespace
-
+// A problem for each launch that failed or was cut short.
 std::vector<Problem> launch_problems(const LaunchSet& set) {
   std::vector<Problem> problems;
   for (const auto& [path, report] : set.launches) {
@@ -121,6 +120,8 @@ std::vector<Problem> launch_problems(const LaunchSet& set) {
   }
   return problems;
 }
+
+}  // namespace
 
 Comparison compare(const LaunchSet& baseline, const LaunchSet& candidate, const CompareOptions& options) {
   const bool gating = !options.side_by_side;

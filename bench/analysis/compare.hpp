@@ -9,7 +9,4 @@ namespace ringside {
 // Throws InputError where the two cannot be compared in the way asked for.
 Comparison compare(const LaunchSet& baseline, const LaunchSet& candidate, const CompareOptions& options);
 
-// A problem for each launch that failed or was cut short.
-std::vector<Problem> launch_problems(const LaunchSet& set);
-
 }  // namespace ringside

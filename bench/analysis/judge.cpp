@@ -28,15 +28,15 @@ Judgement Judge::operator()(std::span<const double> baseline_us, std::span<const
   const double limit = 1 + threshold_;
   const auto corrected = depth(case_risk_);
   if (!corrected || !ratio.interval) {
-    if (!allow_single_runs_) return {ratio, Verdict::Inconclusive, true};
-    if (ratio.estimate > limit) return {ratio, Verdict::Slower};
-    return {ratio, ratio.estimate < 1 / limit ? Verdict::Faster : Verdict::Same};
+    if (!allow_single_runs_) return {ratio, CaseVerdict::Inconclusive, true};
+    if (ratio.estimate > limit) return {ratio, CaseVerdict::Slower};
+    return {ratio, ratio.estimate < 1 / limit ? CaseVerdict::Faster : CaseVerdict::Same};
   }
   const auto [low, high] = *ratio.interval;
   if (ratios[*corrected] > 1 && ratios[depth(kThresholdRisk).value_or(0)] > limit)
-    return {ratio, Verdict::Slower};
-  if (high < 1 && ratio.estimate < 1 / limit) return {ratio, Verdict::Faster};
-  return {ratio, low > limit || high >= 1 + 2 * threshold_ ? Verdict::Inconclusive : Verdict::Same};
+    return {ratio, CaseVerdict::Slower};
+  if (high < 1 && ratio.estimate < 1 / limit) return {ratio, CaseVerdict::Faster};
+  return {ratio, low > limit || high >= 1 + 2 * threshold_ ? CaseVerdict::Inconclusive : CaseVerdict::Same};
 }
 
 size_t Judge::launches_needed() const { return group_size_needed(case_risk_); }

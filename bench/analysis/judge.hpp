@@ -10,7 +10,7 @@ namespace ringside {
 
 struct Judgement {
   Ratio ratio;
-  Verdict verdict = Verdict::Inconclusive;
+  CaseVerdict verdict = CaseVerdict::Inconclusive;
   bool too_few_launches = false;
 };
 

@@ -6,6 +6,8 @@
 #include <set>
 #include <unordered_map>
 
+#include "bench/analysis/gpu_sharing.hpp"
+
 namespace ringside {
 namespace {
 
@@ -70,16 +72,10 @@ std::vector<Match> match_cases(std::span<const CaseHistory> baseline, std::span<
 
 void require_like_for_like(const LaunchSet& baseline, const LaunchSet& candidate,
                            std::span<const Match> matches) {
-  std::array<const Launch*, 2> by_sharing{};
-  for (const LaunchSet* set : {&baseline, &candidate}) {
-    for (const Launch& launch : set->launches) {
-      if (launch.report.run.ranks > 0) by_sharing[launch.report.run.shared_gpu ? 1 : 0] = &launch;
-    }
-  }
-  if (by_sharing[0] != nullptr && by_sharing[1] != nullptr) {
-    refuse(
-        fmt::format("ranks shared a GPU in {} and did not in {}", by_sharing[1]->path, by_sharing[0]->path));
-  }
+  GpuSharing sharing;
+  sharing.add(baseline);
+  sharing.add(candidate);
+  if (!sharing.conflict().empty()) refuse(sharing.conflict());
 
   // A timer that was asked for is part of the id, so a change of it leaves a case unmatched on each side.
   const std::array<std::string, 1> timer{"timer"};

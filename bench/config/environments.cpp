@@ -2,12 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <unordered_map>
 
 #include "bench/config/tables.hpp"
-#include "bench/formats/environment_handover.hpp"
-#include "bench/formats/files.hpp"
+#include "bench/model/environment.hpp"
 #include "bench/model/errors.hpp"
 
 namespace ringside {
@@ -16,9 +14,6 @@ namespace {
 // A merged report has a field for each of both.
 constexpr size_t kMostEnvironments = 500;
 constexpr size_t kMostVariables = 3000;
-
-constexpr std::string_view kUseLaunch =
-    "put 'ringside launch --repeat N --out DIR --' in front of the launcher";
 
 void require_few(size_t environments) {
   if (environments > kMostEnvironments)
@@ -38,8 +33,6 @@ class EnvironmentList {
     if (list_[known->second] != environment)
       throw InputError(fmt::format("two environments are called {}; give each its own name", known->first));
   }
-
-  [[nodiscard]] const std::vector<Environment>& list() const { return list_; }
 
   [[nodiscard]] std::vector<Setter> setters() const {
     std::vector<Setter> all;
@@ -89,37 +82,6 @@ void add_product(EnvironmentList& environments, const Json& object) {
   for (Variables& variables : product) environments.add(make_environment(std::move(variables), name));
 }
 
-const Environment& environment_of(const PlannedCase& planned) {
-  static const Environment unchanged;
-  return planned.spec.environment ? *planned.spec.environment : unchanged;
-}
-
-std::vector<Environment> environments_of(const std::vector<PlannedCase>& cases) {
-  EnvironmentList environments;
-  for (const PlannedCase& planned : cases) environments.add(environment_of(planned));
-  return environments.list();
-}
-
-// What is set later does not show here, and libraries may have read their settings by then.
-Variables starting_variables() {
-  const std::string block = read_file("/proc/self/environ");
-  Variables variables;
-  for (const std::string_view setting : split(block, '\0')) {
-    if (const size_t equals = setting.find('='); equals != std::string_view::npos)
-      variables.emplace(setting.substr(0, equals), setting.substr(equals + 1));
-  }
-  return variables;
-}
-
-// Empty where all have arrived.
-Variables missing_from(const Variables& present, Variables wanted) {
-  std::erase_if(wanted, [&](const auto& variable) {
-    const auto found = present.find(variable.first);
-    return found != present.end() && found->second == variable.second;
-  });
-  return wanted;
-}
-
 }  // namespace
 
 std::vector<Setter> read_environments(const Json& given) {
@@ -152,34 +114,6 @@ void check_environments(const std::vector<Case>& cases) {
       throw InputError("env: expected NAME=VALUE or 'default'; a name alone only selects, with --only");
     environments.add(*c.environment);
   }
-}
-
-void keep_own_environment(std::vector<PlannedCase>& cases) {
-  const std::vector<Environment> environments = environments_of(cases);
-  if (environments.size() == 1 && environments[0].variables.empty()) return;
-  Variables present = starting_variables();
-  const std::string handover = present[kHandoverVariable];
-  const bool asked = handover == kHandoverQuestion;
-  const bool given = !asked && !handover.empty();
-  const Environment own = given ? environment_from_text(handover) : environments[0];
-  const Variables missing = missing_from(present, own.variables);
-  if (asked)
-    throw InputError("this sweep needs a job for each environment" + environment_listing(environments));
-  if (!given && environments.size() > 1) {
-    throw InputError(fmt::format(
-        "this sweep has {} environments, and a process can have only one: {}. If it is there, the launcher "
-        "must pass {} on to every rank",
-        environments.size(), kUseLaunch, kHandoverVariable));
-  }
-  if (std::find(environments.begin(), environments.end(), own) == environments.end())
-    throw InputError(fmt::format("the job was started for {}, which this sweep lacks", own.label));
-  if (!missing.empty()) {
-    throw InputError(
-        fmt::format("this rank was not started with {}: {}, or have the launcher pass that on to every rank",
-                    shell_settings(missing), kUseLaunch));
-  }
-  std::erase_if(cases,
-                [&](const PlannedCase& planned) { return environment_of(planned).label != own.label; });
 }
 
 }  // namespace ringside

@@ -1,7 +1,7 @@
-// The axis `env`: its values in a config, and the one environment that a process can measure.
+// The axis `env`: its values in a config or a flag.
 #pragma once
 
-#include "bench/config/plan.hpp"
+#include "bench/config/values.hpp"
 #include "bench/formats/json.hpp"
 
 namespace ringside {
@@ -15,9 +15,5 @@ AxisValues environments_from_flag(std::string_view list, const std::string& plac
 
 // Throws InputError where there are too many, two with one label, or a label with no variables.
 void check_environments(const std::vector<Case>& cases);
-
-// Keeps the cases of the environment that this process was started for. Throws InputError where that is none
-// of theirs, or a variable was not there from the start.
-void keep_own_environment(std::vector<PlannedCase>& cases);
 
 }  // namespace ringside

@@ -8,6 +8,7 @@
 
 #include "bench/config/case_rules.hpp"
 #include "bench/config/environments.hpp"
+#include "bench/config/own_environment.hpp"
 #include "bench/config/selection.hpp"
 #include "bench/model/errors.hpp"
 #include "bench/model/job_total.hpp"

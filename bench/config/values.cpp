@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "bench/config/data_files.hpp"
+#include "bench/formats/replay/order_file.hpp"
 #include "bench/model/errors.hpp"
 
 namespace ringside {
@@ -56,6 +57,11 @@ Routing FilesUnder::routing(const std::string& path) {
         fmt::format("{} is a PyTorch file; docs/expert-parallel.md shows how to save it as JSON", file));
   }
   return routing_from_file(read_(base_ / file), file, has_layer ? path.substr(mark + 1) : "");
+}
+
+std::shared_ptr<const CallOrder> FilesUnder::order(const std::string& path) {
+  const std::filesystem::path file = base_ / path;
+  return std::make_shared<const CallOrder>(order_from_json(read_(file), file.string()));
 }
 
 void AxisValues::add(std::string_view text, AxisFiles& files) {

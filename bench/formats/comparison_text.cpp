@@ -67,7 +67,7 @@ Row row_of(const Difference& difference) {
 }
 
 std::string headline(const Comparison& comparison) {
-  std::map<Verdict, size_t> counts;
+  std::map<CaseVerdict, size_t> counts;
   for (const CaseComparison& c : comparison.cases) ++counts[c.verdict];
   std::string text = fmt::format("{}: ", comparison.outcome());
   for (const auto& [verdict, count] : counts) text += fmt::format("{} {}, ", count, name_of(verdict));
@@ -129,7 +129,7 @@ std::string comparison_to_markdown(const Comparison& comparison) {
   for (const Difference& difference : comparison.differences) differences.push_back(row_of(difference));
   for (const CaseComparison& c : comparison.cases) {
     if (!is_listed(c, comparison)) continue;
-    (c.verdict < Verdict::Same || comparison.options.side_by_side ? notable : quiet).push_back(row_of(c));
+    (c.verdict < CaseVerdict::Same || comparison.options.side_by_side ? notable : quiet).push_back(row_of(c));
   }
   std::string text =
       fmt::format("### Ringside {}\n\n{}\n", headline(comparison), markdown_text(sides(comparison))) +

@@ -43,4 +43,14 @@ std::string markdown_text(std::string_view text) {
   return escaped;
 }
 
+std::string csv_text(std::string_view text) {
+  std::string safe(text);
+  if (!text.empty() && std::string_view("=+-@\t\r").find(text[0]) != std::string_view::npos)
+    safe.insert(0, "'");
+  if (safe.find_first_of(",;\t\"\r\n") == std::string::npos) return safe;
+  std::string quoted = "\"";
+  for (const char c : safe) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
 }  // namespace ringside

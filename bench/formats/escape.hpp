@@ -13,4 +13,7 @@ std::string xml_text(std::string_view text);       // for an element or a quoted
 std::string markdown_text(std::string_view text);  // for a paragraph or a table cell
 std::string json_string(std::string_view text);    // with its quotes
 
+// Quoted where it must be, and behind an apostrophe where a spreadsheet would take it for a formula.
+std::string csv_text(std::string_view text);
+
 }  // namespace ringside

@@ -5,6 +5,7 @@
 #include <functional>
 #include <set>
 
+#include "bench/formats/escape.hpp"
 #include "bench/model/axes.hpp"
 
 namespace ringside {
@@ -158,16 +159,6 @@ std::string line_of(const std::vector<Column<Row>>& columns, const Row& row) {
 }
 
 }  // namespace
-
-std::string csv_text(std::string_view text) {
-  std::string safe(text);
-  if (!text.empty() && std::string_view("=+-@\t\r").find(text[0]) != std::string_view::npos)
-    safe.insert(0, "'");
-  if (safe.find_first_of(",;\t\"\r\n") == std::string::npos) return safe;
-  std::string quoted = "\"";
-  for (const char c : safe) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
-}
 
 std::string cases_to_csv(std::span<const CaseResult> cases) {
   const auto columns = case_columns();

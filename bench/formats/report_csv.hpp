@@ -17,7 +17,4 @@ inline constexpr const char* kSoakHeader =
     "at_s,pass,id,status,time_us_p50,time_us_max,stall,sm_mhz,throttled\n";
 std::string soak_row(const CaseResult& result, int64_t pass, double at_s, bool stalled);
 
-// Quoted where it must be, and behind an apostrophe where a spreadsheet would take it for a formula.
-std::string csv_text(std::string_view text);
-
 }  // namespace ringside

@@ -11,7 +11,7 @@
 namespace ringside {
 
 // In the order in which cases are listed.
-enum class Verdict : uint8_t {
+enum class CaseVerdict : uint8_t {
   WrongData,
   Timeout,
   Error,
@@ -25,9 +25,9 @@ enum class Verdict : uint8_t {
   Skipped
 };
 template <>
-inline constexpr auto kNames<Verdict> = name_list("wrong_data", "timeout", "error", "missing",
-                                                  "newly_skipped", "slower", "inconclusive", "faster", "same",
-                                                  "new", "skipped");
+inline constexpr auto kNames<CaseVerdict> = name_list("wrong_data", "timeout", "error", "missing",
+                                                      "newly_skipped", "slower", "inconclusive", "faster",
+                                                      "same", "new", "skipped");
 
 struct CompareOptions {
   double threshold = 0.05;
@@ -62,7 +62,7 @@ struct CaseSide {
 struct CaseComparison {
   CaseSide baseline;
   CaseSide candidate;
-  Verdict verdict = Verdict::Skipped;
+  CaseVerdict verdict = CaseVerdict::Skipped;
   ExitCode exit_code = ExitCode::Ok;
   std::string detail;
   std::optional<Ratio> ratio;

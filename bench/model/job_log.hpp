@@ -8,10 +8,16 @@
 #include <vector>
 
 #include "bench/model/case.hpp"
+#include "bench/model/errors.hpp"
 
 namespace ringside {
 
 inline constexpr size_t kMostDistinctCalls = 20'000;
+
+[[noreturn]] inline void refuse_distinct_calls() {
+  throw InputError("the job makes over " + std::to_string(kMostDistinctCalls) +
+                   " distinct calls; --round-sizes joins those of nearly one size");
+}
 
 // A send or a receive is `Op::SendRecv`, with its peer as the root.
 struct LoggedCall {
@@ -75,6 +81,8 @@ struct JobLog {
 struct ProfiledCall {
   Case spec;  // its `ranks` is the communicator's size, and its `calls` is for each rank
   int64_t size_bytes = 0;
+
+  [[nodiscard]] double total_bytes() const { return spec.calls * static_cast<double>(size_bytes); }
 };
 
 struct JobProfile {

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "bench/model/errors.hpp"
-
 namespace ringside {
 namespace {
 
@@ -94,11 +92,7 @@ JobProfile profile_of(const JobLog& log, const JobRanks& job) {
       if (job.world_size % handle.ranks != 0) call.root = 0;  // the last block is a smaller one
       totals[{handle.ranks, layout.value_or(Grouping::Kind::Block), call}] += calls;
     }
-    if (totals.size() > kMostDistinctCalls) {
-      throw InputError(
-          fmt::format("the job makes over {} distinct calls; --round-sizes joins those of nearly one size",
-                      kMostDistinctCalls));
-    }
+    if (totals.size() > kMostDistinctCalls) refuse_distinct_calls();
   }
 
   JobProfile profile{job.world_size, static_cast<int>(calling_ranks.size())};
@@ -115,11 +109,8 @@ JobProfile profile_of(const JobLog& log, const JobRanks& job) {
     c.calls = static_cast<double>(calls) / profile.logged_ranks;
     profile.calls.push_back({c, extent_of(c, size).size_bytes});
   }
-  const auto bytes = [](const ProfiledCall& call) {
-    return call.spec.calls * static_cast<double>(call.size_bytes);
-  };
   std::stable_sort(profile.calls.begin(), profile.calls.end(),
-                   [&](const auto& a, const auto& b) { return bytes(a) > bytes(b); });
+                   [](const auto& a, const auto& b) { return a.total_bytes() > b.total_bytes(); });
   add_notes(profile, log, job, unplaced_sizes);
   return profile;
 }

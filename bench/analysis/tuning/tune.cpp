@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "bench/analysis/gpu_sharing.hpp"
 #include "bench/analysis/rank_test.hpp"
 #include "bench/analysis/statistics.hpp"
 #include "bench/analysis/tuning/trials.hpp"
@@ -320,22 +321,13 @@ class Tuner {
   std::map<const Trial*, Gain> table_gains_;
 };
 
-bool shares_gpu(const LaunchSet& set) {
-  std::array<const Launch*, 2> by_sharing{};
-  for (const Launch& launch : set.launches) {
-    if (launch.report.run.ranks > 0) by_sharing[launch.report.run.shared_gpu ? 1 : 0] = &launch;
-  }
-  if (by_sharing[0] != nullptr && by_sharing[1] != nullptr) {
-    throw InputError(
-        fmt::format("ranks shared a GPU in {} and did not in {}", by_sharing[1]->path, by_sharing[0]->path));
-  }
-  return by_sharing[1] != nullptr;
-}
-
 }  // namespace
 
 Tuning tune(const LaunchSet& set, const TuneOptions& options) {
-  Tuning tuning{options.baseline, shares_gpu(set)};
+  GpuSharing sharing;
+  sharing.add(set);
+  if (!sharing.conflict().empty()) throw InputError(sharing.conflict());
+  Tuning tuning{options.baseline, sharing.any()};
   const Trials trials = trials_of(set, options.baseline);
   for (const std::string& label : trials.failed) {
     tuning.notes.push_back(

@@ -81,8 +81,12 @@ std::string diagnosis_to_text(const Diagnosis& diagnosis) {
 
 std::string diagnosis_to_json(const Diagnosis& diagnosis) {
   return fmt::format(
-      "{{\"schema\": 1, \"verdict\": \"{}\",\n\"suspects\": {},\n\"exclude\": {},\n\"tests\": "
-      "{},\n\"notes\": {}}}\n",
+      R"({{"schema": 1, "verdict": "{}",
+"suspects": {},
+"exclude": {},
+"tests": {},
+"notes": {}}}
+)",
       word_for(diagnosis.verdict), json_list(diagnosis.suspects, suspect_to_json, ",\n"),
       json_list(diagnosis.exclude, json_string), json_list(diagnosis.tests, test_to_json, ",\n"),
       json_list(diagnosis.notes, json_string));

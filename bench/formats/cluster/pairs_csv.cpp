@@ -9,8 +9,8 @@
 
 #include "bench/formats/cluster/host_list.hpp"
 #include "bench/formats/csv.hpp"
+#include "bench/formats/escape.hpp"
 #include "bench/formats/files.hpp"
-#include "bench/formats/report_csv.hpp"
 #include "bench/model/errors.hpp"
 #include "bench/model/text.hpp"
 

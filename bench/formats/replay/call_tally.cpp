@@ -1,10 +1,6 @@
 #include "bench/formats/replay/call_tally.hpp"
 
-#include <fmt/core.h>
-
 #include <bit>
-
-#include "bench/model/errors.hpp"
 
 namespace ringside {
 namespace {
@@ -59,11 +55,7 @@ void CallTally::count(LoggedCall call, LoggedHandle& handle) const {
   if (round_sizes_) call.count = rounded(call.count);
   ++handle.tally[call];
   // A send and its receive are two entries here, and one in the profile.
-  if (handle.tally.size() > 2 * kMostDistinctCalls) {
-    throw InputError(
-        fmt::format("the job makes over {} distinct calls; --round-sizes joins those of nearly one size",
-                    kMostDistinctCalls));
-  }
+  if (handle.tally.size() > 2 * kMostDistinctCalls) refuse_distinct_calls();
 }
 
 }  // namespace ringside

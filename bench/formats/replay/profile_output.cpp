@@ -12,8 +12,6 @@ namespace {
 
 constexpr const char* kRow = "{:<15} {:>12} {:<8} {:>6} {:>12} {:>6}  {}";
 
-double bytes_of(const ProfiledCall& call) { return call.spec.calls * static_cast<double>(call.size_bytes); }
-
 // Exact for a whole number, and otherwise enough for a weight.
 std::string calls_text(double calls) { return fmt::format("{:.12g}", calls); }
 
@@ -24,10 +22,11 @@ std::string row_of(const ProfiledCall& call, double all_bytes) {
   if (has_root(c.op)) notes.push_back(fmt::format("root={}", c.root));
   if (c.in_place) notes.emplace_back("in_place");
   if (c.group.kind != Grouping::Kind::All) notes.push_back("group=" + describe(c.group));
-  const std::string row = fmt::format(
-      kRow, name_of(c.op), format_size(call.size_bytes), name_of(c.dtype), c.ranks,
-      fmt::format("{:.10g}", std::round(c.calls * 100) / 100),
-      fmt::format("{:.1f}%", all_bytes > 0 ? 100 * bytes_of(call) / all_bytes : 0), fmt::join(notes, " "));
+  const std::string row =
+      fmt::format(kRow, name_of(c.op), format_size(call.size_bytes), name_of(c.dtype), c.ranks,
+                  fmt::format("{:.10g}", std::round(c.calls * 100) / 100),
+                  fmt::format("{:.1f}%", all_bytes > 0 ? 100 * call.total_bytes() / all_bytes : 0),
+                  fmt::join(notes, " "));
   return std::string(trim(row)) + '\n';
 }
 
@@ -44,8 +43,15 @@ std::string sweep_of(const Case& c) {
 std::string config_of(const JobProfile& profile, const std::string& name, std::string_view defaults,
                       const std::vector<std::string>& sweeps) {
   return fmt::format(
-      "{{\n  \"name\": {},\n  \"description\": \"The calls in the NCCL log of a job of {} ranks\",\n  "
-      "\"defaults\": {},\n  \"sweeps\": [\n    {}\n  ]\n}}\n",
+      R"({{
+  "name": {},
+  "description": "The calls in the NCCL log of a job of {} ranks",
+  "defaults": {},
+  "sweeps": [
+    {}
+  ]
+}}
+)",
       json_string(name), profile.ranks, defaults, fmt::join(sweeps, ",\n    "));
 }
 
@@ -56,12 +62,12 @@ std::string profile_to_table(const JobProfile& profile) {
   double all_bytes = 0;
   double all_calls = 0;
   for (const ProfiledCall& call : profile.calls) {
-    all_bytes += bytes_of(call);
+    all_bytes += call.total_bytes();
     all_calls += call.spec.calls;
   }
   std::string text = fmt::format(
-      "# ranks: {}, with calls from {} in the log\n# each makes {:.10g} calls, {} distinct, of {:.0f} bytes "
-      "in all\n",
+      "# ranks: {}, with calls from {} in the log\n"
+      "# each makes {:.10g} calls, {} distinct, of {:.0f} bytes in all\n",
       profile.ranks, profile.logged_ranks, std::round(all_calls * 100) / 100, profile.calls.size(),
       all_bytes);
   for (const std::string& note : profile.notes) text += "# " + plain_text(note) + '\n';
