@@ -27,6 +27,7 @@ void check_every_step(const Case& c, World& world, Device& device, const ReplayC
   world.agree();
   kernels::Mismatch* mismatch = kernels::as<kernels::Mismatch>(memory.get());
   for (const auto& [number, call] : calls.steps()) {
+    own_progress.count_call("");
     call->workload->fill(calls.memory(), static_cast<int>(number));
     call->enqueue();
     call->workload->check(calls.memory(), static_cast<int>(number), mismatch++);
@@ -115,13 +116,19 @@ void measure_replay(const Case& c, Machine& machine, Backend& backend, CaseResul
   Device& device = machine.device(c.memory);
   const ReplayCalls calls(c, machine, backend);
   result.resolved = calls.resolved();
+  own_progress.enter("validation");
   check_every_step(c, world, device, calls, result);
   if (result.status != CaseStatus::Ok) return;
+  own_progress.enter("warm-up");
   for (int pass = 0; pass < c.warmup; ++pass) {
-    for (const ReplayCalls::Step& step : calls.steps()) step.call->enqueue();
+    for (const ReplayCalls::Step& step : calls.steps()) {
+      own_progress.count_call("");
+      step.call->enqueue();
+    }
     device.synchronize();
   }
 
+  own_progress.enter("sampling");
   const TimerKind kind = reported_timer(c);
   const std::unique_ptr<timers::Timer> timer = make_timer(c, machine, kind);
   const SampleForm form{std::vector<size_t>(calls.steps().size()), 1, true, kind == TimerKind::Cupti, false};
@@ -131,6 +138,7 @@ void measure_replay(const Case& c, Machine& machine, Backend& backend, CaseResul
   for (int sample = 0; sample < c.iterations; ++sample) {
     world.agree();
     for (const ReplayCalls::Step& step : calls.steps()) {
+      own_progress.count_call("");
       timer->begin(step.call->workload->phases()[0]);
       step.call->enqueue();
       timer->end();
@@ -140,8 +148,10 @@ void measure_replay(const Case& c, Machine& machine, Backend& backend, CaseResul
     regions.empty() ? own.samples.push_back({}) : own.add(regions, form);
     any_counts |= step_times.add(calls, regions, own.samples.back().spoiled);
   }
+  if (c.memory == Memory::Device) machine.gpu_clocks().read();
   if (!any_counts) throw std::runtime_error("CUPTI lost records in every sample; --timer events needs none");
 
+  own_progress.enter("gathering");
   const Gathered gathered = gather_samples(world, {.host = world.host_leader()}, own);
   if (world.rank() != 0) return;
   result.timer = kind;

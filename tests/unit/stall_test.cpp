@@ -30,6 +30,7 @@ Ranks accused(const std::vector<Witness>& witnesses) {
 TEST(Stall, EachKindOfEvidenceNamesItsRank) {
   const Witness ahead = in("libmpi", 11);
   EXPECT_EQ(accused({ahead, in("libcuda"), ahead}), Ranks{1});
+  EXPECT_EQ(accused({in(""), in(""), ahead}), (Ranks{0, 1}));
   EXPECT_EQ(accused({in("libmpi"), in("libmpi"), in("libother")}), Ranks{2});
   EXPECT_EQ(accused({in("libcuda"), in("libnccl"), in("libcuda")}), Ranks{1});
   EXPECT_EQ(accused({in("libnccl", 10, Activity::Asleep), in("libnccl"), in("libnccl")}), Ranks{0});
@@ -45,6 +46,7 @@ TEST(Stall, NobodyIsAccusedWithoutEvidence) {
   EXPECT_EQ(accused({in("libcuda"), in("libcuda")}), Ranks{});
   EXPECT_EQ(accused({asleep, asleep, in("libnccl")}), Ranks{});
   EXPECT_EQ(accused({in(""), moving}), Ranks{});
+  EXPECT_EQ(accused({in(""), in("")}), Ranks{});
   EXPECT_EQ(accused({in("libmpi"), {"node", Contact::Unknown}, in("libmpi", 11)}), Ranks{});
   EXPECT_EQ(stall_of({in("libmpi"), in("libmpi", 11), in("libmpi")}).behind, (Ranks{0, 2}));
 }

@@ -18,6 +18,16 @@ std::atomic<int> caught_signal = 0;
 std::atomic<int> wake_on_signal = -1;
 std::atomic<int> final_code = 0;
 std::atomic<int> abort_socket = -1;
+std::array<char, 256> last_words;  // plain bytes, which outlast the exit handlers
+std::atomic<size_t> last_words_length = 0;
+
+std::string line_of(const std::string& message) { return "ringside: " + message + '\n'; }
+
+void write_unless_blocked(std::string_view line) {
+  if (pollfd output{STDERR_FILENO, POLLOUT}; !line.empty() && poll(&output, 1, 100) > 0) {
+    [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), line.size());
+  }
+}
 
 void note_signal(int signal) {
   const int interrupted = errno;
@@ -34,6 +44,7 @@ void handle_stop_signals(void (*handler)(int)) {
 
 // MPI_Abort would send the same line of the PMI protocol, but may not be called from here.
 [[noreturn]] void leave(int /*signal*/) {
+  write_unless_blocked({last_words.data(), last_words_length});
   auto line = std::to_array("cmd=abort exitcode=0\n");
   line[line.size() - 3] = static_cast<char>('0' + final_code);
   if (abort_socket >= 0 && send(abort_socket, line.data(), line.size() - 1, MSG_NOSIGNAL | MSG_DONTWAIT) > 0)
@@ -55,11 +66,10 @@ int StopSignals::caught() { return caught_signal; }
 
 const char* StopSignals::name(int signal) { return signal == SIGINT ? "SIGINT" : "SIGTERM"; }
 
-void say(const std::string& message) {
-  const std::string line = "ringside: " + message + '\n';
-  if (pollfd output{STDERR_FILENO, POLLOUT}; poll(&output, 1, 100) > 0) {
-    [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), line.size());
-  }
+void say(const std::string& message) { write_unless_blocked(line_of(message)); }
+
+void set_last_words(const std::string& message) {
+  last_words_length = line_of(message).copy(last_words.data(), last_words.size());
 }
 
 void exit_now(ExitCode code, const Launcher& launcher) {

@@ -27,4 +27,7 @@ void say(const std::string& message);
 [[noreturn]] void exit_now(ExitCode code, const Launcher& launcher);
 void exit_within(double seconds, ExitCode code, const Launcher& launcher);
 
+// A line for `exit_within` to print if its time runs out.
+void set_last_words(const std::string& message);
+
 }  // namespace ringside

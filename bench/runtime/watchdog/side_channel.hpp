@@ -60,12 +60,11 @@ class SideChannel {
   // Never blocks. False where it is plain that nobody listens.
   bool send(int to, Note note) const;
 
-  // These two are for one thread. `receive` gives nothing at `until`, or once `wake_descriptor` is written
-  // to.
+  // These two are for one thread. `receive` gives nothing at `until`, or when it is woken.
   std::optional<Note> receive(Clock::time_point until);
   void reply(Note note) const;
 
-  [[nodiscard]] int wake_descriptor() const { return wake_; }  // an eventfd
+  [[nodiscard]] int wake_descriptor() const { return wake_; }  // an eventfd that wakes `receive`
 
  private:
   struct Interface {

@@ -44,8 +44,7 @@ class Inquiry {
     const bool gone =
         accuse(with_contact(Contact::Silent), "it does not answer: it is stopped, dead or cut off") ||
         accuse(with_contact(Contact::Missing), "it has not started, or has died");
-    if (!gone && !those(answered_, [](const Whereabouts& w) { return w.moving; }).empty())
-      return "the ranks were still at work, so it may only need longer";
+    if (!gone && are_at_work()) return "the ranks were still at work, so it may only need longer";
     if (!gone && !accuse_failed()) accuse_those_behind();
     stall.ranks = accused_;
     if (!accused_.empty() && witnesses_[accused_[0].rank].contact == Contact::Answered)
@@ -81,6 +80,15 @@ class Inquiry {
   bool accuse_for_deeds(const Ranks& ranks, std::string_view contrast) {
     for (const int rank : ranks) accuse({rank}, fmt::format("{}{}", doing(at(rank)), contrast));
     return !ranks.empty();
+  }
+
+  // Filling or checking a large buffer counts as no step, but where all are busy so, none waits for another.
+  [[nodiscard]] bool are_at_work() const {
+    const auto computes = [](const Whereabouts& w) {
+      return in_own_code(w) && (w.activity == Activity::Polling || w.activity == Activity::Mixed);
+    };
+    return !those(answered_, [](const Whereabouts& w) { return w.moving; }).empty() ||
+           those(answered_, computes).size() == answered_.size();
   }
 
   // A rank that gave up on a call is further on than those that wait for it there.

@@ -45,7 +45,10 @@ Watchdog::~Watchdog() {
   }
   eventfd_write(channel_.wake_descriptor(), 1);
   thread_.join();
-  exit_within(timeout_s_, ExitCode::Timeout, {});  // the libraries' exit handlers are still to come
+  set_last_words(fmt::format(
+      "rank {} on {}: a library's exit handler did not end within {:g} s (--timeout); the results stand",
+      channel_.rank(), channel_.host_of(channel_.rank()), timeout_s_));
+  exit_within(timeout_s_, ExitCode::Timeout, {});
 }
 
 void Watchdog::connect(World& world) {
