@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "bench/analysis/cluster/diagnose.hpp"
+#include "bench/analysis/cluster/diagnose_jobs.hpp"
 #include "bench/analysis/pool.hpp"
 #include "bench/cli/commands.hpp"
 #include "bench/cli/output_file.hpp"
@@ -66,7 +66,7 @@ class DiagnoseCommand : public Command {
       if (c.from || c.to || c.hosts || c.bandwidth || c.latency || c.tests || !c.only.empty())
         throw InputError(
             fmt::format("{} is an ordinary run, and has no columns to choose or filter by", input.string()));
-      return diagnose_run(pool_launches(read_launches(input)), slow_share);
+      return diagnose_jobs(pool_launches(read_launches(input)), slow_share);
     }
     const PairResults results = read_pairs(table, columns_);
     if (results.rows.empty() && !columns_.only.empty()) throw InputError("--only: no row has those values");

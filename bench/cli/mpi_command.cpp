@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "bench/cli/soak_log.hpp"
 #include "bench/formats/run_folder.hpp"
 #include "bench/model/launches.hpp"
 #include "bench/runtime/watchdog/watchdog.hpp"
@@ -158,6 +159,7 @@ void MpiCommand::record_sudden_end(const Outcome& outcome) {
     if (announced || (destination_.resume && holds_run(folder))) {
       Report report = read_run(folder);
       if (announced ? report.run.started != announced_start_ : report.status != RunStatus::Incomplete) return;
+      time_out_repeat(report, outcome, in_hand_);
       end_report(report, outcome, in_hand_);
       const RunFolder files(folder, true);
       files.replace_journal(report.cases);

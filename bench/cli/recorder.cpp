@@ -1,41 +1,15 @@
 #include "bench/cli/recorder.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
 #include <utility>
 
+#include "bench/cli/terminal.hpp"
 #include "bench/formats/run_table.hpp"
 
 namespace ringside {
 namespace {
-
-std::string output_of(int process) {
-  std::error_code unreadable;
-  return std::filesystem::read_symlink(fmt::format("/proc/{}/fd/1", process), unreadable).string();
-}
-
-int parent_of(int process) {
-  std::ifstream status(fmt::format("/proc/{}/status", process));
-  int parent = 0;
-  for (std::string word; status >> word && !(word == "PPid:" && status >> parent);) {
-  }
-  return parent;
-}
-
-// Open MPI gives every rank a terminal of its own, even where the launcher writes to a log. The launcher is
-// the first ancestor that writes somewhere else.
-bool user_has_terminal() {
-  if (isatty(STDOUT_FILENO) == 0) return false;
-  if (std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr) return true;
-  const std::string own = output_of(getpid());
-  int ancestor = getppid();
-  while (ancestor > 1 && output_of(ancestor) == own) ancestor = parent_of(ancestor);
-  const std::string launchers = output_of(ancestor);
-  return launchers.starts_with("/dev/pts/") || launchers.starts_with("/dev/tty");
-}
 
 std::string throttling_lines(const CaseResult& result) {
   if (!result.clocks || result.clocks->throttled.empty()) return {};
@@ -79,13 +53,15 @@ void Recorder::end(const CaseResult& result, const Timeline& timeline) {
   if (!folder_ || finished_) return;
   in_hand_.reset();
   std::string lines;
-  if (!soak_ || soak_->in_first_pass()) {
+  const bool is_new = !soak_ || soak_->in_first_pass();
+  if (is_new) {
     report_.cases.push_back(result);
     folder_->append(result);
     if (trace_ && !timeline.empty()) trace_->add(result.id, timeline);
     lines = case_row(result) + throttling_lines(result);
   }
   if (soak_) lines += soak_->add(result, elapsed_s(), report_.cases);
+  if (!is_new && has_failed(result)) folder_->replace_journal(report_.cases);
   lock.unlock();
   print(lines);
 }
@@ -102,6 +78,7 @@ bool Recorder::finish(const Outcome& outcome) {
   std::unique_lock lock(mutex_, kWaitForWriter);
   if (!lock || !folder_) return false;
   const bool first = !std::exchange(finished_, true);
+  time_out_repeat(report_, outcome, in_hand_);
   const CaseResult* stuck = end_report(report_, outcome, std::exchange(in_hand_, {}));
   report_.run.wall_s = elapsed_s();
   if (soak_) {
@@ -112,9 +89,10 @@ bool Recorder::finish(const Outcome& outcome) {
   if (trace_ && first) trace_->finish();
   folder_->finish(report_);
   std::string lines = stuck != nullptr ? case_row(*stuck) : "";
-  lines += job_summaries(report_.cases) + soak_summary(report_) +
-           fmt::format("# {} in {:.1f} s; results are in {}\n", tally(), report_.run.wall_s,
-                       folder_->path().string());
+  // A job's total would leave out the calls that were never reached.
+  if (std::ssize(report_.cases) == report_.run.planned_cases) lines += job_summaries(report_.cases);
+  lines += soak_summary(report_) + fmt::format("# {} in {:.1f} s; results are in {}\n", tally(),
+                                               report_.run.wall_s, folder_->path().string());
   const size_t missed = missed_cases();
   lock.unlock();
   if (!first) return true;

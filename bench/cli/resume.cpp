@@ -80,18 +80,21 @@ std::vector<CaseResult> take_over(const std::filesystem::path& folder, const Pla
   };
   if (const std::string why = difference(earlier.run, run); !why.empty()) throw refusal(why);
 
-  // What ended the job is tried again. Wrong data stays: a second try must not hide it.
-  if (!cases.empty() &&
-      (cases.back().status == CaseStatus::Timeout || cases.back().status == CaseStatus::Error))
+  int64_t own = std::ssize(cases);
+  for (const EarlierJob& job : earlier.run.resumed_from) own -= job.cases;
+
+  // What ended the last job is tried again. Wrong data stays: a second try must not hide it.
+  if (own > 0 && !cases.empty() &&
+      (cases.back().status == CaseStatus::Timeout || cases.back().status == CaseStatus::Error)) {
     cases.pop_back();
+    --own;
+  }
   for (size_t i = 0; i < cases.size(); ++i) {
     if (i >= plan.cases.size() || cases[i].id != plan.cases[i].id)
       throw refusal(
           fmt::format("its case {}, {}, is not the one that was planned there", i + 1, cases[i].id));
   }
   run.resumed_from = earlier.run.resumed_from;
-  int64_t own = std::ssize(cases);
-  for (const EarlierJob& job : run.resumed_from) own -= job.cases;
   if (own > 0) run.resumed_from.push_back({earlier.run.started, own, earlier.run.hosts});
   return std::move(cases);
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
 #include "bench/formats/files.hpp"
@@ -35,7 +36,7 @@ std::string SoakLog::add(const CaseResult& result, double at_s, std::vector<Case
   CaseResult& kept = cases[index];
   const bool throttled = result.clocks && !result.clocks->throttled.empty();
   const bool stalled = result.time_us && entry.history.add(*result.time_us, throttled, at_s);
-  const bool failed = result.status != CaseStatus::Ok && result.status != CaseStatus::Skipped;
+  const bool failed = has_failed(result);
   std::string lines;
   if (pass > 1 && (failed || (kept.missed.empty() && !result.missed.empty()))) {
     kept = result;
@@ -52,6 +53,21 @@ std::string SoakLog::add(const CaseResult& result, double at_s, std::vector<Case
     append_to_file(file_, soak_row(result, pass, at_s, stalled));
   }
   return lines;
+}
+
+bool has_failed(const CaseResult& result) {
+  return result.status != CaseStatus::Ok && result.status != CaseStatus::Skipped;
+}
+
+void time_out_repeat(Report& report, const Outcome& outcome, const std::optional<CaseResult>& in_hand) {
+  if (!report.run.soak || !in_hand || outcome.status != RunStatus::Timeout) return;
+  const auto kept = std::ranges::find(report.cases, in_hand->id, &CaseResult::id);
+  if (kept == report.cases.end() || has_failed(*kept)) return;
+  CaseResult stuck = *in_hand;
+  stuck.status = CaseStatus::Timeout;
+  stuck.reason = outcome.reason;
+  stuck.soak = kept->soak;
+  *kept = std::move(stuck);
 }
 
 std::string soak_summary(const Report& report) {

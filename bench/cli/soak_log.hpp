@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "bench/analysis/soak_history.hpp"
+#include "bench/model/outcome.hpp"
 
 namespace ringside {
 
@@ -30,6 +31,11 @@ class SoakLog {
   std::vector<Entry> entries_;
   size_t results_ = 0;
 };
+
+bool has_failed(const CaseResult& result);
+
+// Where a soak times out in a case that it already has a result for, the timeout replaces that result.
+void time_out_repeat(Report& report, const Outcome& outcome, const std::optional<CaseResult>& in_hand);
 
 // Whole lines; none for a run that is no soak.
 std::string soak_summary(const Report& report);

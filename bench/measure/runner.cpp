@@ -23,6 +23,8 @@ CaseStatus status_of(const SharedFailure& failure) {
   return failure.kind == SharedFailure::Kind::Timeout ? CaseStatus::Timeout : CaseStatus::Error;
 }
 
+std::string not_there(BackendKind kind) { return fmt::format("{} is not there: ", name_of(kind)); }
+
 }  // namespace
 
 Runner::Runner(Machine& machine, RunnerOptions options)
@@ -45,7 +47,7 @@ Platform Runner::platform() {
         (kind == BackendKind::Nccl && !options_.nccl_path.empty())) {
       platform.backends.push_back(kind);
     } else if (machine_.gpu() != nullptr) {
-      notes_.push_back(fmt::format("{} is not there: {}", name_of(kind), absence));
+      notes_.push_back(not_there(kind) + absence);
     }
   }
   return platform;
@@ -99,16 +101,14 @@ RunInfo Runner::prepare(const Plan& plan) {
                   [](const GpuInfo& gpu) { return gpu.ranks.size() > 1 && !gpu.mps; })) {
     notes_.emplace_back(
         "warning: ranks share a GPU without MPS, so they take turns and a call takes milliseconds; give each "
-        "rank "
-        "a GPU, or put scripts/with-mps in front of mpirun");
+        "rank a GPU, or put scripts/with-mps in front of mpirun");
   }
   return run;
 }
 
 std::string Runner::absence_for(const Case& c) {
-  if (const std::string& absence = backends_.absence(c.backend); !absence.empty()) {
-    return fmt::format("{} is not there: {}", name_of(c.backend), absence);
-  }
+  if (const std::string& absence = backends_.absence(c.backend); !absence.empty())
+    return not_there(c.backend) + absence;
   if (c.memory == Memory::Device && machine_.gpu() == nullptr)
     return "device memory needs a GPU: " + machine_.no_gpu_reason();
   return {};
@@ -164,7 +164,7 @@ CaseResult Runner::run_case(const PlannedCase& planned, CaseListener& listener) 
   if (absence.empty() && uses_cupti(c) && !cupti_started_) start_cupti();
   Timeline timeline;
   listener.begin(unmeasured);
-  own_progress.enter(c.op == Op::Replay ? "replay" : "set-up");
+  own_progress.enter("set-up");
   try {
     world_.together([&] {
       if (!absence.empty()) throw Unsupported(absence);
@@ -187,7 +187,9 @@ void Runner::weigh(const PlannedCase& planned, const CaseResult& result, Outcome
   if (result.status == CaseStatus::WrongData) outcome.worsen({RunStatus::WrongData, reason});
   if (result.status == CaseStatus::Error) outcome.worsen({RunStatus::Error, reason});
   if (result.status == CaseStatus::Timeout) outcome.worsen({RunStatus::Timeout, reason, stall_});
-  if (!options_.allow_skips && !absence_for(planned.spec).empty())
+  // A kept case may have lacked a backend that this job has.
+  const bool was_absent = result.reason.starts_with(not_there(planned.spec.backend));
+  if (!options_.allow_skips && (was_absent || !absence_for(planned.spec).empty()))
     outcome.worsen({RunStatus::Error, result.reason + " (--allow-skips accepts this)"});
 }
 

@@ -1,5 +1,6 @@
 """A stall in each phase and of each kind. Every job waits out a timeout, so these run once."""
 
+import json
 import os
 import signal
 import subprocess
@@ -9,6 +10,7 @@ from datetime import datetime
 import pytest
 from conftest import LOCAL_MPI, MPIEXEC, RINGSIDE, execute, ringside
 from faults import ON_HOST, SWEEP, assert_named, messages, report_of, shim, statuses
+from nccl_logs import call, init
 from pair_tables import SMALL_LINKS, link_rows
 
 TIMEOUT_S = 3
@@ -101,3 +103,42 @@ def test_a_soak_finds_drift_in_flat_memory(tmp_path):
     assert soak["passes"] > 100 and soak["last_resident_bytes"] - soak["first_resident_bytes"] < 2 << 20
     done = execute([*shim("aging", "", 0), *command], ranks=1)
     assert report_of(tmp_path)["cases"][0]["soak"]["drifted"] and "# drift: all_reduce" in done.stdout
+
+
+@pytest.mark.parametrize(("how", "rank"), [("sleep", 1), ("stop", 0)])
+def test_a_soak_that_stalls_in_a_later_pass_marks_the_case(tmp_path, how, rank):
+    done = stalled(shim("repeat", how, rank), tmp_path, ["run", *SWEEP, "--soak", 50], 2)
+    report = report_of(tmp_path)
+    assert (done.returncode, report["status"], statuses(report)) == (4, "timeout", ["ok", "timeout", "ok"])
+    assert [each["rank"] for each in report["run"]["stall"]["ranks"]] == [rank]
+
+
+def test_a_soak_that_is_killed_keeps_the_wrong_data_of_a_later_pass(tmp_path):
+    stalled(shim("repeat", "kill", 0), tmp_path, ["run", *ON_HOST, "--size", "4,1K", "--soak", 50], 2)
+    journal = [json.loads(line) for line in (tmp_path / "cases.jsonl").read_text().splitlines()]
+    assert [case["status"] for case in journal] == ["wrong_data", "ok"]
+
+
+@pytest.fixture
+def ordered_replay(tmp_path):
+    lines = [line for rank in (0, 1) for line in (init(rank, 0x10, rank, 2), call(rank, "AllReduce", 8, 2))]
+    (tmp_path / "log").write_text("".join(lines))
+    assert ringside("replay", tmp_path / "log", "--ordered", "--out", tmp_path / "job.json").returncode == 0
+    return ["run", tmp_path / "job.json", "--backend", "mpi", "--memory", "host", "--warmup", 100_000]
+
+
+def test_a_stall_in_an_ordered_replay_has_its_phase(tmp_path, ordered_replay):
+    done = stalled(shim("repeat", "sleep", 1), tmp_path / "run", ordered_replay, 2)
+    assert_named(done, report_of(tmp_path / "run"), 1, "warm-up")
+
+
+def test_a_replay_that_is_only_long_accuses_nobody(tmp_path, ordered_replay):
+    stalled(shim("slow", "", 1), tmp_path / "run", ordered_replay, 2)
+    assert "in warm-up: the ranks were still at work" in report_of(tmp_path / "run")["reason"]
+
+
+def test_a_hang_in_an_exit_handler_ends_and_is_named(tmp_path):
+    done = stalled(shim("exit", "sleep", 1), tmp_path, ranks=2)
+    (message,) = messages(done)
+    assert (done.returncode, statuses(report_of(tmp_path))) == (4, ["ok"] * 3)
+    assert message.startswith("ringside: rank 1 on ") and "exit handler did not end within 3 s" in message

@@ -2,6 +2,11 @@
 //   init, finalize, finalized  before MPI_Init, and before and after MPI_Finalize
 //   set_up                     in the first MPI_Allgather, while the ranks get to know each other
 //   all_reduce, all_to_all_v   in the measured call
+//   repeat                     in all_reduce, from its 200th call on. From the 100th a call of one element
+//   gets
+//                              a wrong result instead, and the next larger call is struck
+//   exit                       in an exit handler
+//   slow                       every all_reduce takes 2 ms longer
 //   allocation                 a large buffer cannot be had
 //   aging                      all_reduce is held up once, and from its 200th call on takes 20 ms longer
 // $FAULT_HOW says how: sleep, spin, stop, kill, term or interrupt. With $FIREWALL=on no rank can send UDP.
@@ -49,6 +54,7 @@ int MPI_Finalize() {
   strike_at("finalize");
   const int status = PMPI_Finalize();
   strike_at("finalized");
+  std::atexit([] { strike_at("exit"); });
   return status;
 }
 
@@ -67,7 +73,18 @@ int MPI_Allreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype da
     if (calls == 4) usleep(500'000);  // the second sample, after one call of warm-up
     if (calls >= 200) usleep(20'000);
   }
-  return PMPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm);
+  if (measured && strikes("slow")) usleep(2000);
+  const int status = PMPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm);
+  if (static int calls = 0; measured && strikes("repeat") && ++calls >= 100) {
+    static bool spoiled = false;
+    if (count == 1) {
+      *static_cast<float*>(recvbuf) = 0.5F;
+      spoiled = true;
+    } else if (spoiled || calls >= 200) {
+      strike_at("repeat");
+    }
+  }
+  return status;
 }
 
 int MPI_Alltoallv(const void* sendbuf, const int sendcounts[], const int sdispls[], MPI_Datatype sendtype,

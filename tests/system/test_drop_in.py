@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from conftest import BUILD, LOCAL_MPI, MPIEXEC, execute, ringside
 from drop_ins import FOLDER, drop_in, figures
+from faults import shim
 
 FAULTY = {"LD_PRELOAD": str(BUILD / "tests" / "libfaulty_mpi.so")}
 SMALL_EXCHANGE = "mscclpp_ep_bench -a ll -t 16 -d 256 -k 4 -e 8 -w 1 -i 3"
@@ -239,6 +240,15 @@ def test_a_row_that_did_not_run_is_no_pass(flags, env, code, words):
     assert "OK" not in done.stdout
     if code != 4 or done.stdout:  # on a busy machine, the time may run out before the table begins
         assert f": Test {'timeout' if code == 4 else 'failure'} (1 of 1 rows are missing)" in done.stdout
+
+
+@pytest.mark.parametrize(("flags", "ranks"), [("", 2), ("-g 2", None)])
+def test_a_stall_at_start_up_is_a_timeout(flags, ranks):
+    env = dict(setting.split("=") for setting in shim("init", "sleep", 1)[1:])
+    done = drop_in(f"all_reduce_perf -b 1K -e 1K -T 2 {flags}", ranks=ranks, env=env)
+    assert (done.returncode, done.rows) == (4, []), done.stderr
+    assert "in MPI_Init: rank 1 on" in done.stderr
+    assert "OK" not in done.stdout
 
 
 def test_a_table_with_one_row_skipped_is_no_pass():

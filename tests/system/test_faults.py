@@ -10,6 +10,7 @@ import jsonschema
 import pytest
 from conftest import RINGSIDE, SOURCE, execute, ringside
 from faults import ON_HOST, SWEEP, assert_named, messages, report_of, shim, statuses
+from made_up import case, summary, write_run
 
 SCHEMA = json.loads((SOURCE / "configs" / "schema" / "report.schema.json").read_text())
 
@@ -92,6 +93,48 @@ def test_resuming_something_else_is_refused(killed, flags, options, cause):
     assert {file.name: file.read_bytes() for file in killed.iterdir()} == before
 
 
+def change_only_case(folder, **fields):
+    journal = folder / "cases.jsonl"
+    journal.write_text(json.dumps(json.loads(journal.read_text().splitlines()[0]) | fields) + "\n")
+
+
+def test_resuming_does_not_forget_a_backend_that_was_not_there(killed):
+    change_only_case(killed, status="skipped", reason="mpi is not there: it had no fabric")
+    done = resume(killed)
+    assert done.returncode == 5 and "it had no fabric (--allow-skips" in done.stderr
+
+
+def test_a_weighted_job_has_a_total_only_once_it_is_whole(tmp_path):
+    sweep = [*SWEEP, "--calls", 2]
+    cut_short = struck(shim("all_reduce", "term", 0), tmp_path, sweep=sweep)
+    assert "2 not run" in cut_short.stdout and " ms in " not in cut_short.stdout
+    assert " ms in 6 calls" in resume(tmp_path, sweep=sweep).stdout
+
+
+def test_a_job_that_adds_no_case_leaves_the_earlier_ones_alone(killed):
+    report = report_of(killed)
+    report["run"]["resumed_from"] = [{"started": "2026-01-01T00:00:00Z", "cases": 1, "hosts": []}]
+    (killed / "report.json").write_text(json.dumps(report))
+    change_only_case(killed, status="error", reason="it broke")
+    assert resume(killed).returncode == 5
+    assert statuses(report_of(killed)) == ["error", "ok", "ok"]
+
+
+@pytest.mark.parametrize(("late_job", "host"), [(0, "old1"), (1, "new1")])
+def test_diagnose_blames_the_host_that_measured_a_resumed_case(tmp_path, late_job, host):
+    def hosts(prefix):
+        return [{"name": f"{prefix}{rank}", "ranks": [rank]} for rank in range(4)]
+
+    def ranks(late_us):
+        return [{"rank": r, "time_us": summary(830), "late_us": late_us if r == 1 else r} for r in range(4)]
+
+    cases = [case(1024 << job, 830, ranks=ranks(5000 if job == late_job else 1)) for job in (0, 1)]
+    earlier = {"started": "2026-01-01T00:00:00Z", "cases": 1, "hosts": hosts("old")}
+    run = write_run(tmp_path / "run", cases, hosts=hosts("new"), resumed_from=[earlier])
+    assert ringside("diagnose", run, "--json", tmp_path / "found.json").returncode == 1
+    assert json.loads((tmp_path / "found.json").read_text())["exclude"] == [host]
+
+
 def test_resuming_does_not_forget_wrong_data(tmp_path):
     fault = shim("corrupt", "", 1, library="libfaulty_mpi.so")
     assert struck(fault, tmp_path, "--resume").returncode == 3
@@ -150,11 +193,11 @@ def test_a_soak_reports_stalls(tmp_path):
     report = report_of(tmp_path)
     jsonschema.validate(report, SCHEMA)
     assert (done.returncode, report["status"]) == (0, "ok"), done.stderr
-    (case,) = report["cases"]
-    assert case["soak"]["passes"] == report["run"]["soak"]["passes"] > 1
-    assert case["soak"]["stalls"] >= 1 and case["soak"]["longest_us"] >= 500_000
+    (result,) = report["cases"]
+    assert result["soak"]["passes"] == report["run"]["soak"]["passes"] > 1
+    assert result["soak"]["stalls"] >= 1 and result["soak"]["longest_us"] >= 500_000
     assert report["run"]["wall_s"] >= 3 and "# stall after" in done.stdout
-    assert json.loads((tmp_path / "cases.jsonl").read_text()) == case
+    assert json.loads((tmp_path / "cases.jsonl").read_text()) == result
     with open(tmp_path / "soak.csv", newline="") as file:
         assert any(row["stall"] == "true" for row in csv.DictReader(file))
 
