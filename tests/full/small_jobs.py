@@ -1,7 +1,7 @@
 """usage: small_jobs.py PROGRAM ARGUMENT...
 
-Runs a documented `mpirun` or `ringside` command with fewer ranks, launches and cases. The documented sweep is still planned
-in full. A verdict on so little is left to chance, so any verdict counts as success.
+Runs a documented `mpirun` or `ringside` command with fewer ranks, launches and cases. The whole sweep is
+still planned. A verdict on so little is left to chance, so any verdict counts as success.
 """
 
 import os

@@ -1,7 +1,7 @@
 """The manual: its commands run, its links lead somewhere, and it names every flag.
 
-Every `sh` block of a page runs in turn, in one folder, unless `<!-- needs ... -->` stands above it. `small_jobs.py` stands
-in front of `mpirun` and `ringside`, and cuts each job down to what a small machine does in a moment.
+Every `sh` block of a page runs in turn, in one folder, unless `<!-- needs ... -->` stands above it.
+`small_jobs.py` stands in front of `mpirun` and `ringside`, and cuts each job down to a moment's work.
 """
 
 import json
