@@ -66,19 +66,19 @@ def test_the_full_table_has_explicit_channels_for_every_call(tune):
     ]
 
 
-def test_a_rule_ends_where_it_breaks_even_and_at_a_size_beside_which_it_never_ran(tune):
+def test_a_rule_ends_before_it_breaks_even_and_at_a_size_beside_which_it_never_ran(tune):
     def cases(speed):
         tree = {KIB: 190, 4 * KIB: 90, 16 * KIB: 150, 64 * KIB: 50}
         return [measured(size, 100 * speed) for size in [*SIZES, 256 * KIB]] + [
             measured(size, time_us * speed, TREE, ("tree", "ll", 2)) for size, time_us in tree.items()
         ]
 
-    assert tune(cases).rules == ["allreduce,3789,6144,tree,ll,-1,1,2", "allreduce,40960,65536,tree,ll,-1,1,2"]
+    assert tune(cases).rules == ["allreduce,3942,5120,tree,ll,-1,1,2", "allreduce,53248,65536,tree,ll,-1,1,2"]
     assert tune(cases, "--full").rules[:5] == [
-        "allreduce,0,3788,ring,simple,8,1,2",
-        "allreduce,3789,6144,tree,ll,2,1,2",
-        "allreduce,6145,40959,ring,simple,8,1,2",
-        "allreduce,40960,65536,tree,ll,2,1,2",
+        "allreduce,0,3941,ring,simple,8,1,2",
+        "allreduce,3942,5120,tree,ll,2,1,2",
+        "allreduce,5121,53247,ring,simple,8,1,2",
+        "allreduce,53248,65536,tree,ll,2,1,2",
         "allreduce,65537,524288,ring,simple,8,1,2",
     ]
 

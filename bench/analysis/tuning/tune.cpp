@@ -239,8 +239,8 @@ class Tuner {
     }
   }
 
-  // Time is about linear in size. So where a winner loses at the next size, it breaks even on the line
-  // between.
+  // Where a winner loses at the next size, it breaks even somewhere between. A straight line flatters it,
+  // since a protocol slows abruptly once its buffer is full, so its rule goes only half as far.
   void bound_by_neighbours(const TunedCall& tuned, Win& win) const {
     const int64_t size = tuned.call.size_bytes;
     const auto bound = [&](const TunerCall& call, const Mix& mix, int64_t& bytes) {
@@ -251,7 +251,8 @@ class Tuner {
       const double saved_us = tuned.usual_us * win.gain.expected;
       const double slowing = median(totals) / median(mix.totals(options_.baseline)) - 1;
       const double lost_us = heaviest(mix).usual_us * std::max(slowing, 0.0);
-      bytes += std::llround(static_cast<double>(call.size_bytes - size) * saved_us / (saved_us + lost_us));
+      const double reach = lost_us > 0 ? saved_us / (saved_us + lost_us) / 2 : 1;
+      bytes += std::llround(static_cast<double>(call.size_bytes - size) * reach);
     };
     const auto at = calls_.find(tuned.call);
     if (at != calls_.begin()) bound(std::prev(at)->first, std::prev(at)->second, win.min_bytes);
