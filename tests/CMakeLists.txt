@@ -1,12 +1,25 @@
+# Every test is named LABEL.NAME, and its label is one of the folders unit, system, full, cluster and gpu.
+# A pytest file needs no line here. A C++ test needs one, and so does a library that a test loads.
 find_package(GTest REQUIRED)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 # Tests are quick to run and slow to optimise.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-O0>")
-
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
-# A GoogleTest program from unit/NAME_test.cpp, linked with the libraries that follow.
+# LABEL/test_NAME.py runs the built programs as a user would. It exits with 77 where the machine cannot run it.
+foreach(label system full cluster gpu)
+  file(GLOB scripts CONFIGURE_DEPENDS ${label}/test_*.py)
+  foreach(script ${scripts})
+    string(REGEX REPLACE ".*/test_(.*)[.]py$" "${label}.\\1" test "${script}")
+    add_test(NAME ${test} COMMAND "${Python3_EXECUTABLE}" -B -m pytest -q -rs -p no:cacheprovider "${script}")
+    set_tests_properties(${test} PROPERTIES
+      LABELS ${label} TIMEOUT 900 SKIP_RETURN_CODE 77
+      ENVIRONMENT "RINGSIDE_BUILD=${PROJECT_BINARY_DIR};RINGSIDE_MPIEXEC=${MPIEXEC_EXECUTABLE}")
+  endforeach()
+endforeach()
+
+# unit/NAME_test.cpp is a GoogleTest program, linked with the libraries that follow.
 function(ringside_unit_test name)
   add_executable(${name}_test unit/${name}_test.cpp)
   target_link_libraries(${name}_test PRIVATE ${ARGN} GTest::gtest_main)
@@ -15,65 +28,98 @@ function(ringside_unit_test name)
   set_tests_properties(unit.${name} PROPERTIES LABELS unit TIMEOUT 300)
 endfunction()
 
-# A pytest file, FOLDER/test_NAME.py, that runs the built programs as a user would. The folder is its label.
-function(ringside_script_test folder name)
-  add_test(NAME ${folder}.${name}
-           COMMAND "${Python3_EXECUTABLE}" -B -m pytest -q -rs -p no:cacheprovider
-                   "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/test_${name}.py")
-  set_tests_properties(${folder}.${name} PROPERTIES
-    LABELS ${folder} TIMEOUT 900 SKIP_RETURN_CODE 77
-    ENVIRONMENT "RINGSIDE_BUILD=${PROJECT_BINARY_DIR};RINGSIDE_MPIEXEC=${MPIEXEC_EXECUTABLE}")
-endfunction()
-
-# The commands that read results.
-ringside_unit_test(gate ringside_analysis)
-ringside_unit_test(trace ringside_formats)
-foreach(name compare expectations import launch report trace)
-  ringside_script_test(system ${name})
-endforeach()
-ringside_script_test(full gate)
-ringside_script_test(full page)
-add_library(slow_all_reduce MODULE proof/slow_all_reduce.cpp)
-target_link_libraries(slow_all_reduce PRIVATE MPI::MPI_CXX)
-set_target_properties(slow_all_reduce PROPERTIES CXX_VISIBILITY_PRESET default)
-
-# Measuring.
+ringside_unit_test(clocks ringside_runtime ringside_formats linked_nvml)
 ringside_unit_test(expert ringside_backends)
+ringside_unit_test(gate ringside_analysis)
 ringside_unit_test(kernels ringside_backends)
 ringside_unit_test(measure ringside_measure)
-ringside_script_test(system plan)
-ringside_script_test(system run)
-add_library(faulty_mpi MODULE shims/faulty_mpi.cpp)
-target_link_libraries(faulty_mpi PRIVATE MPI::MPI_CXX)
+ringside_unit_test(order ringside_analysis ringside_formats)
+ringside_unit_test(properties ringside_config)
+ringside_unit_test(stall ringside_runtime ringside_analysis)
+ringside_unit_test(trace ringside_formats)
+ringside_unit_test(tune ringside_analysis ringside_formats)
 
-# Clusters.
-foreach(name diagnose links topo)
-  ringside_script_test(system ${name})
+# A build without CUDA leaves this source out of its libraries.
+ringside_unit_test(nccl_choices ringside_model)
+target_sources(nccl_choices_test PRIVATE "${PROJECT_SOURCE_DIR}/bench/backends/nccl/nccl_choices.cpp")
+
+ringside_unit_test(tuner_plugin ${CMAKE_DL_LIBS})
+add_dependencies(tuner_plugin_test nccl-tuner-ringside)
+target_compile_definitions(tuner_plugin_test PRIVATE "TUNER_PLUGIN=\"$<TARGET_FILE:nccl-tuner-ringside>\"")
+
+if(RINGSIDE_WITH_CUDA)
+  ringside_unit_test(activity_log ringside_timers)
+
+  # An empty file hides the real library from the loader.
+  ringside_unit_test(without_cupti ringside_timers)
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/without_cupti")
+  file(WRITE "${folder}/libcupti.so.${CUDAToolkit_VERSION_MAJOR}" "")
+  set_property(TEST unit.without_cupti PROPERTY ENVIRONMENT_MODIFICATION "LD_LIBRARY_PATH=path_list_prepend:${folder}")
+endif()
+
+# FOLDER/NAME.cpp becomes tests/libNAME.so, which a test preloads or names. It is linked with the libraries that follow.
+function(ringside_test_library folder name)
+  add_library(${name} MODULE ${folder}/${name}.cpp)
+  target_link_libraries(${name} PRIVATE ${ARGN})
+endfunction()
+
+ringside_test_library(shims fake_nvml)
+ringside_test_library(shims faulty_mpi MPI::MPI_CXX)
+ringside_test_library(shims slow_links MPI::MPI_CXX)
+ringside_test_library(shims stalled_mpi MPI::MPI_CXX ${CMAKE_DL_LIBS})
+ringside_test_library(shims stalled_nccl ${CMAKE_DL_LIBS})
+ringside_test_library(shims test_plugin MPI::MPI_CXX ${CMAKE_DL_LIBS})
+
+ringside_test_library(proof slow_all_reduce MPI::MPI_CXX)
+set_target_properties(slow_all_reduce PROPERTIES CXX_VISIBILITY_PRESET default)
+
+# fake_nvml again, under the name that the loader takes for NVML.
+add_library(linked_nvml SHARED shims/fake_nvml.cpp)
+set_target_properties(linked_nvml PROPERTIES
+  OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/nvml" EXPORT_COMPILE_COMMANDS OFF)
+
+# The manual's example of a plugin.
+set(example "${PROJECT_SOURCE_DIR}/docs/examples/backend")
+add_library(pull MODULE "${example}/pull.cpp" "${example}/on_host.cpp")
+foreach(plugin pull test_plugin)
+  target_include_directories(${plugin} PRIVATE "${PROJECT_SOURCE_DIR}/bench/backends/plugin/include")
 endforeach()
-foreach(name hosts mpich slurm)
-  ringside_script_test(cluster ${name})
-endforeach()
+
+if(RINGSIDE_WITH_CUDA)
+  target_sources(pull PRIVATE "${example}/on_gpu.cu")
+  target_compile_definitions(pull PRIVATE PULL_WITH_CUDA)
+  target_compile_definitions(test_plugin PRIVATE PLUGIN_WITH_CUDA)
+  target_link_libraries(test_plugin PRIVATE CUDA::cudart_static)
+
+  ringside_test_library(shims old_nccl ringside_backends)
+
+  # It has the driver's soname, so that once it is preloaded, dlopen finds it too.
+  ringside_test_library(shims fake_cupti)
+  target_include_directories(fake_cupti SYSTEM PRIVATE $<TARGET_PROPERTY:CUDA::cupti,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_link_options(fake_cupti PRIVATE "LINKER:-soname,libcuda.so.1")
+  set_target_properties(fake_cupti PROPERTIES CXX_VISIBILITY_PRESET default)
+endif()
+
+# Programs that a pytest file starts. gpu_test links CUPTI to play another profiler.
+if(RINGSIDE_WITH_CUDA)
+  add_executable(gpu_test gpu/gpu_test.cpp)
+  target_link_libraries(gpu_test PRIVATE ringside_measure GTest::gtest CUDA::cupti)
+endif()
 include(cluster/mpich.cmake)
-add_library(slow_links MODULE shims/slow_links.cpp)
-target_link_libraries(slow_links PRIVATE MPI::MPI_CXX)
-add_library(fake_nvml MODULE shims/fake_nvml.cpp)
+
+# Programs that are slow tests by themselves.
 add_executable(diagnose_scale proof/diagnose_scale.cpp)
 target_link_libraries(diagnose_scale PRIVATE ringside_analysis)
 target_compile_options(diagnose_scale PRIVATE -O2)
 add_test(NAME full.diagnose_scale COMMAND diagnose_scale)
 set_tests_properties(full.diagnose_scale PROPERTIES LABELS full TIMEOUT 900)
 
-if(RINGSIDE_WITH_CUDA)
-  ringside_unit_test(activity_log ringside_timers)
-  add_executable(gpu_test gpu/gpu_test.cpp)
-  target_link_libraries(gpu_test PRIVATE ringside_measure GTest::gtest)
-  add_library(old_nccl MODULE shims/old_nccl.cpp)
-  target_link_libraries(old_nccl PRIVATE ringside_backends)
-endif()
-ringside_script_test(gpu gpu)
+# The fuzzer is a project of its own, which the test builds with clang.
+add_test(NAME full.fuzz COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/fuzz/run" 5)
+set_tests_properties(full.fuzz PROPERTIES
+  LABELS full TIMEOUT 1800 SKIP_RETURN_CODE 77 ENVIRONMENT "RINGSIDE_FUZZ_BUILD=${CMAKE_CURRENT_BINARY_DIR}/fuzz")
 
-# Each of these declares the tests of one part.
-file(GLOB parts CONFIGURE_DEPENDS parts/*.cmake)
-foreach(part ${parts})
-  include("${part}")
-endforeach()
+# Never built: it gives clang-tidy and editors the fuzzer's compile commands.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
+add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
+target_link_libraries(fuzz_targets PRIVATE ringside_config)

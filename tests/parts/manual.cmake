@@ -1,1 +1,0 @@
-ringside_script_test(full manual)

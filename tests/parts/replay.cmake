@@ -1,3 +1,0 @@
-ringside_script_test(system replay)
-ringside_script_test(gpu replay)
-ringside_unit_test(order ringside_analysis ringside_formats)
