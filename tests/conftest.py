@@ -1,4 +1,4 @@
-"""Runs the built programs for the system and GPU tests."""
+"""Runs the built programs for every pytest file."""
 
 import json
 import os

@@ -1,21 +1,18 @@
-"""The drop-in commands on NCCL and on the peer kernels. One GPU needs NCCL 2.30 or later."""
+"""The drop-in commands on NCCL and on the peer kernels."""
 
-import json
 import re
 
 import pytest
 from drop_ins import drop_in, figures
-from test_gpu import gpu_under_mps  # noqa: F401
-
-SHARING = {"NCCL_MULTI_RANK_GPU_ENABLE": "1"}
+from faults import report_of
+from gpus import SHARING, gpu_under_mps, skip_without_nccl  # noqa: F401
 
 
 def passing(command, folder, **options):
     done = drop_in(f"{command} -T 30", env={**SHARING, "RINGSIDE_OUT": str(folder)}, **options)
-    if "nccl is not there" in done.stdout:
-        pytest.skip(done.stderr)
+    skip_without_nccl(done.stdout)
     assert done.returncode == 0, done.stdout + done.stderr
-    done.cases = json.loads((folder / "report.json").read_text())["cases"]
+    done.cases = report_of(folder)["cases"]
     return done
 
 
@@ -49,12 +46,9 @@ def test_g_starts_ranks_and_each_needs_a_gpu(tmp_path):
 def test_the_exchange_times_its_kernels(tmp_path):
     done = drop_in(f"mscclpp_ep_bench --num-blocks 130 --kernel-timing --out {tmp_path}", ranks=2)
     assert done.returncode == 0, done.stderr
-    by_events, by_cupti = json.loads((tmp_path / "report.json").read_text())["cases"]
-    assert (by_events["timer"], by_cupti["timer"], by_cupti["params"]["backend"]) == (
-        "events",
-        "cupti",
-        "peer",
-    )
+    by_events, by_cupti = report_of(tmp_path)["cases"]
+    assert (by_events["timer"], by_cupti["timer"]) == ("events", "cupti")
+    assert by_cupti["params"]["backend"] == "peer"
     for phase in ("dispatch", "combine"):
         means = [rank["time_us"]["mean"] for rank in by_cupti["phases"][phase]["ranks"]]
         expected = {"min": min(means), "avg": sum(means) / 2, "max": max(means)}

@@ -1,36 +1,17 @@
-"""Every GPU backend at 1, 2, 3 and 8 ranks. Set RINGSIDE_NCCL to 2.30 or later to cover NCCL on one GPU."""
+"""Every GPU backend at 1, 2, 3 and 8 ranks."""
 
 import csv
 import json
-import os
 import shutil
-import subprocess
 
 import pytest
 from conftest import BUILD, RINGSIDE, SOURCE, execute
+from gpus import GPU_TEST, NCCL, gpu_under_mps, skip_without_nccl  # noqa: F401
 
 FIXTURES = SOURCE / "tests" / "fixtures"
 RANKS = [1, 2, 3, 8]
 MOVERS = "all_gather,broadcast,all_to_all,all_to_all_v,gather,scatter,send_recv"
 QUICK = {"warmup": 1, "iterations": 2}
-
-
-@pytest.fixture(scope="module", autouse=True)
-def gpu_under_mps():
-    program = BUILD / "bin" / "gpu_test"
-    if not program.exists():
-        pytest.exit("skipped: this build has no CUDA", returncode=77)
-    probe = execute([program, "--gtest_filter=None"], ranks=1)
-    if probe.returncode == 77:
-        pytest.exit(f"skipped: {probe.stdout.strip()}", returncode=77)
-    if "CUDA_MPS_PIPE_DIRECTORY" in os.environ:
-        yield
-        return
-    # The daemon lasts as long as this shell waits on its input.
-    command = [SOURCE / "scripts" / "with-mps", "sh", "-c", 'echo "$CUDA_MPS_PIPE_DIRECTORY"; cat']
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as daemon:
-        os.environ["CUDA_MPS_PIPE_DIRECTORY"] = daemon.stdout.readline().strip()
-        yield
 
 
 @pytest.fixture
@@ -48,14 +29,14 @@ def sweep(run, tmp_path):
         path = tmp_path / "config.json"
         path.write_text(json.dumps({"sweeps": listed}))
         done = run(path, "--timeout", 30, *flags, ranks=ranks, **options)
-        if done.report and "nccl is not there" in done.report.get("reason", ""):
-            pytest.skip(done.report["reason"])
+        skip_without_nccl((done.report or {}).get("reason", ""))
         faults = [
             (c["id"], c["reason"])
             for c in (done.report or {"cases": []})["cases"]
             if c["status"] not in ("ok", "skipped")
         ]
         assert done.returncode == 0, (len(faults), faults[:12], done.stderr[-2000:])
+        assert timed(done), skip_reasons(done)
         return done
 
     return launch
@@ -171,7 +152,7 @@ def test_mpi_with_device_memory(sweep, ranks):
 
 @pytest.mark.parametrize("ranks", RANKS)
 def test_timer_stress_and_deadlines(ranks):
-    done = execute([BUILD / "bin" / "gpu_test", "--gtest_brief=1"], ranks=ranks)
+    done = execute([GPU_TEST, "--gtest_brief=1"], ranks=ranks)
     assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-2000:]
     print(done.stdout)
 
@@ -226,7 +207,7 @@ def test_an_older_nccl_falls_back_to_send_and_receive(sweep):
         {"op": "all_reduce", "backend": "nccl", "size": "1K", "registered": True},
         ranks=3,
         flags=shim,
-        env={"REAL_NCCL": os.environ.get("RINGSIDE_NCCL", "libnccl.so.2")},
+        env={"REAL_NCCL": NCCL or "libnccl.so.2"},
     )
     assert [case["resolved"]["call"] for case in timed(done)] == ["grouped send and receive"] * 6
     assert "symmetric windows need" in skip_reasons(done).pop()
@@ -252,17 +233,8 @@ def test_a_shared_gpu_without_mps_gets_a_warning(run, tmp_path):
 
 @pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="compute-sanitizer is not installed")
 def test_memcheck_is_clean_and_holds_cupti(tmp_path):
-    sanitize = [
-        "compute-sanitizer",
-        "--tool",
-        "memcheck",
-        "--error-exitcode",
-        9,
-        "--report-api-errors",
-        "no",
-        RINGSIDE,
-        "run",
-    ]
+    memcheck = ["compute-sanitizer", "--tool", "memcheck", "--error-exitcode", 9, "--report-api-errors", "no"]
+    sanitize = [*memcheck, RINGSIDE, "run"]
     config = tmp_path / "config.json"
     config.write_text(
         json.dumps(

@@ -1,14 +1,12 @@
-"""Faults that need a GPU. On one GPU, NCCL's need RINGSIDE_NCCL to be 2.30 or later."""
-
-import os
+"""Faults that need a GPU."""
 
 import pytest
 from conftest import BUILD, RINGSIDE, execute
 from faults import assert_named, messages, report_of, shim, statuses
-from test_gpu import gpu_under_mps  # noqa: F401
+from gpus import NCCL, gpu_under_mps  # noqa: F401
 
 CASE = ["--size", "64K", "--warmup", 1, "--iterations", 3, "--timer", "events"]
-needs_nccl = pytest.mark.skipif("RINGSIDE_NCCL" not in os.environ, reason="RINGSIDE_NCCL is not set")
+needs_nccl = pytest.mark.skipif(not NCCL, reason="RINGSIDE_NCCL is not set")
 
 
 def test_clocks_are_recorded(run):
@@ -17,9 +15,8 @@ def test_clocks_are_recorded(run):
 
 
 def test_a_throttled_case_is_flagged(tmp_path):
-    fault = shim(
-        "hot", "", 0, library="nvml/libnvidia-ml.so.1"
-    )  # preloaded, so that it wins over the driver's
+    # Preloaded, so that it wins over the driver's.
+    fault = shim("hot", "", 0, library="nvml/libnvidia-ml.so.1")
     done = execute([*fault, RINGSIDE, "run", *CASE, "--backend", "peer", "--out", tmp_path], ranks=1)
     assert report_of(tmp_path)["cases"][0]["clocks"]["throttled"] == [
         {"rank": 0, "sm_mhz": 990, "reasons": ["hardware_thermal"]}
@@ -32,7 +29,7 @@ def test_a_throttled_case_is_flagged(tmp_path):
     ("place", "phase"), [("connect", "set-up"), ("launch", "warm-up"), ("stream", "warm-up")]
 )
 def test_a_stall_in_nccl_names_the_rank(run, place, phase):
-    env = {"REAL_NCCL": os.environ["RINGSIDE_NCCL"], "FAULT": place, "FAULT_RANK": "1"}
+    env = {"REAL_NCCL": NCCL, "FAULT": place, "FAULT_RANK": "1"}
     library = BUILD / "tests" / "libstalled_nccl.so"
     done = run(*CASE, "--backend", "nccl", "--nccl", library, "--timeout", 6, env=env, timeout=40)
     assert_named(done, done.report, 1, phase)

@@ -1,22 +1,14 @@
 """Users' own backends on device memory."""
 
+from gpus import gpu_under_mps  # noqa: F401
 from plugins import EXAMPLE, EXPERT_FAULTS, EXPERTS, MODEL, QUICK, check_expert_faults, copies
-from test_gpu import gpu_under_mps  # noqa: F401
 
 DEVICE = [*QUICK, "--memory", "device", "--timeout", 10]
 
 
 def test_the_examples_kernel_is_timed_and_can_be_a_graph(run):
-    sweep = [
-        "--size",
-        "0,4100,4MiB",
-        "--graph",
-        "false,true",
-        "--mode",
-        "latency,throughput",
-        "--group",
-        "all,block:2",
-    ]
+    sweep = ["--size", "0,4100,4MiB", "--graph", "false,true"]
+    sweep += ["--mode", "latency,throughput", "--group", "all,block:2"]
     done = run("--plugin", EXAMPLE, *DEVICE, *sweep, ranks=3)
     assert done.returncode == 0, done.stderr
     assert len(done.report["cases"]) == 24
@@ -26,16 +18,8 @@ def test_the_examples_kernel_is_timed_and_can_be_a_graph(run):
 
 
 def test_a_plugin_that_blocks_is_validated_in_ringsides_buffers_and_is_no_graph(run, tmp_path):
-    sweep = [
-        "--op",
-        "expert_parallel,all_to_all_v",
-        "--dtype",
-        "i32",
-        "--size",
-        1024,
-        "--graph",
-        "false,true",
-    ]
+    sweep = ["--op", "expert_parallel,all_to_all_v", "--dtype", "i32", "--size", 1024]
+    sweep += ["--graph", "false,true"]
     sweep += ["--layout", "expert_major,rank_major,flat", "--dispatch_dtype", "bf16,fp8_e4m3"]
     done = run("--plugin", copies(tmp_path, "good"), *DEVICE, *MODEL, *sweep)
     assert done.returncode == 0, done.stderr

@@ -2,13 +2,12 @@
 
 import importlib.util
 import json
-import os
 import sys
 from collections import Counter
 
 import pytest
 from conftest import SOURCE, execute, ringside
-from test_gpu import gpu_under_mps  # noqa: F401
+from gpus import NCCL, SHARING, gpu_under_mps  # noqa: F401
 
 ELEMENT_BYTES = {"u8": 1, "i8": 1, "bf16": 2, "f32": 4, "i32": 4, "i64": 8}
 
@@ -38,8 +37,8 @@ def calls_in(config):
 
 @pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="no PyTorch")
 def test_a_pytorch_job_replays_with_the_same_calls(run, tmp_path):
-    one_gpu = {"NCCL_MULTI_RANK_GPU_ENABLE": "1", "NCCL_NVLS_ENABLE": "0", "NCCL_MAX_CTAS": "16"}
-    library = {"LD_PRELOAD": os.environ.get("RINGSIDE_NCCL", "")}
+    one_gpu = {**SHARING, "NCCL_NVLS_ENABLE": "0", "NCCL_MAX_CTAS": "16"}
+    library = {"LD_PRELOAD": NCCL or ""}
     job = [sys.executable, SOURCE / "tests" / "gpu" / "torch_job.py", tmp_path / "store"]
     done = execute(job, ranks=2, env=one_gpu | library | logging_to(tmp_path / "job"), timeout=90)
     if "Duplicate GPU" in done.stderr:

@@ -1,8 +1,8 @@
-"""NCCL's recorded choices, its plugins and the tuner. On one GPU, set RINGSIDE_NCCL to 2.30 or later."""
+"""NCCL's recorded choices, its plugins and the tuner."""
 
 import pytest
 from conftest import BUILD
-from test_gpu import gpu_under_mps  # noqa: F401
+from gpus import gpu_under_mps, skip_without_nccl  # noqa: F401
 
 TUNER = next(BUILD.glob("lib*/libnccl-tuner-ringside.so"), None)
 
@@ -11,8 +11,7 @@ TUNER = next(BUILD.glob("lib*/libnccl-tuner-ringside.so"), None)
 def nccl(run):
     def launch(*flags, **env):
         done = run("--backend", "nccl", "--iterations", 3, "--timeout", 30, *flags, env=env)
-        if done.report and "nccl is not there" in done.report.get("reason", ""):
-            pytest.skip(done.report["reason"])
+        skip_without_nccl((done.report or {}).get("reason", ""))
         return done
 
     return launch

@@ -17,3 +17,5 @@ inline bool is_faulty_rank() {
   }
   return false;
 }
+
+inline bool strikes(std::string_view place) { return fault_is(place) && is_faulty_rank(); }

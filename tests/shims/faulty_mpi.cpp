@@ -19,7 +19,7 @@
 
 namespace {
 
-bool strikes(std::string_view fault, MPI_Comm comm) {
+bool strikes_last(std::string_view fault, MPI_Comm comm) {
   int rank = 0;
   int size = 0;
   PMPI_Comm_rank(comm, &rank);
@@ -37,14 +37,14 @@ extern "C" {
 int MPI_Allreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
                   MPI_Comm comm) {
   const bool measured = datatype == MPI_FLOAT;  // the driver's own calls use other types
-  while (measured && strikes("absent", comm)) sleep(1);
-  if (measured && strikes("error", comm)) return MPI_ERR_NO_MEM;
+  while (measured && strikes_last("absent", comm)) sleep(1);
+  if (measured && strikes_last("error", comm)) return MPI_ERR_NO_MEM;
   const int status = PMPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm);
   if (!measured) return status;
   auto* output = static_cast<float*>(recvbuf);
-  if (strikes("corrupt", comm)) output[count / 2] = 0.5F;
-  if (strikes("overrun", comm)) output[count] = 0.5F;
-  if (strikes("stale", comm)) {
+  if (strikes_last("corrupt", comm)) output[count / 2] = 0.5F;
+  if (strikes_last("overrun", comm)) output[count] = 0.5F;
+  if (strikes_last("stale", comm)) {
     static const std::vector<float> first(output, output + count);
     std::copy(first.begin(), first.end(), output);
   }
@@ -60,7 +60,7 @@ int MPI_Barrier(MPI_Comm comm) {
 
 int MPI_Irecv(void* buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
               MPI_Request* request) {
-  if (strikes("lose_row", comm) && count > std::max<int>(1024, std::ssize(longest_receive))) {
+  if (strikes_last("lose_row", comm) && count > std::max<int>(1024, std::ssize(longest_receive))) {
     longest_receive = {static_cast<char*>(buf), static_cast<size_t>(count)};
   }
   return PMPI_Irecv(buf, count, datatype, source, tag, comm, request);

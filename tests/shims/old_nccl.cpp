@@ -1,4 +1,4 @@
-// NCCL as it was at 2.17, before all-to-all, gather, scatter and windows. $REAL_NCCL does the work.
+// NCCL with only the functions of 2.17: no all-to-all, gather, scatter or windows. $REAL_NCCL does the work.
 #include <cstdlib>
 
 #include "bench/backends/nccl/nccl_library.hpp"

@@ -21,8 +21,6 @@
 
 namespace {
 
-bool strikes(std::string_view place) { return fault_is(place) && is_faulty_rank(); }
-
 void strike_at(std::string_view place) {
   if (!strikes(place)) return;
   const auto how = [](std::string_view way) { return fault_is(way, "FAULT_HOW"); };

@@ -25,8 +25,6 @@ void never_return(void* /*unused*/) {
   for (;;) sleep(1000);
 }
 
-bool strikes(std::string_view place) { return fault_is(place) && is_faulty_rank(); }
-
 using Id = std::array<char, 128>;
 
 }  // namespace
