@@ -10,9 +10,8 @@ std::string library_name() { return "libcupti.so." + std::to_string(CUDA_VERSION
 void* loaded(void* address) {
   if (address != nullptr) return address;
   const std::string reason = dlerror();
-  throw CuptiError(CUPTI_ERROR_NOT_INITIALIZED, "cannot load CUPTI (" + reason +
-                                                    "); put the folder of the CUDA Toolkit's " +
-                                                    library_name() + " on LD_LIBRARY_PATH");
+  const std::string remedy = "put the folder of the CUDA Toolkit's " + library_name() + " on LD_LIBRARY_PATH";
+  throw CuptiError(CUPTI_ERROR_NOT_INITIALIZED, "cannot load CUPTI (" + reason + "); " + remedy);
 }
 
 }  // namespace

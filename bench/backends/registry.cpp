@@ -3,23 +3,28 @@
 #include <utility>
 
 namespace ringside {
+namespace {
+
+std::unique_ptr<Backend> make_backend(BackendKind kind, Machine& machine,
+                                      [[maybe_unused]] const std::string& nccl_path) {
+  if (kind == BackendKind::Mpi) return make_mpi_backend(machine);
+  if (kind == BackendKind::Plugin) return make_plugin_backend(machine);
+  if (machine.gpu() == nullptr) throw Unsupported("it needs a GPU: " + machine.no_gpu_reason());
+#ifdef RINGSIDE_WITH_CUDA
+  if (kind == BackendKind::Nccl) return make_nccl_backend(machine, nccl_path);
+  if (kind == BackendKind::Peer) return make_peer_backend(machine);
+#endif
+  throw std::logic_error("the registry lacks the backend " + std::string(name_of(kind)));
+}
+
+}  // namespace
 
 Backends::Entry& Backends::open(BackendKind kind) {
   const auto [found, fresh] = entries_.try_emplace(kind);
   Entry& entry = found->second;
   if (!fresh) return entry;
   try {
-    machine_.world().together([&] {
-      if (kind == BackendKind::Mpi || kind == BackendKind::Plugin) {
-        entry.backend = kind == BackendKind::Mpi ? make_mpi_backend(machine_) : make_plugin_backend(machine_);
-        return;
-      }
-      if (machine_.gpu() == nullptr) throw Unsupported("it needs a GPU: " + machine_.no_gpu_reason());
-#ifdef RINGSIDE_WITH_CUDA
-      entry.backend =
-          kind == BackendKind::Nccl ? make_nccl_backend(machine_, nccl_path_) : make_peer_backend(machine_);
-#endif
-    });
+    machine_.world().together([&] { entry.backend = make_backend(kind, machine_, nccl_path_); });
   } catch (const SharedFailure& failure) {
     entry = {nullptr, failure.what(), !failure.is_plain_absence()};
   }

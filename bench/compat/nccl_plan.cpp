@@ -157,12 +157,8 @@ std::string config_of(const std::string& program, const std::vector<Case>& rows)
 void choose_devices(Job& job) {
   const std::string first_text = variable("NCCL_TESTS_DEVICE");
   if (first_text.empty() || first_text == "-1") return;
-  size_t first = 0;
-  try {
-    first = whole_number(first_text, 0, 1023);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("NCCL_TESTS_DEVICE: {}", error.what()));
-  }
+  const size_t first = parse_variable("NCCL_TESTS_DEVICE",
+                                      [](const std::string& text) { return whole_number(text, 0, 1023); });
   const char* limited = std::getenv("CUDA_VISIBLE_DEVICES");
   const std::vector<std::string_view> visible = split(limited != nullptr ? limited : "", ',');
   std::vector<std::string> chosen;

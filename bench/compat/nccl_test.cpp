@@ -102,13 +102,8 @@ class NcclTest : public DropIn {
   std::vector<Flag> flags() override { return plan_.options.flags(); }
 
   Job plan(const Launch& launch, const Gpus& gpus) override {
-    if (const std::string text = variable("NCCL_TESTS_MIN_BW"); !text.empty()) {
-      try {
-        min_busbw_gb_s_ = parse_number(text);
-      } catch (const InputError& error) {
-        throw InputError(fmt::format("NCCL_TESTS_MIN_BW: {}", error.what()));
-      }
-    }
+    if (!variable("NCCL_TESTS_MIN_BW").empty())
+      min_busbw_gb_s_ = parse_variable("NCCL_TESTS_MIN_BW", parse_number);
     split_ = Split(launch.ranks);
     plan_ = plan_nccl_test(program_, op_, plan_.options, split_, launch, gpus);
     return plan_.job;

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "bench/model/case.hpp"
+#include "bench/model/errors.hpp"
 
 namespace ringside::compat {
 
@@ -28,6 +29,16 @@ Gpus find_gpus();
 
 // Empty where it is not set.
 std::string variable(const char* name);
+
+// A variable's value through `parse`, with its name in front of any InputError.
+template <class Parse>
+auto parse_variable(const char* name, Parse parse) {
+  try {
+    return parse(variable(name));
+  } catch (const InputError& error) {
+    throw InputError(std::string(name) + ": " + error.what());
+  }
+}
 
 // A case on $RINGSIDE_BACKEND, or else on `with_gpu`, or with no GPU on MPI. Throws InputError.
 Case case_on_backend(const Gpus& gpus, BackendKind with_gpu);

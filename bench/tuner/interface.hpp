@@ -42,8 +42,8 @@ struct InterfaceV4 {  // from 2.24
   End end;
 };
 
-struct InterfaceV5 {  // from 2.28. Version 6, in 2.30, only adds a say in chunk sizes, and 2.30 takes this
-                      // one.
+// Version 6, in 2.30, only adds a say in chunk sizes, and 2.30 takes this one too.
+struct InterfaceV5 {  // from 2.28
   const char* name;
   StartV5 start;
   ChooseV4 choose;

@@ -45,6 +45,14 @@ class CollectiveShape {
     return sends_from_a_copy() ? second_buffer_ : input_offset(rank);
   }
 
+  // Where a piece that is only moved lies in its source's slot, and in its target's.
+  [[nodiscard]] size_t source_offset(const Piece& piece) const {
+    return send_offset(piece.source) + bytes(piece.source_index);
+  }
+  [[nodiscard]] size_t target_offset(const Piece& piece) const {
+    return output_offset(piece.target) + bytes(piece.output_index);
+  }
+
   // Bytes after an out-of-place output that must stay as they are.
   static constexpr size_t kGuardBytes = 16;
 

@@ -1,9 +1,8 @@
 // Combine, in every layout. A token's home rank pulls its rows and sums them.
 //
 // 1. With rank_local_reduce, a rank first sums the rows of each peer's token that chose several of its
-// experts,
-//    into its own workspace. A lone row stays where the expert left it. Either way one row crosses for each
-//    token and rank; with direct_send every expert's row does.
+//    experts, into its own workspace. A lone row stays where the expert left it. Either way one row crosses
+//    for each token and rank; with direct_send every expert's row does.
 // 2. The block tells the same block of every peer that its rows are ready, and waits to hear the same.
 // 3. It reads each token's rows from the ranks that hold them, and writes their weighted sum.
 // 4. No kernel ends before the exit barrier, by which time no peer still reads its rows or its workspace.
@@ -96,8 +95,8 @@ __global__ void __launch_bounds__(kWholeSmThreads, 1)
     call.arrive(Stage::Entry);
   }
 
-  // A warp takes consecutive units, so it seldom needs another token's terms; the first are found in the
-  // wait.
+  // A warp takes consecutive units, so it seldom needs another token's terms. It finds the first ones
+  // before the wait.
   const int chunks = work.chunks.value();
   const int first = block.share.units.begin;
   const Range<int> mine = share_of(block.share.units.end - first, kWarps, kWarps - 1 - warp_index());

@@ -1,8 +1,7 @@
 // Dispatch, in every layout, with no staging buffer.
 //
 // 1. The ranks exchange their counts and give every choice its final row (row_planner.cuh). A rank whose
-// counts
-//    have arrived has begun this call, so its outputs and workspace may be written.
+//    counts have arrived has begun this call, so its outputs and workspace may be written.
 // 2. A token goes once to each other rank that it chose, straight into the row of its first expert there. The
 //    block then publishes those rows to the same block of every peer.
 // 3. While that flag travels, it writes this rank's own rows.

@@ -93,9 +93,13 @@ class MpiCollective : public Operation {
                            type_, spec_.root, comm_);
       case Op::SendRecv:
         return send_recv(input, output);
-      default:
+      case Op::Barrier:
         return MPI_Barrier(comm_);
+      case Op::ExpertParallel:
+      case Op::Replay:
+        break;
     }
+    throw std::logic_error("MPI has no call for this op");
   }
 
   // In place, MPI leaves the result at the start of the buffer, and NCCL at the rank's own part.

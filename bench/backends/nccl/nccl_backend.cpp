@@ -5,6 +5,7 @@
 
 #include "bench/backends/nccl/nccl_choices.hpp"
 #include "bench/backends/nccl/nccl_session.hpp"
+#include "bench/backends/packed_exchange.hpp"
 #include "bench/backends/registry.hpp"
 #include "bench/model/environment.hpp"
 #include "bench/model/patterns.hpp"
@@ -93,7 +94,7 @@ class NcclBackend : public Backend {
   }
 
   Fields watch_setup(const std::function<void()>& make_communicators) {
-    return setup_.read(NcclLog::of(library_).during("INIT,ENV", make_communicators));
+    return setup_.read(NcclLog::of(library_).during(kSetupSubsystems, make_communicators));
   }
 
   // Collective, so that no rank goes on to a call that another will not make.

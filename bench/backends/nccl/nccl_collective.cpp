@@ -34,8 +34,10 @@ class NcclCollective : public Operation {
     if (spec_.op == Op::Barrier) context_.resolved.emplace_back("call", "all_reduce of one byte");
     if (own_call_) return;
     context_.resolved.emplace_back("call", "grouped send and receive");
-    for (const Piece& piece : shape_.pieces_from(rank_)) add(sends_, piece, piece.target, input_of(piece));
-    for (const Piece& piece : shape_.pieces_to(rank_)) add(receives_, piece, piece.source, output_of(piece));
+    for (const Piece& piece : shape_.pieces_from(rank_))
+      add(sends_, piece, piece.target, shape_.source_offset(piece));
+    for (const Piece& piece : shape_.pieces_to(rank_))
+      add(receives_, piece, piece.source, shape_.target_offset(piece));
   }
 
   [[nodiscard]] std::byte* slots() const override { return context_.memory; }
@@ -75,15 +77,9 @@ class NcclCollective : public Operation {
     choice_ = chosen_method(context_.log->during("TUNING", issue));
   }
 
-  [[nodiscard]] size_t input_of(const Piece& piece) const {
-    return shape_.send_offset(piece.source) + shape_.bytes(piece.source_index);
-  }
-  [[nodiscard]] size_t output_of(const Piece& piece) const {
-    return shape_.output_offset(piece.target) + shape_.bytes(piece.output_index);
-  }
-
   void add(std::vector<Message>& list, const Piece& piece, int peer, size_t offset) const {
-    const bool stays = piece.source == piece.target && input_of(piece) == output_of(piece);
+    const bool stays =
+        piece.source == piece.target && shape_.source_offset(piece) == shape_.target_offset(piece);
     if (piece.count > 0 && !stays)
       list.push_back({peer, context_.memory + offset, shape_.bytes(piece.count)});
   }
@@ -110,9 +106,15 @@ class NcclCollective : public Operation {
         return nccl.gather(send, output, count, type_, spec_.root, comm, stream);
       case Op::Scatter:
         return nccl.scatter(send, output, count, type_, spec_.root, comm, stream);
-      default:
+      case Op::Barrier:
         return nccl.all_reduce(send, send, 1, NcclLibrary::type_code(DataType::U8), op_, comm, stream);
+      case Op::AllToAllV:
+      case Op::SendRecv:
+      case Op::ExpertParallel:
+      case Op::Replay:
+        break;
     }
+    throw std::logic_error("NCCL has no call for this op");
   }
 
   CollectiveShape shape_;
@@ -135,9 +137,8 @@ void NcclContext::exchange(const std::vector<Message>& sends, const std::vector<
                            size_t offset) const {
   const int bytes_type = NcclLibrary::type_code(DataType::U8);
   int status = library.group_start();
-  const auto keep_first = [&](int next) {
-    status = status != 0 ? status : next;
-  };  // the group must end either way
+  // The group must end even after an error.
+  const auto keep_first = [&](int next) { status = status != 0 ? status : next; };
   for (const Message& m : sends)
     keep_first(library.send(m.data + offset, m.bytes, bytes_type, m.peer, comm, gpu.stream()));
   for (const Message& m : receives)

@@ -1,9 +1,9 @@
 // The collectives, through NCCL's own calls where it has them and grouped sends and receives where not.
 #pragma once
 
+#include "bench/backends/backend.hpp"
 #include "bench/backends/nccl/nccl_library.hpp"
 #include "bench/backends/nccl/nccl_log.hpp"
-#include "bench/backends/packed_exchange.hpp"
 
 namespace ringside {
 

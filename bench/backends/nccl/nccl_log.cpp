@@ -15,8 +15,6 @@
 namespace ringside {
 namespace {
 
-constexpr std::string_view kSetupSubsystems = "INIT,ENV";  // which log nothing for a call
-
 // NCCL_DEBUG_FILE's %h, %p and %%.
 std::string expanded(std::string_view pattern) {
   std::array<char, 256> host{};

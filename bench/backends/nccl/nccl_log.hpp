@@ -1,8 +1,7 @@
 // NCCL's log, which alone tells what it chose and which plugins it loaded.
 //
 // It goes through a pipe. What the user's NCCL_DEBUG asks for is passed on as it comes, to where NCCL would
-// have written it. A line for each call would slow the launching thread, so more is turned on only for a
-// moment.
+// have written it. A line for each call would slow the launching thread, so more is on only for a moment.
 #pragma once
 
 #include <cstdio>
@@ -14,10 +13,11 @@
 
 namespace ringside {
 
+inline constexpr std::string_view kSetupSubsystems = "INIT,ENV";  // which log nothing for a call
+
 class NcclLog {
  public:
-  // The first call must come before NCCL has logged anything. Like NCCL, the log lasts as long as the
-  // process.
+  // The first call must come before NCCL has logged anything. The log lasts as long as the process.
   static NcclLog& of(const NcclLibrary& library);
 
   // What NCCL logs while `action` runs, with these subsystems on too. Before 2.24 NCCL reads its settings

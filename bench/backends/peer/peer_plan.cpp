@@ -77,10 +77,8 @@ std::vector<Transfer> transfers_of(Algorithm algorithm, const CollectiveShape& s
   const bool fans_out = algorithm == Algorithm::Push && (c.op == Op::AllGather || c.op == Op::Broadcast);
   std::vector<Transfer> transfers;
   for (const Piece& piece : pieces) {
-    const Transfer transfer{piece.source, fans_out ? kEveryRank : piece.target,
-                            shape.send_offset(piece.source) + shape.bytes(piece.source_index),
-                            shape.output_offset(piece.target) + shape.bytes(piece.output_index),
-                            shape.bytes(piece.count)};
+    const Transfer transfer{piece.source, fans_out ? kEveryRank : piece.target, shape.source_offset(piece),
+                            shape.target_offset(piece), shape.bytes(piece.count)};
     if (transfer.from != transfer.to || transfer.from_offset != transfer.to_offset)
       transfers.push_back(transfer);
     if (fans_out) break;

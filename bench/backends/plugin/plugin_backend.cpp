@@ -7,6 +7,7 @@
 #include "bench/backends/plugin/plugin_case.hpp"
 #include "bench/backends/plugin/plugin_library.hpp"
 #include "bench/backends/registry.hpp"
+#include "bench/workloads/expert.hpp"
 
 namespace ringside {
 namespace {
@@ -57,7 +58,7 @@ class PluginOperation : public Operation {
     std::byte* slot = slots() + slot_offset;
     if (prepared_.c.get()->experts == nullptr) {
       call("collective", plugin.collective, prepared_.c.buffers(slot));
-    } else if (phase == 0) {
+    } else if (phase == kDispatch) {
       call("dispatch", plugin.dispatch, prepared_.c.tensors(slot));
     } else {
       call("combine", plugin.combine, prepared_.c.tensors(slot));

@@ -141,8 +141,8 @@ typedef struct ringside_case {
   int32_t memory;
   const ringside_collective* collective; /* null for RINGSIDE_EXPERT_PARALLEL */
   const ringside_experts* experts;       /* null for the others */
-  size_t buffer_bytes; /* one block of this size holds every call's buffers; a multiple of 256, equal on all
-                          ranks */
+  /* One block of this size holds every call's buffers. It is a multiple of 256, and equal on all ranks. */
+  size_t buffer_bytes;
 
   /* For device memory; otherwise null or 0. */
   uint64_t timeout_ns;    /* how long a kernel should wait for a peer */
