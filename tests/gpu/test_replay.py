@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 from conftest import SOURCE, execute, ringside
-from gpus import NCCL, SHARING, gpu_under_mps  # noqa: F401
+from gpus import NCCL, SHARING, SKIPPED, gpu_under_mps  # noqa: F401
 
 ELEMENT_BYTES = {"u8": 1, "i8": 1, "bf16": 2, "f32": 4, "i32": 4, "i64": 8}
 
@@ -35,14 +35,15 @@ def calls_in(config):
     return calls
 
 
-@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="no PyTorch")
 def test_a_pytorch_job_replays_with_the_same_calls(run, tmp_path):
+    if not importlib.util.find_spec("torch"):
+        pytest.exit("skipped: there is no PyTorch", returncode=SKIPPED)
     one_gpu = {**SHARING, "NCCL_NVLS_ENABLE": "0", "NCCL_MAX_CTAS": "16"}
     library = {"LD_PRELOAD": NCCL or ""}
     job = [sys.executable, SOURCE / "tests" / "gpu" / "torch_job.py", tmp_path / "store"]
     done = execute(job, ranks=2, env=one_gpu | library | logging_to(tmp_path / "job"), timeout=90)
     if "Duplicate GPU" in done.stderr:
-        pytest.skip("this NCCL needs a GPU for each rank")
+        pytest.exit("skipped: this NCCL needs a GPU for each rank", returncode=SKIPPED)
     assert done.returncode == 0, done.stderr[-3000:]
     weighted = convert(tmp_path / "job")
     original = calls_in(weighted)
