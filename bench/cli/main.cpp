@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <cstdlib>
 #include <iostream>
+#include <thread>
 
 #include "bench/cli/commands.hpp"
 #include "bench/cli/completion.hpp"
@@ -102,6 +103,12 @@ bool started_by_mpi_launcher() {
 void complain_once(const std::string& text, const std::vector<std::string>& command_line) {
   std::optional<World> world;
   if (started_by_mpi_launcher()) {
+    std::thread([text] {  // a stuck MPI must not keep the complaint back
+      std::this_thread::sleep_for(std::chrono::seconds(10));
+      std::cerr << text;
+      std::_Exit(static_cast<int>(ExitCode::BadInput));
+    })
+        .detach();
     try {
       check_launch(world.emplace(), command_line);
     } catch (const InputError& error) {

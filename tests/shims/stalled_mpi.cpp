@@ -2,9 +2,8 @@
 //   init, finalize, finalized  before MPI_Init, and before and after MPI_Finalize
 //   set_up                     in the first MPI_Allgather, while the ranks get to know each other
 //   all_reduce, all_to_all_v   in the measured call
-//   repeat                     in all_reduce, from its 200th call on. From the 100th a call of one element
-//   gets
-//                              a wrong result instead, and the next larger call is struck
+//   repeat                     in all_reduce, from its 200th call on. From the 100th, a call of one
+//                              element gets a wrong result instead, and the next larger call is struck
 //   exit                       in an exit handler
 //   slow                       every all_reduce takes 2 ms longer
 //   allocation                 a large buffer cannot be had

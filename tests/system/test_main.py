@@ -34,6 +34,12 @@ def test_a_wrong_command_is_reported_once_under_mpirun(arguments, text):
     assert (done.returncode, done.stderr.count(text)) == (2, 1), done.stderr
 
 
+def test_a_wrong_command_is_reported_though_mpi_is_stuck():
+    stuck = {"LD_PRELOAD": str(BUILD / "tests" / "libstalled_mpi.so"), "FAULT": "init", "FAULT_RANK": "1"}
+    done = ringside("rnu", ranks=2, env=stuck | {"FAULT_HOW": "sleep"}, timeout=60)
+    assert done.returncode == 2 and "did you mean 'run'" in done.stderr
+
+
 def test_a_wrong_command_on_one_rank_does_not_hang_the_rest():
     done = execute([MPIEXEC, "-np", 1, RINGSIDE, "run", "smoke", ":", "-np", 1, RINGSIDE, "rnu"], timeout=120)
     assert done.returncode == 2 and "rnu" in done.stderr

@@ -137,8 +137,7 @@ void add_nccl_table(NcclTable table, Importer& importer) {
   }
   const bool hinted = !named || report.run.ranks == 0;
   const Op op = importer.op_for(named);
-  if (op == Op::Barrier || op == Op::ExpertParallel || op == Op::Replay)
-    throw InputError(fmt::format("nccl-tests has no {}", name_of(op)));
+  if (op > Op::SendRecv) throw InputError(fmt::format("nccl-tests has no {}", name_of(op)));
   report.run.ranks = importer.ranks_for(report.run.ranks);
   Case c = imported_case(op, BackendKind::Nccl, report.run.ranks);
   if (table.stand_in) {
