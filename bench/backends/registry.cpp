@@ -14,7 +14,7 @@ std::unique_ptr<Backend> make_backend(BackendKind kind, Machine& machine,
   if (kind == BackendKind::Nccl) return make_nccl_backend(machine, nccl_path);
   if (kind == BackendKind::Peer) return make_peer_backend(machine);
 #endif
-  throw std::logic_error("the registry lacks the backend " + std::string(name_of(kind)));
+  throw std::logic_error("the registry lacks this backend");
 }
 
 }  // namespace

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "bench/model/build.hpp"
-
 namespace ringside {
 namespace {
 
@@ -20,7 +18,8 @@ std::string stand_in_comments(const Case& c, const RunInfo& run) {
   std::string library = "on " + field_text(run.versions, "mpi");
   if (c.backend == BackendKind::Nccl) library = std::string(kOnNccl) + field_text(run.versions, "nccl");
   if (c.backend == BackendKind::Peer) library = kOnPeer;
-  std::string text = fmt::format("{} {} {}\n", kMeasured, build_version(), trim(library));
+  std::string text =
+      fmt::format("{} {} {}\n", kMeasured, field_text(run.versions, "ringside"), trim(library));
   if (c.memory == Memory::Host) text += fmt::format("{}\n", kNoGpu);
   if (run.shared_gpu) text += fmt::format("{}\n", kShared);
   return text;
