@@ -1,6 +1,6 @@
 """usage: small_jobs.py PROGRAM ARGUMENT...
 
-Runs a documented `mpirun` or `ringside` command with fewer ranks, launches and cases. The whole sweep is
+Runs a documented command with fewer ranks, launches and cases. The whole sweep is
 still planned. A verdict on so little is left to chance, so any verdict counts as success.
 """
 
@@ -10,7 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-RANKS = 4
+RANKS = 2
 OF_RUN_ALONE = {"--out": 1, "--trace": 1, "--soak": 1, "--timeout": 1, "--resume": 0}
 program, *words = sys.argv[1:]
 
@@ -32,7 +32,12 @@ def smallest_cases():
     return []
 
 
-if Path(program).name != "ringside":
+if program.endswith("_perf"):
+    replace("-e", "2M")
+    replace("-g", 2)
+elif program.endswith("_ep_bench"):
+    words += ["-t", "2", "-i", "2", "-w", "1"]
+elif Path(program).name != "ringside":
     replace("-np", RANKS)
 elif words[0] == "launch":
     replace("--repeat", 2)

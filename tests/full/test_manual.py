@@ -1,7 +1,7 @@
 """The manual: its commands run, its links lead somewhere, and it names every flag.
 
 Every `sh` block of a page runs in turn, in one folder, unless `<!-- needs ... -->` stands above it.
-`small_jobs.py` stands in front of `mpirun` and `ringside`, and cuts each job down to a moment's work.
+`small_jobs.py` stands in front of `mpirun` and our programs, and cuts each job down to a moment's work.
 """
 
 import json
@@ -12,7 +12,7 @@ import sys
 
 import pytest
 from conftest import BUILD, MPIEXEC, RINGSIDE, SOURCE, execute, ringside
-from nccl_logs import training_job
+from nccl_logs import call
 
 PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
 DATA = SOURCE / "tests" / "data"
@@ -27,19 +27,24 @@ def commands_of(page):
 def users_files(tmp_path_factory):
     """What the pages take a reader to have: a checkout with a build, and inputs and results of their own."""
     home = tmp_path_factory.mktemp("home")
-    for folder in ("bin", "build", "old", "new", "my-model"):
-        (home / folder).mkdir()
     for name in ("configs", "docs", "scripts"):
         (home / name).symlink_to(SOURCE / name)
-    (home / "build" / "release").symlink_to(BUILD)
-    for name, real in [
-        ("bin/mpirun", MPIEXEC),
-        *((f"{each}/ringside", RINGSIDE) for each in ("bin", "old", "new")),
-    ]:
+    installed = tmp_path_factory.mktemp("installed")
+    assert execute(["cmake", "--install", BUILD, "--prefix", installed]).returncode == 0
+    (home / "ringside").symlink_to(installed)
+    programs = {"bin/mpirun": MPIEXEC, **{f"{folder}/ringside": RINGSIDE for folder in ("bin", "old", "new")}}
+    programs |= {
+        f"build/release/libexec/ringside/{path.name}": path for path in BUILD.glob("libexec/ringside/*")
+    }
+    for name, real in programs.items():
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
         (home / name).write_text(
             f'#!/bin/sh\nexec "{sys.executable}" "{SOURCE}/tests/full/small_jobs.py" "{real}" "$@"\n'
         )
         (home / name).chmod(0o755)
+    for side in ("old", "new"):
+        shutil.copy(BUILD / "tests" / "libpull.so", home / side)
+    (home / "my-model").mkdir()
     sweep = {"sweeps": [{"op": "all_reduce", "size": "4KiB"}]}
     swept = {"sweeps": [{"op": "all_reduce", "env": {"OMPI_MCA_btl_vader_eager_limit": [4096, 8192]}}]}
     written = {
@@ -47,7 +52,10 @@ def users_files(tmp_path_factory):
         "that.json": json.dumps(swept),
         "my-model/config.json": json.dumps({"hidden_size": 256, "num_experts": 16, "num_experts_per_tok": 2}),
         "loads.json": json.dumps(list(range(1, 17))),
-        **{f"nccl.{rank}.log": "".join(training_job(rank, steps=20)) for rank in range(4)},
+        **{
+            f"nccl.{rank}.log": "".join(call(rank, "AllReduce", 8, 2) for _ in range(200))
+            for rank in range(2)
+        },
     }
     for name, text in written.items():
         (home / name).write_text(text)

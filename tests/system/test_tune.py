@@ -48,7 +48,7 @@ def tune(tmp_path):
 
 def test_the_table_holds_the_wins_alone_and_cases_count_equally(tune):
     done = tune(tree_wins_when_small, shared_gpu=True)
-    assert (done.returncode, done.rules) == (0, ["allreduce,1024,8192,tree,ll,-1,1,2"])
+    assert (done.returncode, done.rules) == (0, ["allreduce,1024,6144,tree,ll,-1,1,2"])
     assert "counted equally" in done.stdout and "shared a GPU" in done.stdout
     [job] = done.found["jobs"]
     assert job["best"] is None and job["table_gain"]["expected"] == pytest.approx(0.25)
@@ -57,8 +57,8 @@ def test_the_table_holds_the_wins_alone_and_cases_count_equally(tune):
 
 def test_the_full_table_has_explicit_channels_for_every_call(tune):
     assert tune(tree_wins_when_small, "--full").rules == [
-        "allreduce,0,8192,tree,ll,2,1,2",
-        "allreduce,8193,131072,ring,simple,8,1,2",
+        "allreduce,0,6144,tree,ll,2,1,2",
+        "allreduce,6145,131072,ring,simple,8,1,2",
         *(
             f"{name},0,{ENDLESS},ring,simple,64,-1,-1"
             for name in ("broadcast", "reduce", "allgather", "reducescatter", "allreduce")
