@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <cstdlib>
 #include <mutex>
 #include <new>
 
@@ -54,6 +55,9 @@ void check_mpi(int status, const char* doing) {
 }
 
 World::World() {
+  // Open MPI's mpirun can crash or hang if the job ends while ranks wait in MPI_Finalize's own barrier. The
+  // destructor has one in its place.
+  setenv("OMPI_MCA_async_mpi_finalize", "1", /*overwrite=*/0);
   int provided = 0;
   own_progress.enter("MPI_Init");
   {
