@@ -29,6 +29,7 @@ struct LoggedCall {
   int root = 0;
   int64_t count = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the comparison with 0 that this generates
   auto operator<=>(const LoggedCall&) const = default;
 };
 
