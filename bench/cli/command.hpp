@@ -1,6 +1,8 @@
 // A subcommand, described as plain data. Only main.cpp includes the option parser, which is slow to compile.
 #pragma once
 
+#include <fmt/core.h>
+
 #include <functional>
 #include <optional>
 #include <string>
@@ -8,6 +10,7 @@
 #include <vector>
 
 #include "bench/model/errors.hpp"
+#include "bench/model/text.hpp"
 
 namespace ringside {
 
@@ -46,6 +49,14 @@ auto parse_option(const std::string& name, const std::string& text, Parse parse)
   } catch (const InputError& error) {
     throw InputError(name + ": " + error.what());
   }
+}
+
+// A whole number from `least` to `most`. Throws InputError.
+inline int64_t whole_option(const std::string& name, const std::string& text, int64_t least, int64_t most) {
+  const int64_t value = parse_option(name, text, parse_quantity);
+  if (value < least || value > most)
+    throw InputError(fmt::format("{}: not from {} to {}", name, least, most));
+  return value;
 }
 
 }  // namespace ringside

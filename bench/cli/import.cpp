@@ -71,9 +71,7 @@ class ImportCommand : public Command {
     }
     if (mode_) hints.mode = parse_enum<Mode>("mode", *mode_);
     if (ranks_) {
-      const int64_t ranks = parse_option("--ranks", *ranks_, parse_quantity);
-      if (ranks < 1 || ranks > kMostRanks)
-        throw InputError(fmt::format("--ranks: not from 1 to {}", kMostRanks));
+      const int64_t ranks = whole_option("--ranks", *ranks_, 1, kMostRanks);
       hints.ranks = static_cast<int>(ranks);
     }
     return hints;

@@ -79,9 +79,7 @@ class LaunchCommand : public Command {
   }
 
   ExitCode run() override {
-    rounds_ = parse_option("--repeat", repeat_.value_or(""), parse_quantity);
-    if (rounds_ < 1 || rounds_ > kMostLaunches)
-      throw InputError(fmt::format("--repeat: not from 1 to {}", kMostLaunches));
+    rounds_ = whole_option("--repeat", repeat_.value_or(""), 1, kMostLaunches);
     if (timeout_) timeout_s_ = parse_timeout_s(timeout_);
     std::vector<Series> sides = plan_sides();
     for (const Series& side : sides) {

@@ -21,9 +21,7 @@ class PlanCommand : public Command {
 
   ExitCode run() override {
     constexpr int64_t kMostRanks = 1 << 24;
-    const int64_t ranks = parse_option("--ranks", ranks_.value_or(""), parse_quantity);
-    if (ranks < 1 || ranks > kMostRanks)
-      throw InputError(fmt::format("--ranks: not from 1 to {}", kMostRanks));
+    const int64_t ranks = whole_option("--ranks", ranks_.value_or(""), 1, kMostRanks);
     Platform platform{static_cast<int>(ranks), {BackendKind::Mpi}, Memory::Host};
     if (built_with_cuda()) {
       platform.backends = {BackendKind::Mpi, BackendKind::Nccl, BackendKind::Peer};

@@ -18,13 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-int64_t quantity(const std::string& flag, const std::string& text, int64_t least, int64_t most) {
-  const int64_t value = parse_option(flag, text, parse_quantity);
-  if (value < least || value > most)
-    throw InputError(fmt::format("{}: not from {} to {}", flag, least, most));
-  return value;
-}
-
 class ReplayCommand : public Command {
  public:
   [[nodiscard]] std::string name() const override { return "replay"; }
@@ -47,9 +40,9 @@ class ReplayCommand : public Command {
 
   ExitCode run() override {
     if ((skip_ || steps_) && !options_.keep_order) throw InputError("--skip and --steps need --ordered");
-    StepWindow window{static_cast<size_t>(quantity("--skip", skip_.value_or("0"), 0, INT32_MAX))};
-    if (steps_) window.steps = quantity("--steps", *steps_, 1, kMostSteps);
-    const auto ranks = static_cast<int>(ranks_ ? quantity("--ranks", *ranks_, 1, 1 << 24) : 0);
+    StepWindow window{static_cast<size_t>(whole_option("--skip", skip_.value_or("0"), 0, INT32_MAX))};
+    if (steps_) window.steps = whole_option("--steps", *steps_, 1, kMostSteps);
+    const auto ranks = static_cast<int>(ranks_ ? whole_option("--ranks", *ranks_, 1, 1 << 24) : 0);
     const fs::path config = out_.value_or("");
     const fs::path order_file = fs::path(config).replace_extension(".order.json");
     if (out_) require_free(config);
