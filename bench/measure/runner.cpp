@@ -35,8 +35,9 @@ Runner::Runner(Machine& machine, RunnerOptions options)
 
 // A backend that is broken, or whose library was named, stays in the plan so that the run fails.
 Platform Runner::platform() {
-  Platform platform{
-      world_.size(), {BackendKind::Mpi}, machine_.gpu() != nullptr ? Memory::Device : Memory::Host};
+  Platform platform{.ranks = world_.size(),
+                    .backends = {BackendKind::Mpi},
+                    .memory = machine_.has_gpu_hardware() ? Memory::Device : Memory::Host};
   if (machine_.gpu() == nullptr) {
     notes_.push_back(
         fmt::format("no GPU is in use ({}), so only host memory can be used", machine_.no_gpu_reason()));
@@ -60,6 +61,10 @@ Plan Runner::plan(const SweepRequest& request) {
     plan = make_plan(request, platform(), [&](const std::filesystem::path& path) {
       return world_.broadcast(world_.rank() == 0 ? read_file(path) : "");
     });
+    const auto on_gpu = [](const PlannedCase& c) { return c.spec.memory == Memory::Device; };
+    const std::string problem = machine_.gpu_problem();
+    if (!problem.empty() && std::ranges::any_of(plan.cases, on_gpu))
+      throw std::runtime_error(problem + ". --memory host measures without the GPUs");
   });
   // Tracing cannot be stopped once it has started, and would slow the cases that asked to do without it.
   std::stable_partition(plan.cases.begin(), plan.cases.end(),
@@ -97,12 +102,6 @@ RunInfo Runner::prepare(const Plan& plan) {
       run.versions.insert(run.versions.end(), part.begin(), part.end());
     }
   });
-  if (std::any_of(run.gpus.begin(), run.gpus.end(),
-                  [](const GpuInfo& gpu) { return gpu.ranks.size() > 1 && !gpu.mps; })) {
-    notes_.emplace_back(
-        "warning: ranks share a GPU without MPS, so they take turns and a call takes milliseconds; give each "
-        "rank a GPU, or put scripts/with-mps in front of mpirun");
-  }
   return run;
 }
 

@@ -31,7 +31,8 @@ class Runner {
  public:
   Runner(Machine& machine, RunnerOptions options);
 
-  // Rank 0 reads the files. The cases come in the order in which they will run.
+  // Rank 0 reads the files. The cases come in the order in which they will run. It fails where a case needs
+  // GPUs that the machine has and cannot use.
   Plan plan(const SweepRequest& request);
 
   // Measures the copy floors, and describes the machine and the software.

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <array>
+#include <string>
+#include <vector>
 
 #include "bench/model/fields.hpp"
 #include "bench/runtime/device.hpp"
@@ -44,7 +46,8 @@ class Gpu : public Device {
   virtual uint32_t* missing_rank() = 0;
 };
 
-// Throws Unsupported, with the reason, where there is no usable GPU.
-std::unique_ptr<Gpu> open_gpu(int local_rank, double patience_s);
+// Each throws, with the reason, where there is no usable GPU. `index` is a place in the list of UUIDs.
+std::vector<std::string> visible_gpu_uuids();
+std::unique_ptr<Gpu> open_gpu(int index, double patience_s);
 
 }  // namespace ringside

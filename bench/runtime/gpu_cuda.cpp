@@ -44,6 +44,8 @@ class CudaGpu : public Gpu {
  public:
   CudaGpu(int index, double patience_s) : patience_ns_(static_cast<uint64_t>(patience_s * 1e9)) {
     check_cuda(cudaSetDevice(index), "selecting the GPU");
+    // By default CUDA spins while it waits. A rank may have one CPU, and NCCL's network thread needs it then.
+    check_cuda(cudaSetDeviceFlags(cudaDeviceScheduleYield), "choosing how to wait for the GPU");
     cudaStream_t stream = nullptr;
     check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
     stream_.reset(stream);
@@ -173,18 +175,20 @@ class CudaGpu : public Gpu {
 
 }  // namespace
 
-// A launcher that shows each rank only its own GPU leaves a count of 1.
-std::unique_ptr<Gpu> open_gpu(int local_rank, double patience_s) {
+std::vector<std::string> visible_gpu_uuids() {
   int count = 0;
   if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess || count == 0) {
     int driver = 0;
     cudaDriverGetVersion(&driver);
-    if (driver == 0) throw Unsupported("no NVIDIA driver is installed");
-    if (status != cudaErrorNoDevice && status != cudaErrorInsufficientDriver)
-      check_cuda(status, "looking for GPUs");
-    throw Unsupported(cudaGetErrorString(status));
+    throw Unsupported(driver == 0 ? "no NVIDIA driver could be loaded" : cudaGetErrorString(status));
   }
-  auto gpu = std::make_unique<CudaGpu>(local_rank % count, patience_s);
+  std::vector<std::string> uuids;
+  for (int index = 0; index < count; ++index) uuids.emplace_back(facts_of(index).uuid.data());
+  return uuids;
+}
+
+std::unique_ptr<Gpu> open_gpu(int index, double patience_s) {
+  auto gpu = std::make_unique<CudaGpu>(index, patience_s);
   if (gpu->facts().major < 8) {
     throw Unsupported(
         fmt::format("the {} is older than sm_80, which the kernels need", gpu->facts().name.data()));

@@ -3,8 +3,10 @@
 
 namespace ringside {
 
-std::unique_ptr<Gpu> open_gpu(int /*local_rank*/, double /*patience_s*/) {
-  throw Unsupported("this build has no CUDA");
+std::vector<std::string> visible_gpu_uuids() { throw Unsupported("this build has no CUDA"); }
+
+std::unique_ptr<Gpu> open_gpu(int /*index*/, double /*patience_s*/) {
+  throw std::logic_error("this build has no GPU to open");
 }
 
 }  // namespace ringside

@@ -1,12 +1,13 @@
 #include "bench/runtime/machine.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <climits>
 #include <map>
 
+#include "bench/runtime/placement.hpp"
 #include "bench/runtime/progress.hpp"
 
 namespace ringside {
@@ -61,17 +62,55 @@ Machine::Machine(World& world, double patience_s) : world_(world) {
   place_on_gpus(patience_s);
 }
 
+// Collective. Returns why this rank has none.
+std::string Machine::open_own_gpu(double patience_s) {
+  std::string reason;
+  GpuView view{.host = world_.host_leader()};
+  try {
+    const std::vector<std::string> uuids = visible_gpu_uuids();
+    view.count = static_cast<int>(uuids.size());
+    view.digest = std::hash<std::string>{}(fmt::format("{}", fmt::join(uuids, ",")));
+  } catch (const std::exception& error) {
+    reason = error.what();
+  }
+  const std::vector<GpuView> views = world_.all_gather(view);
+  try {
+    if (view.count > 0) gpu_ = open_gpu(choose_gpu(views, world_.rank()), patience_s);
+  } catch (const std::exception& error) {
+    reason = error.what();
+  }
+  return reason;
+}
+
+void Machine::go_without_gpus(const std::vector<int>& lacking, const std::string& own_reason) {
+  has_gpu_hardware_ = world_.max(gpu_ || has_nvidia_hardware() ? 1 : 0) > 0;
+  gpu_.reset();
+  no_gpu_reason_ = world_.broadcast(own_reason, lacking.front());
+  if (!has_gpu_hardware_) return;
+  no_gpu_reason_ = fmt::format("rank {} on {} has no usable GPU: {}", lacking.front(),
+                               host_name(lacking.front()), no_gpu_reason_);
+  if (lacking.size() == 1) return;
+  std::vector<std::string_view> names;
+  for (const HostInfo& host : hosts_) {
+    const auto lacks = [&](int rank) { return std::ranges::binary_search(lacking, rank); };
+    if (std::ranges::any_of(host.ranks, lacks)) names.push_back(host.name);
+  }
+  constexpr size_t kMostNamed = 16;
+  no_gpu_reason_ += fmt::format("; {} of the {} ranks have none, on {}", lacking.size(), world_.size(),
+                                fmt::join(std::span(names).first(std::min(kMostNamed, names.size())), ", "));
+  if (names.size() > kMostNamed) no_gpu_reason_ += fmt::format(" and {} more", names.size() - kMostNamed);
+}
+
 void Machine::place_on_gpus(double patience_s) {
   own_progress.enter("opening the GPUs");
-  try {
-    world_.together([&] { gpu_ = open_gpu(seats_[world_.rank()].local_rank, patience_s); });
-  } catch (const SharedFailure& failure) {
-    if (!failure.is_plain_absence()) throw;
-    gpu_.reset();
-    no_gpu_reason_ = failure.what();
-    return;
+  const std::string own_reason = open_own_gpu(patience_s);
+  const std::vector<GpuFacts> all = world_.all_gather(gpu_ ? gpu_->facts() : GpuFacts{});
+  std::vector<int> lacking;
+  for (int rank = 0; rank < world_.size(); ++rank) {
+    if (all[rank].uuid[0] == 0) lacking.push_back(rank);
   }
-  const std::vector<GpuFacts> all = world_.all_gather(gpu_->facts());
+  if (!lacking.empty()) return go_without_gpus(lacking, own_reason);
+  has_gpu_hardware_ = true;
   std::map<std::string, size_t> by_uuid;
   for (const HostInfo& host : hosts_) {
     for (const int rank : host.ranks) {
@@ -101,6 +140,11 @@ void Machine::place_on_gpus(double patience_s) {
     ranks_per_gpu_ = std::max(ranks_per_gpu_, sharing);
     sms_per_rank_ = std::min(sms_per_rank_, gpu.sms / sharing);
   }
+}
+
+std::string Machine::gpu_problem() const {
+  if (gpu_) return sharing_problem(gpus_);
+  return has_gpu_hardware_ ? no_gpu_reason_ : "";
 }
 
 const std::string& Machine::host_name(int rank) const {

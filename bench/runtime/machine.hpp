@@ -29,7 +29,7 @@ Team team_of(const Grouping& grouping, const std::vector<Seat>& seats, int rank)
 
 class Machine {
  public:
-  // Collective. Either every rank has a GPU or none has; anything else throws SharedFailure.
+  // Collective. Unless every rank has a usable GPU, none uses one.
   Machine(World& world, double patience_s);
 
   [[nodiscard]] World& world() const { return world_; }
@@ -46,6 +46,13 @@ class Machine {
   // Why there is no GPU, where there is none.
   [[nodiscard]] const std::string& no_gpu_reason() const { return no_gpu_reason_; }
 
+  // Whether any host has an NVIDIA GPU or its driver, usable or not.
+  [[nodiscard]] bool has_gpu_hardware() const { return has_gpu_hardware_; }
+
+  // Why nothing may be measured on the GPUs of such a machine: some are not usable, or the ranks share them
+  // in a way that spoils the times. Empty where all is well, and on a machine without such hardware.
+  [[nodiscard]] std::string gpu_problem() const;
+
   // The most ranks on any GPU, and the SMs that a rank can count on.
   [[nodiscard]] int ranks_per_gpu() const { return ranks_per_gpu_; }
   [[nodiscard]] int sms_per_rank() const { return sms_per_rank_; }
@@ -54,6 +61,8 @@ class Machine {
   void describe(RunInfo& run) const;
 
  private:
+  std::string open_own_gpu(double patience_s);
+  void go_without_gpus(const std::vector<int>& lacking, const std::string& own_reason);
   void place_on_gpus(double patience_s);
 
   World& world_;
@@ -64,6 +73,7 @@ class Machine {
   std::unique_ptr<Gpu> gpu_;
   GpuClocks gpu_clocks_;
   std::string no_gpu_reason_;
+  bool has_gpu_hardware_ = false;
   int ranks_per_gpu_ = 0;
   int sms_per_rank_ = 0;
 };

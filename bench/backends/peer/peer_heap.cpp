@@ -44,7 +44,9 @@ void PeerHeap::map(const Team& team, size_t bytes) {
       if (status != cudaSuccess) {
         cudaGetLastError();
         throw Unsupported(
-            fmt::format("cannot map rank {}'s GPU memory: {}", member, cudaGetErrorString(status)));
+            fmt::format("cannot map rank {}'s GPU memory: {}. Each rank must see the others' GPUs: give srun "
+                        "--gpus-per-node, or --gres-flags=allow-task-sharing beside --gpus-per-task",
+                        member, cudaGetErrorString(status)));
       }
       imports_.emplace_back(static_cast<std::byte*>(heap), cudaIpcCloseMemHandle);
     }
