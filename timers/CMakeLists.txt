@@ -1,4 +1,4 @@
-add_library(ringside_timers STATIC host_timer.cpp timer.cpp)
+add_library(ringside_timers STATIC host_timer.cpp listing_timer.cpp timer.cpp)
 if(RINGSIDE_WITH_CUDA)
   target_sources(ringside_timers PRIVATE
     activity_log.cpp cupti_library.cpp cupti_timer.cpp cupti_trace.cpp event_timer.cpp)

@@ -4,19 +4,13 @@
 #include "timers/timer.hpp"
 
 namespace ringside::timers {
+namespace {
 
 class HostTimer : public Timer {
  public:
-  HostTimer(std::function<void()> wait, std::unique_ptr<Timer> lister)
-      : wait_(std::move(wait)), lister_(std::move(lister)) {}
+  explicit HostTimer(std::function<void()> wait) : wait_(std::move(wait)) {}
 
-  std::vector<Region> collect() override {
-    std::vector<Region> listed = lister_ ? lister_->collect() : std::vector<Region>();
-    for (size_t i = 0; i < listed.size(); ++i) {
-      if (!listed[i].spoiled) regions_[i].activities = std::move(listed[i].activities);
-    }
-    return std::exchange(regions_, {});
-  }
+  std::vector<Region> collect() override { return std::exchange(regions_, {}); }
 
  private:
   static int64_t now_ns() {
@@ -24,7 +18,6 @@ class HostTimer : public Timer {
   }
 
   void start() override {
-    if (lister_) lister_->start();
     Region& region = regions_.emplace_back();
     region.start_ns = now_ns();
   }
@@ -32,16 +25,16 @@ class HostTimer : public Timer {
   void stop() override {
     wait_();
     regions_.back().end_ns = now_ns();
-    if (lister_) lister_->stop();
   }
 
   std::function<void()> wait_;
-  std::unique_ptr<Timer> lister_;
   std::vector<Region> regions_;
 };
 
-std::unique_ptr<Timer> make_host_timer(std::function<void()> wait, std::unique_ptr<Timer> lister) {
-  return std::make_unique<HostTimer>(std::move(wait), std::move(lister));
+}  // namespace
+
+std::unique_ptr<Timer> make_host_timer(std::function<void()> wait) {
+  return std::make_unique<HostTimer>(std::move(wait));
 }
 
 }  // namespace ringside::timers

@@ -47,12 +47,14 @@ class Timer {
   virtual void start() = 0;
   virtual void stop() = 0;
 
-  friend class HostTimer;
+  friend class ListingTimer;
 };
 
-// The host's monotonic clock. A region ends when `wait` returns. `lister`, which may be null, supplies the
-// activities.
-std::unique_ptr<Timer> make_host_timer(std::function<void()> wait, std::unique_ptr<Timer> lister);
+// The host's monotonic clock. A region ends when `wait` returns.
+std::unique_ptr<Timer> make_host_timer(std::function<void()> wait);
+
+// The times of `timer`, with the activities that `lister` sees.
+std::unique_ptr<Timer> make_listing_timer(std::unique_ptr<Timer> timer, std::unique_ptr<Timer> lister);
 
 // These two exist only in a build with CUDA.
 

@@ -30,6 +30,9 @@ class Operation {
   // Whether `enqueue` waits for the device or for other ranks, and so cannot be queued ahead or captured.
   [[nodiscard]] virtual bool blocks_host() const { return false; }
 
+  // Otherwise, how many calls may be queued on a stream that has not started, before `enqueue` would wait.
+  [[nodiscard]] virtual size_t calls_ahead() const { return SIZE_MAX; }
+
   // What the case's `algorithm` leaves to choose from. Where there are any, one is selected before any call.
   [[nodiscard]] virtual std::vector<Algorithm> candidates() const { return {}; }
   virtual void select(Algorithm /*algorithm*/) {}

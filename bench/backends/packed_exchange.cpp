@@ -65,6 +65,7 @@ class PackedExchange : public Operation {
 
   [[nodiscard]] std::byte* slots() const override { return memory_; }
   [[nodiscard]] bool blocks_host() const override { return !padded_; }
+  [[nodiscard]] size_t calls_ahead() const override { return transport_.calls_ahead; }
   [[nodiscard]] std::vector<Algorithm> candidates() const override { return candidates_; }
   void select(Algorithm algorithm) override { padded_ = algorithm == Algorithm::Padded; }
   [[nodiscard]] Fields resolved() const override { return transport_.resolved; }

@@ -11,6 +11,7 @@ struct Transport {
   std::function<void(const std::vector<Message>& sends, const std::vector<Message>& receives)> exchange;
   bool only_enqueues = false;
   Fields resolved;
+  size_t calls_ahead = SIZE_MAX;  // as in Operation
 };
 
 // The memory that the exchange needs after the job's slots.

@@ -18,7 +18,7 @@ double copy_rate(Machine& machine, Memory memory, size_t bytes) {
   const Buffer buffer = device.allocate(2 * bytes);
   device.run(kernels::FillInput{{DataType::U64, 1}, 0, buffer.get()}, 1,
              2 * bytes / sizeof(uint64_t));  // zeros may copy faster
-  const auto timer = timers::make_host_timer([&] { device.synchronize(); }, nullptr);
+  const auto timer = timers::make_host_timer([&] { device.synchronize(); });
   for (int round = 0; round < rounds; ++round) {
     device.synchronize();
     machine.world().agree();

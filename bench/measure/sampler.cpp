@@ -9,7 +9,13 @@ namespace {
 // Keeps queued work from starting until every rank has queued its own.
 class Gate {
  public:
-  Gate(Gpu* gpu, World& world) : gpu_(gpu), world_(world) { gpu_ != nullptr ? gpu_->hold() : world_.agree(); }
+  Gate(Gpu* gpu, World& world) : gpu_(gpu), world_(world) {
+    if (gpu_ != nullptr) {
+      gpu_->hold();
+    } else {
+      world_.agree();
+    }
+  }
   Gate(const Gate&) = delete;
   Gate& operator=(const Gate&) = delete;
   ~Gate() {
@@ -27,6 +33,13 @@ class Gate {
   World& world_;
 };
 
+// A held stream must not fill up, and nor must the library's own queue, or the host would wait for it.
+size_t calls_to_queue_ahead(const Operation& operation, TimerKind timer) {
+  constexpr size_t kRoomOnStream = 32;
+  if (timer == TimerKind::Host || operation.blocks_host()) return 0;
+  return std::min(kRoomOnStream, operation.calls_ahead());
+}
+
 }  // namespace
 
 TimerKind reported_timer(const Case& c) { return runs_on_gpu(c) ? c.timer : TimerKind::Host; }
@@ -34,17 +47,19 @@ TimerKind reported_timer(const Case& c) { return runs_on_gpu(c) ? c.timer : Time
 bool uses_cupti(const Case& c) { return c.timer == TimerKind::Cupti && c.memory == Memory::Device; }
 
 std::unique_ptr<timers::Timer> make_timer(const Case& c, Machine& machine, TimerKind kind) {
-  Gpu* gpu = machine.gpu();
-  if (kind != TimerKind::Host) return gpu->make_timer(kind);
-  return timers::make_host_timer([&device = machine.device(c.memory)] { device.synchronize(); },
-                                 uses_cupti(c) ? gpu->make_timer(TimerKind::Cupti) : nullptr);
+  std::unique_ptr<timers::Timer> timer =
+      kind == TimerKind::Host
+          ? timers::make_host_timer([&device = machine.device(c.memory)] { device.synchronize(); })
+          : machine.gpu()->make_timer(kind);
+  if (kind == TimerKind::Cupti || !uses_cupti(c)) return timer;
+  return timers::make_listing_timer(std::move(timer), machine.gpu()->make_timer(TimerKind::Cupti));
 }
 
 Sampler::Sampler(const Stage& stage, const SlotPlan& slots, TimerKind timer)
     : stage_(stage),
       slots_(slots),
       timer_(make_timer(stage.spec, stage.machine, timer)),
-      queues_ahead_(timer != TimerKind::Host && !stage.operation.blocks_host()) {
+      calls_ahead_(calls_to_queue_ahead(stage.operation, timer)) {
   fill();
   stage.machine.world().agree();
   for (size_t phase = 0; phase < stage.workload.phases().size(); ++phase) {
@@ -54,11 +69,10 @@ Sampler::Sampler(const Stage& stage, const SlotPlan& slots, TimerKind timer)
   stage.device.synchronize();
   sequence_.emplace(stage, slots.timed);
   if (stage.spec.graph) warm_up(1);
-  form_ = {{},
-           sequence_->calls(),
-           stage.spec.mode == Mode::Throughput,
-           timer == TimerKind::Cupti,
-           timer_->shares_clock()};
+  form_ = {.calls = sequence_->calls(),
+           .back_to_back = stage.spec.mode == Mode::Throughput,
+           .from_activities = timer == TimerKind::Cupti,
+           .shared_clock = timer_->shares_clock()};
   for (const Sequence::Step& step : sequence_->steps()) form_.phases.push_back(step.phase);
 }
 
@@ -92,16 +106,16 @@ void Sampler::take_one() {
 }
 
 void Sampler::time_steps(std::span<const Sequence::Step> steps) {
-  constexpr size_t kCallsAhead = 32;  // a held stream must not fill up, or the host would wait for it
   if (stage_.spec.cache == Cache::Cold) stage_.device.evict_cache();
   stage_.device.synchronize();
-  Gate gate(queues_ahead_ ? stage_.machine.gpu() : nullptr, stage_.machine.world());
+  Gate gate(calls_ahead_ > 0 ? stage_.machine.gpu() : nullptr, stage_.machine.world());
   for (const Sequence::Step& step : steps) {
     if (step.graph && step.first_call > 0)
       gate.open();  // launching a graph again may wait for its last launch
     timer_->begin(stage_.workload.phases()[step.phase]);
     sequence_->enqueue(step, [&](size_t call) {
-      if (call == kCallsAhead) gate.open();
+      const bool ends_call = step.phase + 1 == stage_.workload.phases().size();
+      if (ends_call && call + 1 >= calls_ahead_) gate.open();
     });
     timer_->end();
   }

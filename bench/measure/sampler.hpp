@@ -33,7 +33,7 @@ class Sampler {
   std::optional<Sequence> sequence_;
   std::unique_ptr<timers::Timer> timer_;
   SampleForm form_;
-  bool queues_ahead_;
+  size_t calls_ahead_;
 };
 
 }  // namespace ringside

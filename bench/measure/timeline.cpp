@@ -18,7 +18,7 @@ struct Origin {
   int64_t start_ns;
 };
 
-// The host timer lists activities by CUPTI's clock. Each lies within its region, which bounds the offset.
+// Another timer lists activities by CUPTI's clock. Each lies within its region, which bounds the offset.
 int64_t activity_offset_ns(const RankSamples& own) {
   int64_t least = INT64_MIN;
   int64_t most = INT64_MAX;

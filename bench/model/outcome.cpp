@@ -4,6 +4,15 @@
 
 namespace ringside {
 
+std::optional<CaseResult> cut_short(const std::optional<CaseResult>& in_hand, const Outcome& outcome) {
+  const bool timed_out = outcome.status == RunStatus::Timeout;
+  if (!in_hand || !(timed_out || outcome.stall)) return {};
+  CaseResult stuck = *in_hand;
+  stuck.status = timed_out ? CaseStatus::Timeout : CaseStatus::Error;
+  stuck.reason = outcome.reason;
+  return stuck;
+}
+
 const CaseResult* end_report(Report& report, const Outcome& outcome,
                              const std::optional<CaseResult>& in_hand) {
   Outcome whole;
@@ -18,11 +27,8 @@ const CaseResult* end_report(Report& report, const Outcome& outcome,
   report.status = whole.status;
   report.reason = whole.reason;
   if (whole.stall) report.run.stall = whole.stall;
-  if (!in_hand || has_ended || outcome.status != RunStatus::Timeout) return nullptr;
-  CaseResult& stuck = report.cases.emplace_back(*in_hand);
-  stuck.status = CaseStatus::Timeout;
-  stuck.reason = outcome.reason;
-  return &stuck;
+  const std::optional<CaseResult> stuck = cut_short(in_hand, outcome);
+  return stuck && !has_ended ? &report.cases.emplace_back(*stuck) : nullptr;
 }
 
 }  // namespace ringside

@@ -19,7 +19,11 @@ struct Outcome {
   }
 };
 
-// Where a case is `in_hand` and the outcome is a timeout, that case ends so, and is returned.
+// The case in hand as it ends, where the outcome has cut it short: a timeout, or an error that left ranks
+// stuck.
+std::optional<CaseResult> cut_short(const std::optional<CaseResult>& in_hand, const Outcome& outcome);
+
+// Where the outcome has cut the case `in_hand` short, that case is added and returned.
 const CaseResult* end_report(Report& report, const Outcome& outcome,
                              const std::optional<CaseResult>& in_hand = {});
 

@@ -34,6 +34,8 @@ int ncclCommInitRankConfig(Comm* comm, int ranks, NcclId id, int rank, NcclConfi
   return real().init_with_config(comm, ranks, id, rank, config);
 }
 int ncclCommDestroy(Comm comm) { return real().destroy(comm); }
+int ncclCommAbort(Comm comm) { return real().abort(comm); }
+int ncclCommGetAsyncError(Comm comm, int* status) { return real().async_error(comm, status); }
 int ncclGroupStart() { return real().group_start(); }
 int ncclGroupEnd() { return real().group_end(); }
 int ncclAllReduce(const void* in, void* out, size_t count, int type, int op, Comm comm, Stream stream) {

@@ -36,6 +36,8 @@ int ncclGetVersion(int* version) { return real("ncclGetVersion", version); }
 const char* ncclGetErrorString(int /*status*/) { return "an error of the real library"; }
 int ncclGetUniqueId(void* id) { return real("ncclGetUniqueId", id); }
 int ncclCommDestroy(void* comm) { return real("ncclCommDestroy", comm); }
+int ncclCommAbort(void* comm) { return real("ncclCommAbort", comm); }
+int ncclCommGetAsyncError(void* comm, int* status) { return real("ncclCommGetAsyncError", comm, status); }
 
 int ncclCommInitRankConfig(void* comm, int ranks, Id id, int rank, void* config) {
   if (strikes("connect")) never_return(nullptr);

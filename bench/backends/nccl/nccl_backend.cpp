@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "bench/backends/nccl/nccl_choices.hpp"
+#include "bench/backends/nccl/nccl_limits.hpp"
 #include "bench/backends/nccl/nccl_session.hpp"
 #include "bench/backends/packed_exchange.hpp"
 #include "bench/backends/registry.hpp"
@@ -18,14 +19,15 @@ class NcclBackend : public Backend {
  public:
   NcclBackend(Machine& machine, const std::string& path)
       : machine_(machine), world_(machine.world()), wanted_path_(path), library_(path) {
-    if (machine.ranks_per_gpu() == 1) return;
-    if (library_.version < nccl_version(30)) {
+    const bool shared = machine.ranks_per_gpu() > 1;
+    if (shared && library_.version < nccl_version(30)) {
       throw Unsupported(
           fmt::format("NCCL {} cannot put two ranks on one GPU; 2.30 can, and --nccl PATH names another",
                       library_.version_text()));
     }
-    setenv("NCCL_MULTI_RANK_GPU_ENABLE", "1", /*overwrite=*/0);
-    setenv("NCCL_NVLS_ENABLE", "0", /*overwrite=*/0);
+    for (const auto& [name, value] : nccl_default_settings(library_.version, shared)) {
+      if (nccl_setting(name).empty()) setenv(name, value, /*overwrite=*/0);
+    }
   }
 
   std::unique_ptr<Operation> prepare(const Job& job) override {
@@ -42,9 +44,11 @@ class NcclBackend : public Backend {
     }
     const int blocks = block_limit(c);
     connect(job, blocks);
-    check_setup(c);
+    const std::string warning = check_setup(c);
     const size_t bytes = job.slots_bytes + (experts ? packed_workspace_bytes(job) : 0);
     NcclContext context{library_, comm_.get(), *machine_.gpu(), reserve(bytes, registration), comm_facts_};
+    if (!warning.empty()) context.resolved.emplace_back("warning", warning);
+    context.calls_ahead = nccl_calls_ahead(c, job.team.size(), queue_bytes_);
     if (job.team.rank == 0) context.log = &NcclLog::of(library_);  // no other rank logs a choice
     if (const char* forced = std::getenv("NCCL_MAX_CTAS")) {
       context.resolved.emplace_back("blocks", int64_t{std::atoi(forced)});  // it overrides the communicator's
@@ -55,7 +59,11 @@ class NcclBackend : public Backend {
     const auto transport = [context](const auto& sends, const auto& receives) {
       context.exchange(sends, receives);
     };
-    return make_packed_exchange(job, context.gpu, context.memory, {transport, true, context.resolved});
+    return make_packed_exchange(job, context.gpu, context.memory,
+                                {.exchange = transport,
+                                 .only_enqueues = true,
+                                 .resolved = context.resolved,
+                                 .calls_ahead = context.calls_ahead});
   }
 
   std::unique_ptr<Session> open_session(const Case& c, const std::vector<std::vector<int>>& teams,
@@ -97,13 +105,18 @@ class NcclBackend : public Backend {
     return setup_.read(NcclLog::of(library_).during(kSetupSubsystems, make_communicators));
   }
 
-  // Collective, so that no rank goes on to a call that another will not make.
-  void check_setup(const Case& c) {
+  // Collective, so that no rank goes on to a call that another will not make. A plugin that did not load is
+  // an error, or with RINGSIDE_NCCL_PLUGINS=optional the warning that this returns.
+  std::string check_setup(const Case& c) {
     const Variables swept = c.environment ? c.environment->variables : Variables();
     if (const auto named = swept.find("RINGSIDE_NCCL"); named != swept.end() && named->second != wanted_path_)
       throw std::runtime_error("--nccl overrides the RINGSIDE_NCCL of this environment; leave the flag out");
-    if (!setup_.problem().empty()) throw std::runtime_error(setup_.problem());
-    world_.agree();
+    const bool has_problem = !setup_.problem().empty();
+    const char* plugins = std::getenv("RINGSIDE_NCCL_PLUGINS");
+    const bool optional = plugins != nullptr && std::string_view(plugins) == "optional";
+    if (has_problem && !optional) throw std::runtime_error(setup_.problem());
+    const auto reporter = static_cast<int>(world_.max(has_problem ? world_.rank() : -1));
+    return reporter < 0 ? "" : world_.broadcast(setup_.problem(), reporter);
   }
 
   // A communicator takes seconds to make, so the last one is kept.
@@ -157,7 +170,8 @@ class NcclBackend : public Backend {
   NcclLibrary library_;
   NcclSetup setup_{nccl_setting("NCCL_NET_PLUGIN"), nccl_setting("NCCL_TUNER_PLUGIN"),
                    nccl_setting("NCCL_NET")};
-  NcclLibrary::OwnedComm comm_{nullptr, library_.destroy};
+  std::string queue_bytes_ = nccl_setting("NCCL_WORK_FIFO_BYTES");
+  NcclLibrary::OwnedComm comm_;
   std::string comm_key_;
   Fields comm_facts_;
   std::optional<Registration> pool_registration_;

@@ -41,6 +41,7 @@ class NcclCollective : public Operation {
   }
 
   [[nodiscard]] std::byte* slots() const override { return context_.memory; }
+  [[nodiscard]] size_t calls_ahead() const override { return context_.calls_ahead; }
   [[nodiscard]] Fields resolved() const override {
     Fields all = choice_;
     all.insert(all.end(), context_.resolved.begin(), context_.resolved.end());

@@ -13,7 +13,8 @@ struct NcclContext {
   Gpu& gpu;
   std::byte* memory;
   Fields resolved;
-  NcclLog* log = nullptr;  // where NCCL's choice for the call is to be recorded
+  NcclLog* log = nullptr;         // where NCCL's choice for the call is to be recorded
+  size_t calls_ahead = SIZE_MAX;  // as in Operation
 
   // As one group.
   void exchange(const std::vector<Message>& sends, const std::vector<Message>& receives,

@@ -25,6 +25,8 @@ NcclLibrary::NcclLibrary(const std::string& wanted_path)
   need(get_id, "ncclGetUniqueId");
   need(init, "ncclCommInitRank");
   need(destroy, "ncclCommDestroy");
+  need(abort, "ncclCommAbort");
+  need(async_error, "ncclCommGetAsyncError");
   need(group_start, "ncclGroupStart");
   need(group_end, "ncclGroupEnd");
   need(all_reduce, "ncclAllReduce");
@@ -63,16 +65,30 @@ NcclLibrary::OwnedComm NcclLibrary::connect(const NcclId& id, int ranks, int ran
   NcclConfig config{.max_blocks = blocks};
   check(blocks == 0 ? init(&comm, ranks, id, rank) : init_with_config(&comm, ranks, id, rank, &config),
         "making a communicator");
-  return {comm, destroy};
+  watch_.add(comm);
+  return {comm, [this](ncclComm* ended) {
+            watch_.remove(ended);
+            destroy(ended);
+          }};
+}
+
+std::string_view NcclLibrary::last_warning() const {
+  return last_error == nullptr ? "" : trim(last_error(nullptr));
 }
 
 void NcclLibrary::check(int status, const char* doing) const {
   if (status == 0) return;
-  const std::string_view detail = last_error == nullptr ? "" : trim(last_error(nullptr));
-  if (detail.find("algorithm/protocol available") != std::string_view::npos)
-    throw Unsupported(fmt::format("NCCL rejects this: {}", detail));
-  throw std::runtime_error(fmt::format("NCCL failed while {}: {}{}{}", doing, error_string(status),
-                                       detail.empty() ? "" : ": ", detail));
+  if (last_warning().find("algorithm/protocol available") != std::string_view::npos)
+    throw Unsupported(fmt::format("NCCL rejects this: {}", last_warning()));
+  const std::string message = failure_text(status, doing);
+  watch_.note_failed_call(message);
+  throw std::runtime_error(message);
+}
+
+std::string NcclLibrary::failure_text(int status, const char* doing) const {
+  const std::string_view detail = last_warning();
+  return fmt::format("NCCL failed while {}: {}{}{}", doing, error_string(status), detail.empty() ? "" : ": ",
+                     detail);
 }
 
 std::string NcclLibrary::version_text() const {

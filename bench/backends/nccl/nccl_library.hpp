@@ -3,12 +3,12 @@
 
 #include <array>
 #include <climits>
+#include <functional>
 #include <memory>
 #include <string>
 
+#include "bench/backends/nccl/nccl_watch.hpp"
 #include "bench/model/enums.hpp"
-
-struct ncclComm;
 
 namespace ringside {
 
@@ -35,14 +35,16 @@ struct NcclLibrary {
   // Throws Unsupported where it cannot be loaded or is older than 2.10.
   explicit NcclLibrary(const std::string& wanted_path);
 
-  using OwnedComm = std::unique_ptr<ncclComm, int (*)(ncclComm*)>;
+  using OwnedComm = std::unique_ptr<ncclComm, std::function<void(ncclComm*)>>;
 
   [[nodiscard]] NcclId new_id() const;
-  // Waits for the other ranks. `blocks` limits the communicator, unless it is 0.
+  // Waits for the other ranks. `blocks` limits the communicator, unless it is 0. It is watched for errors
+  // for as long as it lasts, which is no longer than this object does.
   [[nodiscard]] OwnedComm connect(const NcclId& id, int ranks, int rank, int blocks) const;
 
   // Throws Unsupported where NCCL has no algorithm for the call under its settings.
   void check(int status, const char* doing) const;
+  [[nodiscard]] std::string failure_text(int status, const char* doing) const;
   [[nodiscard]] std::string version_text() const;
 
   // NCCL's numbers for these.
@@ -58,6 +60,8 @@ struct NcclLibrary {
   int (*get_id)(NcclId*) = nullptr;
   int (*init)(Comm*, int, NcclId, int) = nullptr;
   int (*destroy)(Comm) = nullptr;
+  int (*abort)(Comm) = nullptr;
+  int (*async_error)(Comm, int*) = nullptr;
   int (*group_start)() = nullptr;
   int (*group_end)() = nullptr;
   int (*all_reduce)(const void*, void*, size_t, int, int, Comm, Stream) = nullptr;
@@ -81,6 +85,11 @@ struct NcclLibrary {
   int (*all_to_all)(const void*, void*, size_t, int, Comm, Stream) = nullptr;
   int (*gather)(const void*, void*, size_t, int, int, Comm, Stream) = nullptr;
   int (*scatter)(const void*, void*, size_t, int, int, Comm, Stream) = nullptr;
+
+ private:
+  [[nodiscard]] std::string_view last_warning() const;
+
+  mutable NcclWatch watch_{*this};  // last, since its thread calls the functions above
 };
 
 }  // namespace ringside

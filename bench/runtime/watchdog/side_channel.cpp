@@ -1,8 +1,6 @@
 #include "bench/runtime/watchdog/side_channel.hpp"
 
 #include <fmt/core.h>
-#include <ifaddrs.h>
-#include <net/if.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/un.h>
@@ -11,7 +9,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
-#include <map>
 #include <random>
 
 #include "bench/runtime/world.hpp"
@@ -37,6 +34,21 @@ int bound_socket(int family, const Address& address) {
   return -1;
 }
 
+// All zeros where there is no such socket.
+template <class Address>
+Address address_of(int socket) {
+  Address address{};
+  socklen_t length = sizeof address;
+  getsockname(socket, reinterpret_cast<sockaddr*>(&address), &length);
+  return address;
+}
+
+std::array<char, 65> own_host_name() {
+  std::array<char, 65> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name;
+}
+
 bool is_from_this_user(msghdr& message) {
   const cmsghdr* header = CMSG_FIRSTHDR(&message);
   if (header == nullptr || header->cmsg_type != SCM_CREDENTIALS) return false;
@@ -56,73 +68,32 @@ SideChannel::SideChannel(Launcher launcher)
 }
 
 SideChannel::~SideChannel() {
-  for (const int descriptor : {wake_, local_, udp_}) close(descriptor);
-}
-
-SideChannel::Card SideChannel::own_card() {
-  Card card;
-  gethostname(card.host.data(), card.host.size() - 1);
-  ifaddrs* list = nullptr;
-  if (getifaddrs(&list) != 0) return card;
-  const auto bits = [](const sockaddr* a) {
-    return reinterpret_cast<const sockaddr_in*>(a)->sin_addr.s_addr;
-  };
-  size_t count = 0;
-  for (const ifaddrs* each = list; each != nullptr && count < card.interfaces.size(); each = each->ifa_next) {
-    if (each->ifa_addr != nullptr && each->ifa_addr->sa_family == AF_INET &&
-        (each->ifa_flags & (IFF_RUNNING | IFF_LOOPBACK)) == IFF_RUNNING) {
-      card.interfaces[count++] = {bits(each->ifa_addr), bits(each->ifa_netmask)};
-    }
-  }
-  freeifaddrs(list);
-  return card;
+  for (const int descriptor : {wake_, local_, udp4_, udp6_}) close(descriptor);
 }
 
 void SideChannel::connect(World& world) {
   const bool one_host = world.max(world.host_leader()) == 0;
-  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(one_host ? INADDR_LOOPBACK : INADDR_ANY)}};
-  udp_ = bound_socket(AF_INET, address);
-  socklen_t length = sizeof address;
-  getsockname(udp_, reinterpret_cast<sockaddr*>(&address), &length);
-  Card card = own_card();
-  card.leader = world.host_leader();
-  card.port = address.sin_port;
+  const in_addr listens_on{htonl(one_host ? INADDR_LOOPBACK : INADDR_ANY)};
+  udp4_ = bound_socket(AF_INET, sockaddr_in{.sin_family = AF_INET, .sin_addr = listens_on});
+  if (!one_host) udp6_ = bound_socket(AF_INET6, sockaddr_in6{.sin6_family = AF_INET6});
+  const Card card{own_network_place(world.host_leader()), address_of<sockaddr_in>(udp4_).sin_port,
+                  address_of<sockaddr_in6>(udp6_).sin6_port, own_host_name()};
   cards_ = world.all_gather(card);
   token_ = world.broadcast_when_met([] {
     std::random_device source;
     return Note::Token{source(), source(), source(), source()};
   });
   rank_ = world.rank();
-  choose_addresses();
+  std::vector<NetworkPlace> places;
+  for (const Card& each : cards_) places.push_back(each.place);
+  routes_ = choose_routes(places, rank_);
   connected_ = true;
   eventfd_write(wake_, 1);
   world.agree();
 }
 
-// An address that several hosts have, such as a container bridge's, leads to the wrong one. Of the rest, one
-// on a network of this host's comes first.
-void SideChannel::choose_addresses() {
-  std::map<in_addr_t, int> hosts_with;
-  for (int each = 0; each < std::ssize(cards_); ++each) {
-    if (cards_[each].leader != each) continue;
-    for (const Interface& interface : cards_[each].interfaces) ++hosts_with[interface.address];
-  }
-  const auto usable = [&](const Interface& i) { return i.address != 0 && hosts_with[i.address] == 1; };
-  const auto near = [&](const Interface& theirs) {
-    return usable(theirs) && std::ranges::any_of(cards_[rank_].interfaces, [&](const Interface& own) {
-             return own.address != 0 && ((own.address ^ theirs.address) & own.mask) == 0;
-           });
-  };
-  for (const Card& card : cards_) {
-    auto best = std::ranges::find_if(card.interfaces, near);
-    if (best == card.interfaces.end()) best = std::ranges::find_if(card.interfaces, usable);
-    const in_addr_t remote = best == card.interfaces.end() ? 0 : best->address;
-    addresses_.push_back(card.leader == cards_[rank_].leader ? htonl(INADDR_LOOPBACK) : remote);
-  }
-}
-
 std::string SideChannel::host_of(int rank) const {
-  return (connected_ ? cards_[rank] : own_card()).host.data();
+  return (connected_ ? cards_[rank].host : own_host_name()).data();
 }
 
 bool SideChannel::transmit(int socket, Note note, const void* address, socklen_t length) const {
@@ -138,8 +109,16 @@ bool SideChannel::send(int to, Note note) const {
     const sockaddr_un name = local_name(launcher_.job, to);
     return transmit(local_, note, &name, sizeof name);
   }
-  const sockaddr_in address{.sin_family = AF_INET, .sin_port = cards_[to].port, .sin_addr = {addresses_[to]}};
-  return addresses_[to] != 0 && address.sin_port != 0 && transmit(udp_, note, &address, sizeof address);
+  const std::optional<IpAddress>& route = routes_[to];
+  if (!route) return false;
+  if (route->is_v4()) {
+    sockaddr_in address{.sin_family = AF_INET, .sin_port = cards_[to].port4};
+    std::memcpy(&address.sin_addr, &route->bytes[12], sizeof address.sin_addr);
+    return address.sin_port != 0 && transmit(udp4_, note, &address, sizeof address);
+  }
+  sockaddr_in6 address{.sin6_family = AF_INET6, .sin6_port = cards_[to].port6};
+  std::memcpy(&address.sin6_addr, route->bytes.data(), sizeof address.sin6_addr);
+  return address.sin6_port != 0 && transmit(udp6_, note, &address, sizeof address);
 }
 
 void SideChannel::reply(Note note) const { transmit(last_socket_, note, &last_sender_, last_sender_length_); }
@@ -165,13 +144,16 @@ std::optional<Note> SideChannel::read_from(int socket) {
 
 std::optional<Note> SideChannel::receive(Clock::time_point until) {
   constexpr int64_t kLongestPollMs = 1'000'000'000;
-  std::array<pollfd, 3> waits{{{local_, POLLIN}, {connected_ ? udp_ : -1, POLLIN}, {wake_, POLLIN}}};
+  std::array<pollfd, 4> waits{{{local_, POLLIN},
+                               {connected_ ? udp4_ : -1, POLLIN},
+                               {connected_ ? udp6_ : -1, POLLIN},
+                               {wake_, POLLIN}}};
   const int64_t left_ms = std::chrono::ceil<std::chrono::milliseconds>(until - Clock::now()).count();
   poll(waits.data(), waits.size(), static_cast<int>(std::clamp<int64_t>(left_ms, 0, kLongestPollMs)));
-  for (const pollfd& wait : std::span(waits).first(2)) {
+  for (const pollfd& wait : std::span(waits).first(3)) {
     if (wait.revents != 0) return read_from(wait.fd);
   }
-  if (eventfd_t count = 0; waits[2].revents != 0) eventfd_read(wake_, &count);
+  if (eventfd_t count = 0; waits.back().revents != 0) eventfd_read(wake_, &count);
   return {};
 }
 

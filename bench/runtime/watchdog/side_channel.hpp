@@ -1,8 +1,8 @@
 // Datagrams between the watchdogs of one job, which work while MPI is stuck. Any may be lost.
 //
 // Until MPI has started they reach only the ranks on this host, through local sockets that are named after
-// the launcher's job and take only this user's notes. After `connect` they go by UDP, with a random token.
-// A job on one host listens only on the loopback interface.
+// the launcher's job and take only this user's notes. After `connect` they go by UDP, over IPv4 or IPv6, with
+// a random token. A job on one host listens only on the loopback interface.
 #pragma once
 
 #include <netinet/in.h>
@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "bench/runtime/watchdog/launcher.hpp"
+#include "bench/runtime/watchdog/routes.hpp"
 #include "bench/runtime/watchdog/whereabouts.hpp"
 
 namespace ringside {
@@ -24,7 +25,7 @@ struct Note {
   enum class Kind : uint8_t {
     Ping,
     Pong,    // `value`: whether MPI has ended on that rank
-    Alarm,   // `value`: the signal that it got, or 0 at its deadline
+    Alarm,   // `value`: the signal that it got, or else 0 and `where`
     Ask,     // for its whereabouts; the job is ending
     Answer,  // `where`
     Exit,    // `value`: the exit code
@@ -55,7 +56,7 @@ class SideChannel {
   [[nodiscard]] int rank() const { return connected_ ? rank_ : launcher_.rank; }
   [[nodiscard]] int ranks() const { return connected_ ? static_cast<int>(cards_.size()) : launcher_.ranks; }
   [[nodiscard]] std::string host_of(int rank) const;  // this one, before `connect`
-  [[nodiscard]] bool share_host(int a, int b) const { return cards_[a].leader == cards_[b].leader; }
+  [[nodiscard]] bool share_host(int a, int b) const { return cards_[a].place.host == cards_[b].place.host; }
 
   // Never blocks. False where it is plain that nobody listens.
   bool send(int to, Note note) const;
@@ -67,20 +68,13 @@ class SideChannel {
   [[nodiscard]] int wake_descriptor() const { return wake_; }  // an eventfd that wakes `receive`
 
  private:
-  struct Interface {
-    in_addr_t address = 0;
-    in_addr_t mask = 0;
-  };
-
   struct Card {
-    int leader = 0;
-    in_port_t port = 0;
-    std::array<Interface, 8> interfaces{};
+    NetworkPlace place;
+    in_port_t port4 = 0;  // 0 where it has no such socket
+    in_port_t port6 = 0;
     std::array<char, 65> host{};
   };
 
-  static Card own_card();
-  void choose_addresses();
   bool transmit(int socket, Note note, const void* address, socklen_t length) const;
   std::optional<Note> read_from(int socket);
 
@@ -89,11 +83,12 @@ class SideChannel {
   int local_ = -1;
 
   // Set before `connected_`, and then only read.
-  int udp_ = -1;
+  int udp4_ = -1;
+  int udp6_ = -1;
   int rank_ = 0;
   Note::Token token_{};
   std::vector<Card> cards_;
-  std::vector<in_addr_t> addresses_;  // 0 where there is none to use
+  std::vector<std::optional<IpAddress>> routes_;
   std::atomic<bool> connected_ = false;
 
   int last_socket_ = -1;

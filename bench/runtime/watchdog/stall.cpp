@@ -12,6 +12,7 @@ using Contact = Witness::Contact;
 using Ranks = std::vector<int>;
 
 constexpr size_t kMostNamed = 4;
+constexpr const char* kSilent = "it does not answer: it is stopped, dead or cut off";
 
 std::string and_more(size_t count) {
   return count > kMostNamed ? fmt::format(" and {} more", count - kMostNamed) : "";
@@ -41,9 +42,8 @@ class Inquiry {
   // The surest evidence comes first. Returns what to say where it points to no rank.
   std::string conduct(Stall& stall) {
     stall.phase = at(behind_.front()).phase.data();
-    const bool gone =
-        accuse(with_contact(Contact::Silent), "it does not answer: it is stopped, dead or cut off") ||
-        accuse(with_contact(Contact::Missing), "it has not started, or has died");
+    const bool gone = accuse(with_contact(Contact::Silent), kSilent) ||
+                      accuse(with_contact(Contact::Missing), "it has not started, or has died");
     if (!gone && are_at_work()) return "the ranks were still at work, so it may only need longer";
     if (!gone && !accuse_failed()) accuse_those_behind();
     stall.ranks = accused_;
@@ -159,6 +159,25 @@ Outcome explain_stall(const std::string& step, double timeout_s, std::span<const
       fmt::format("{} did not end within {:g} s (--timeout), in {}: {}", step, timeout_s, stall.phase,
                   stall.ranks.empty() ? doubt : accusation(stall.ranks));
   return {RunStatus::Timeout, reason, stall};
+}
+
+std::optional<Outcome> explain_emergency(const std::string& step, std::span<const Witness> witnesses) {
+  Stall stall{step};
+  std::vector<std::string> reports;
+  for (int rank = 0; rank < std::ssize(witnesses); ++rank) {
+    const Witness& witness = witnesses[rank];
+    if (witness.contact == Contact::Silent) stall.ranks.push_back({rank, witness.host, kSilent});
+    if (!witness.where.in_emergency) continue;
+    if (stall.behind.empty()) stall.phase = witness.where.phase.data();
+    stall.behind.push_back(rank);
+    if (reports.size() < kMostNamed)
+      reports.push_back(fmt::format("rank {} on {}: {}", rank, witness.host, witness.where.failure.data()));
+  }
+  if (reports.empty()) return {};
+  std::string reason = fmt::format("{} failed in {}: {}{}", step, stall.phase, fmt::join(reports, "; "),
+                                   and_more(stall.behind.size()));
+  if (!stall.ranks.empty()) reason += "; " + accusation(stall.ranks);
+  return Outcome{RunStatus::Error, reason, stall};
 }
 
 std::string accusation(std::span<const StalledRank> ranks) {

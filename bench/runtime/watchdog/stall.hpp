@@ -27,6 +27,10 @@ struct Witness {
 Outcome explain_stall(const std::string& step, double timeout_s, std::span<const Witness> witnesses,
                       bool nameless = false);
 
+// Absent unless a witness is in an emergency. Those that are may only be at the other end of the fault, so
+// they are listed as behind, and only ranks that do not answer are accused.
+std::optional<Outcome> explain_emergency(const std::string& step, std::span<const Witness> witnesses);
+
 // "rank 2 on node1 did not arrive (its evidence)", for the first few.
 std::string accusation(std::span<const StalledRank> ranks);
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "bench/model/launches.hpp"
+#include "bench/runtime/watchdog/emergency.hpp"
 #include "bench/runtime/world.hpp"
 
 namespace ringside {
@@ -17,7 +18,7 @@ using Contact = Witness::Contact;
 using Kind = Note::Kind;
 
 constexpr auto kResendAfter = 100ms;
-constexpr auto kRollCall = 1s;
+constexpr auto kRollCallSilence = 1500ms;
 constexpr auto kInquiry = 2500ms;
 constexpr std::array kSpeakersTurns{0ms, 2000ms, 3000ms};
 constexpr auto kWaitForSpeaker = 7s;
@@ -36,9 +37,12 @@ Watchdog::Watchdog(double timeout_s, Record record)
     : timeout_s_(timeout_s),
       record_(std::move(record)),
       deadline_(Clock::now() + span_of(timeout_s)),
-      thread_(&Watchdog::watch, this) {}
+      thread_(&Watchdog::watch, this) {
+  emergency::set_wake_descriptor(channel_.wake_descriptor());
+}
 
 Watchdog::~Watchdog() {
+  emergency::set_wake_descriptor(-1);
   {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
@@ -54,8 +58,7 @@ Watchdog::~Watchdog() {
 void Watchdog::connect(World& world) {
   peers_ = std::vector<Peer>(static_cast<size_t>(world.size()));
   channel_.connect(world);
-  if (std::ranges::count(speakers(), channel_.rank()) > 0)
-    ping_until(&Peer::reachable, false, Clock::now() + kRollCall);
+  if (std::ranges::count(speakers(), channel_.rank()) > 0) call_roll();
   world.agree();
 }
 
@@ -65,15 +68,27 @@ void Watchdog::begin(std::string step) {
   deadline_ = Clock::now() + span_of(timeout_s_);
 }
 
-void Watchdog::ping_until(std::atomic<bool> Peer::*answered, bool only_reachable, Clock::time_point until) {
+// Returns how many ranks have yet to answer.
+int Watchdog::ping(std::atomic<bool> Peer::*answered, bool only_reachable) {
+  int awaited = 0;
+  for (int rank = 0; rank < channel_.ranks(); ++rank) {
+    const Peer& peer = peers_[rank];
+    if (rank == channel_.rank() || peer.*answered || (only_reachable && !peer.reachable)) continue;
+    if (channel_.send(rank, {Kind::Ping})) ++awaited;
+  }
+  return awaited;
+}
+
+// In a large job many answers are lost, and hosts take a while to find each other. So this goes on for as
+// long as new answers come.
+void Watchdog::call_roll() {
+  int fewest = channel_.ranks();
+  Clock::time_point until = Clock::time_point::max();
   for (auto pause = 1ms; Clock::now() < until; pause = std::min(2 * pause, kResendAfter)) {
-    bool awaited = false;
-    for (int rank = 0; rank < channel_.ranks(); ++rank) {
-      const Peer& peer = peers_[rank];
-      if (rank == channel_.rank() || peer.*answered || (only_reachable && !peer.reachable)) continue;
-      awaited |= channel_.send(rank, {Kind::Ping});
-    }
-    if (!awaited) return;
+    const int awaited = ping(&Peer::reachable, /*only_reachable=*/false);
+    if (awaited == 0) return;
+    if (awaited < fewest) until = Clock::now() + kRollCallSilence;
+    fewest = std::min(fewest, awaited);
     std::this_thread::sleep_for(pause);
   }
 }
@@ -85,7 +100,9 @@ void Watchdog::leave() {
   left_ = true;
   if (!channel_.connected()) return;
   if (channel_.rank() == 0) {
-    ping_until(&Peer::left, true, Clock::time_point::max());
+    for (auto pause = 1ms; ping(&Peer::left, /*only_reachable=*/true) > 0;
+         pause = std::min(2 * pause, kResendAfter))
+      std::this_thread::sleep_for(pause);
     for (int rank = 1; rank < channel_.ranks(); ++rank) channel_.send(rank, {Kind::Release});
     return;
   }
@@ -111,7 +128,7 @@ void Watchdog::watch() {
     if (noted_for != deadline_) progress_near_deadline_.reset();
     if (!asked_ && StopSignals::caught() != 0) interrupt(StopSignals::caught(), channel_.rank());
     if (!asked_ && alarm_ && alarm_->value != 0) interrupt(alarm_->value, alarm_->from);
-    if (asked_ || alarm_ || Clock::now() >= deadline_) time_out();
+    if (asked_ || alarm_ || !emergency::reason().empty() || Clock::now() >= deadline_) inquire();
     const Clock::time_point near_deadline = deadline_ - span_of(timeout_s_ / 10);
     if (!progress_near_deadline_ && Clock::now() >= near_deadline) {
       progress_near_deadline_ = steps_taken();
@@ -151,7 +168,7 @@ bool Watchdog::serve(Clock::time_point until) {
       if (witness != nullptr) *witness = {witness->host, Contact::Answered, note->where};
       break;
     case Kind::Exit:
-      exit_now(static_cast<ExitCode>(note->value), launcher_);
+      end_process(static_cast<ExitCode>(note->value));
     case Kind::Release:
       released_ = true;
   }
@@ -217,18 +234,35 @@ void Watchdog::ask_all() {
     }
   }
   serve_all({});
+  // A rank that could raise the alarm may yet be out of reach.
+  if (alarm_ && alarm_->where.in_emergency && witnesses_[alarm_->from].contact != Contact::Answered)
+    witnesses_[alarm_->from] = {witnesses_[alarm_->from].host, Contact::Answered, alarm_->where};
 }
 
-void Watchdog::time_out() {
+// In an emergency this may be the only rank that knows, so its alarm is sent until a speaker asks.
+void Watchdog::wait_for_speaker(Clock::time_point until) {
+  constexpr auto kAlarmAgainAfter = 500ms;
+  do {
+    const Note note{Kind::Alarm, 0, own_progress_and_failure()};
+    for (const int speaker : asked_ || alarm_ ? std::vector<int>() : speakers()) {
+      if (speaker != channel_.rank()) channel_.send(speaker, note);
+    }
+    serve_all(std::min(until, Clock::now() + kAlarmAgainAfter));
+  } while (Clock::now() < until);
+}
+
+ExitCode Watchdog::alarm_code() const {
+  const bool failed = !emergency::reason().empty() || (alarm_ && alarm_->where.in_emergency);
+  return failed ? ExitCode::Failure : ExitCode::Timeout;
+}
+
+void Watchdog::inquire() {
   const Clock::time_point start = Clock::now();
-  exit_within(kLastResortS, ExitCode::Timeout, launcher_);
+  exit_within(kLastResortS, alarm_code(), launcher_);
   const int own = channel_.rank();
   const std::vector<int> order = speakers();
-  for (const int speaker : asked_ || alarm_ ? std::vector<int>() : order) {
-    if (speaker != own) channel_.send(speaker, {Kind::Alarm});
-  }
   const auto turn = static_cast<size_t>(std::ranges::find(order, own) - order.begin());
-  if (turn < order.size()) serve_all(start + kSpeakersTurns[turn]);
+  wait_for_speaker(turn < order.size() ? start + kSpeakersTurns[turn] : start);
 
   // Without MPI each host knows only of its own ranks, so its first one looks at them.
   const bool apart = !channel_.connected() && !launcher_.one_host;
@@ -236,7 +270,8 @@ void Watchdog::time_out() {
     ask_all();
     // Under a launcher that tells nothing, every process takes itself for rank 0 until MPI has started.
     const bool nameless = launcher_.ranks_variable == nullptr && !channel_.connected();
-    Outcome outcome = explain_stall(step_, timeout_s_, witnesses_, nameless);
+    const std::optional<Outcome> failure = explain_emergency(step_, witnesses_);
+    const Outcome outcome = failure ? *failure : explain_stall(step_, timeout_s_, witnesses_, nameless);
     if (turn < order.size()) {
       if (apart) serve_all(start + kInquiry + 500ms);  // for the other hosts to have their say
       end_job(outcome);
@@ -244,12 +279,15 @@ void Watchdog::time_out() {
     if (outcome.stall && !outcome.stall->ranks.empty()) say(outcome.reason);
     asked_ = true;
   }
-  serve_all(start + kWaitForSpeaker);
-  if (!asked_) {
-    say(fmt::format("rank {} on {}: {} did not end within {:g} s (--timeout), in {}", own,
-                    channel_.host_of(own), step_, timeout_s_, phase_text(own_progress)));
-  }
-  exit_now(ExitCode::Timeout, launcher_);
+  wait_for_speaker(start + kWaitForSpeaker);
+  if (asked_) end_process(alarm_code());
+  const std::string raised = emergency::reason();
+  const std::string what =
+      raised.empty() ? fmt::format("did not end within {:g} s (--timeout),", timeout_s_) : "failed";
+  say(fmt::format("rank {} on {}: {} {} in {}{}", own, channel_.host_of(own), step_, what,
+                  phase_text(own_progress), raised.empty() ? "" : ": " + raised));
+  if (raised.empty()) end_process(ExitCode::Timeout);
+  tell_all_to_exit(ExitCode::Failure);  // the others have no deadline near, and srun may leave them running
 }
 
 // A launcher ends the job when the first rank exits, so the others wait while rank 0 writes.
@@ -275,10 +313,24 @@ void Watchdog::end_job(const Outcome& outcome) {
   } catch (const std::exception& error) {
     say(error.what());
   }
+  tell_all_to_exit(exit_code_for(outcome.status));
+}
+
+void Watchdog::tell_all_to_exit(ExitCode code) {
   std::this_thread::sleep_for(kResendAfter);  // for the launcher to pass the message on
-  const ExitCode code = exit_code_for(outcome.status);
   for (int rank = 0; rank < channel_.ranks(); ++rank)
     channel_.send(rank, {Kind::Exit, static_cast<int>(code)});
+  end_process(code);
+}
+
+// The action may free what the main thread is using.
+void Watchdog::end_process(ExitCode code) {
+  constexpr double kActionS = 3;
+  if (const std::function<void()> action = emergency::last_action()) {
+    exit_within(kActionS, code, launcher_);
+    main_thread_.freeze();
+    action();
+  }
   exit_now(code, launcher_);
 }
 

@@ -1,9 +1,10 @@
-// Ends the job when a step outlasts its time or a signal asks for it, whatever the main thread is stuck in.
+// Ends the job when a step outlasts its time, a rank has an emergency or a signal asks for it, whatever the
+// main thread is stuck in.
 //
-// A rank that reaches its deadline alarms the speakers: rank 0, rank 1 and the first rank on another host.
-// Rank 0 then asks every rank where it is, names those that hold the job up, has that recorded, and tells all
-// to exit. If it has not asked within a few seconds, the next speaker does so. Silence counts against a rank
-// only if it answered the speaker's roll call at the start. While all is well nothing is sent.
+// A rank at its deadline or in an emergency alarms the speakers: rank 0, rank 1 and the first rank on another
+// host. Rank 0 then asks every rank where it is, names those that hold the job up, has that recorded, and
+// tells all to exit. If it has not asked within a few seconds, the next speaker does so. Silence counts
+// against a rank only if it answered the speaker's roll call at the start. While all is well nothing is sent.
 #pragma once
 
 #include <functional>
@@ -51,13 +52,18 @@ class Watchdog {
   void watch();
   bool serve(Clock::time_point until);
   void serve_all(Clock::time_point until);
-  void ping_until(std::atomic<bool> Peer::*answered, bool only_reachable, Clock::time_point until);
+  int ping(std::atomic<bool> Peer::*answered, bool only_reachable);
+  void call_roll();
   [[nodiscard]] std::vector<int> speakers() const;
   const Whereabouts& whereabouts();
   void ask_all();
-  [[noreturn]] void time_out();
+  void wait_for_speaker(Clock::time_point until);
+  [[nodiscard]] ExitCode alarm_code() const;
+  [[noreturn]] void inquire();
   [[noreturn]] void interrupt(int signal, int on_rank);
   [[noreturn]] void end_job(const Outcome& outcome);
+  [[noreturn]] void tell_all_to_exit(ExitCode code);
+  [[noreturn]] void end_process(ExitCode code);
 
   double timeout_s_;
   Record record_;

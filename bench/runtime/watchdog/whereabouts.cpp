@@ -10,6 +10,7 @@
 #include <sstream>
 #include <thread>
 
+#include "bench/runtime/watchdog/emergency.hpp"
 #include "bench/runtime/watchdog/stall.hpp"
 #include "bench/runtime/world.hpp"
 
@@ -26,6 +27,10 @@ std::atomic<int> frame_count = 0;
 void take_stack(int /*signal*/) {
   frame_count = backtrace(frames.data(), frames.size());  // NOLINT(bugprone-signal-handler)
   sleep(1);
+}
+
+[[noreturn]] void stay(int /*signal*/) {
+  for (;;) pause();
 }
 
 Activity watch_activity(pid_t thread) {
@@ -98,19 +103,30 @@ void read_stack(std::span<void* const> stack, Whereabouts& where) {
     where.in_mpi |= file == mpi;
     if (where.library[0] == 0 && file != program && !is_language_runtime(file)) put(where.library, file);
   }
+  // A rank that waits in a meeting is at times between two calls of MPI.
+  if (where.library[0] == 0 && where.meetings % 2 == 1) {
+    where.in_mpi = true;
+    put(where.library, mpi);
+  }
 }
 
 }  // namespace
+
+Whereabouts own_progress_and_failure() {
+  const std::string raised = emergency::reason();
+  Whereabouts where{.meetings = own_progress.meetings(), .in_emergency = !raised.empty()};
+  put(where.phase, phase_text(own_progress));
+  put(where.failure, where.in_emergency ? raised : untold_failure());
+  return where;
+}
 
 MainThread::MainThread() : thread_(pthread_self()), id_(gettid()) {
   backtrace(frames.data(), 1);  // the first call loads a library, which a signal handler may not
 }
 
 Whereabouts MainThread::look() const {
-  Whereabouts where{.meetings = own_progress.meetings()};
+  Whereabouts where = own_progress_and_failure();
   const uint64_t calls = own_progress.calls();
-  put(where.phase, phase_text(own_progress));
-  put(where.failure, untold_failure());
   where.activity = watch_activity(id_);
   where.moving = where.meetings != own_progress.meetings() || calls != own_progress.calls();
   if (where.moving || where.activity == Activity::InKernel) return where;
@@ -119,6 +135,11 @@ Whereabouts MainThread::look() const {
   for (int look = 0; look < 100 && frame_count == 0; ++look) std::this_thread::sleep_for(10ms);
   read_stack(std::span(frames).first(frame_count), where);
   return where;
+}
+
+void MainThread::freeze() const {
+  std::signal(SIGRTMAX - 2, stay);
+  pthread_kill(thread_, SIGRTMAX - 2);
 }
 
 }  // namespace ringside

@@ -20,8 +20,12 @@ struct Whereabouts {
   bool in_mpi = false;
   std::array<char, 64> library{};  // that Ringside has called; empty in its own code
   std::array<char, 48> phase{};
-  std::array<char, 256> failure{};
+  std::array<char, 512> failure{};
+  bool in_emergency = false;  // `failure` is then its reason
 };
+
+// What is known without a look at the main thread.
+Whereabouts own_progress_and_failure();
 
 class MainThread {
  public:
@@ -30,6 +34,9 @@ class MainThread {
   // From another thread; it takes about half a second. It interrupts the main thread, so it is only for a job
   // that is about to end.
   [[nodiscard]] Whereabouts look() const;
+
+  // From another thread. The main thread never runs again.
+  void freeze() const;
 
  private:
   pthread_t thread_;
