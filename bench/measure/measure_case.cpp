@@ -86,14 +86,26 @@ Taken take_samples(const Stage& stage, const SlotPlan& slots, TimerKind timer) {
   return taken;
 }
 
+// Collective. A call among ranks that only copies, as on NCCL's copy engines, waits for its peers in stream
+// operations. CUPTI has no record of those, and would read short.
+bool waits_unseen(const Stage& stage, const RankSamples& own, bool has_peers) {
+  const auto is_copy = [](const KernelTimes& each) { return each.key.grid[0] == 0; };
+  const bool only_copies = !own.kernels.empty() && std::ranges::all_of(own.kernels, is_copy);
+  return stage.machine.world().max(has_peers && only_copies ? 1 : 0) > 0;
+}
+
 // With no data or no peers, NCCL may launch nothing at all. Only the host's clock can time that.
-Taken sample_case(const Stage& stage, const SlotPlan& slots, bool may_be_idle, CaseResult& result) {
+Taken sample_case(const Stage& stage, const SlotPlan& slots, bool has_peers, CaseResult& result) {
   TimerKind timer = reported_timer(stage.spec);
   Taken taken = take_samples(stage, slots, timer);
   if (timer == TimerKind::Cupti && median(taken.times_us) == 0) {
-    if (!may_be_idle) throw std::runtime_error("CUPTI saw no GPU activity; --timer events does without it");
+    if (has_peers) throw std::runtime_error("CUPTI saw no GPU activity; --timer events does without it");
     timer = TimerKind::Host;
     result.resolved.emplace_back("timer", "host, since the call launches nothing");
+    taken = take_samples(stage, slots, timer);
+  } else if (timer == TimerKind::Cupti && waits_unseen(stage, taken.own, has_peers)) {
+    timer = TimerKind::Events;
+    result.resolved.emplace_back("timer", "events, since CUPTI cannot see a call wait without a kernel");
     taken = take_samples(stage, slots, timer);
   }
   result.timer = timer;
@@ -138,7 +150,7 @@ void measure_case(const Case& c, Machine& machine, Backend& backend, const CopyF
   const Volume volume = workload->volume();
   const auto clocks = [&] { return machine.spans_hosts() ? read_clocks(world) : ClockReadings(); };
   const ClockReadings before = clocks();
-  const Taken taken = sample_case(stage, slots, volume.least_link_bytes == 0, result);
+  const Taken taken = sample_case(stage, slots, volume.least_link_bytes > 0, result);
   const auto clock = result.timer == TimerKind::Cupti ? &ClockReadings::real_time : &ClockReadings::monotonic;
   const ClockOffset offset{before.*clock, clocks().*clock};
   for (auto& field : operation->resolved()) result.resolved.push_back(std::move(field));
