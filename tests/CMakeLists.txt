@@ -34,14 +34,19 @@ ringside_unit_test(gate ringside_analysis)
 ringside_unit_test(kernels ringside_backends)
 ringside_unit_test(measure ringside_measure)
 ringside_unit_test(order ringside_analysis ringside_formats)
+ringside_unit_test(placement ringside_runtime)
 ringside_unit_test(properties ringside_config)
+ringside_unit_test(routes ringside_runtime)
 ringside_unit_test(stall ringside_runtime ringside_analysis)
 ringside_unit_test(trace ringside_formats)
 ringside_unit_test(tune ringside_analysis ringside_formats)
 
-# A build without CUDA leaves this source out of its libraries.
-ringside_unit_test(nccl_choices ringside_model)
-target_sources(nccl_choices_test PRIVATE "${PROJECT_SOURCE_DIR}/bench/backends/nccl/nccl_choices.cpp")
+# A build without CUDA leaves these sources out of its libraries.
+set(nccl "${PROJECT_SOURCE_DIR}/bench/backends/nccl")
+foreach(name nccl_choices nccl_limits)
+  ringside_unit_test(${name} ringside_model)
+  target_sources(${name}_test PRIVATE "${nccl}/${name}.cpp")
+endforeach()
 
 ringside_unit_test(tuner_plugin ${CMAKE_DL_LIBS})
 add_dependencies(tuner_plugin_test nccl-tuner-ringside)
@@ -63,6 +68,8 @@ function(ringside_test_library folder name)
   target_link_libraries(${name} PRIVATE ${ARGN})
 endfunction()
 
+ringside_test_library(shims dying_link ${CMAKE_DL_LIBS})
+ringside_test_library(shims failing_nccl)
 ringside_test_library(shims fake_nvml)
 ringside_test_library(shims faulty_mpi MPI::MPI_CXX)
 ringside_test_library(shims slow_links MPI::MPI_CXX)
@@ -77,6 +84,11 @@ set_target_properties(slow_all_reduce PROPERTIES CXX_VISIBILITY_PRESET default)
 add_library(linked_nvml SHARED shims/fake_nvml.cpp)
 set_target_properties(linked_nvml PROPERTIES
   OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/nvml" EXPORT_COMPILE_COMMANDS OFF)
+
+# A driver that is installed and does not work.
+add_library(broken_driver SHARED shims/broken_driver.cpp)
+set_target_properties(broken_driver PROPERTIES
+  OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/broken_driver")
 
 # The manual's example of a plugin.
 set(example "${PROJECT_SOURCE_DIR}/docs/examples/backend")
@@ -105,6 +117,8 @@ if(RINGSIDE_WITH_CUDA)
   add_executable(gpu_test gpu/gpu_test.cpp)
   target_link_libraries(gpu_test PRIVATE ringside_measure GTest::gtest CUDA::cupti)
 endif()
+add_executable(nccl_job system/nccl_job.cpp "${nccl}/nccl_library.cpp" "${nccl}/nccl_watch.cpp")
+target_link_libraries(nccl_job PRIVATE ringside_runtime)
 include(cluster/mpich.cmake)
 
 # Programs that are slow tests by themselves.

@@ -57,6 +57,12 @@ def test_behind_a_firewall_the_rank_is_unknown(tmp_path):
     assert "unknown, since 2 of the 3 ranks could not be asked" in report["reason"]
 
 
+def test_the_roll_call_lasts_as_long_as_answers_come(tmp_path):
+    command = [*shim("all_reduce", "stop", 3, "FIREWALL=slow"), RINGSIDE, "run", *SWEEP, "--timeout", 5]
+    done = execute([*command, "--out", tmp_path], ranks=4, timeout=60)
+    assert_named(done, report_of(tmp_path), 3, "warm-up")
+
+
 def test_a_case_that_is_only_long_accuses_nobody(tmp_path):
     done = stalled(
         [], tmp_path, ["run", *ON_HOST, "--precision", 1e-15, "--max-seconds", 50, "--size", "1M"], 2

@@ -223,12 +223,29 @@ def test_without_nccl_the_rest_runs(run):
     assert done.returncode == 0
 
 
-def test_a_shared_gpu_without_mps_gets_a_warning(run, tmp_path):
+def test_a_shared_gpu_without_mps_is_refused(run, tmp_path):
     alone = {"CUDA_MPS_PIPE_DIRECTORY": str(tmp_path), "CUDA_VISIBLE_DEVICES": "0"}
     done = run("--backend", "peer", "--size", "1K", "--iterations", 2, "--warmup", 1, env=alone)
-    assert done.returncode == 0, done.stderr
-    assert done.stdout.count("without MPS") == 1
-    assert "with-mps" in done.stdout
+    assert (done.returncode, done.report) == (5, None), done.stderr
+    assert done.stderr.count("ranks 0, 1 share the GPU") == 1 and "with-mps" in done.stderr
+    assert run("--memory", "host", "--size", "1K", "--iterations", 2, env=alone).returncode == 0
+
+
+@pytest.mark.parametrize("op", ["all_to_all", "expert_parallel"])
+def test_calls_are_not_queued_past_the_end_of_nccls_queue(sweep, op):
+    small_queue = {"NCCL_WORK_FIFO_BYTES": "2048", "NCCL_WORK_ARGS_BYTES": "160"}
+    shape = {"size": "4K"} if op == "all_to_all" else {"tokens": 2, "experts": 8, "algorithm": "padded"}
+    done = sweep(
+        {"op": op, "backend": "nccl", "mode": "throughput", "batch": 40, **shape}, ranks=4, env=small_queue
+    )
+    assert [case["status"] for case in done.report["cases"]] == ["ok"]
+
+
+def test_copy_engines_are_timed_with_their_waits(sweep):
+    case = {"op": "all_gather", "backend": "nccl", "size": "1M", "registered": True}
+    (result,) = sweep(case, ranks=2, env={"NCCL_CTA_POLICY": "2"}).report["cases"]
+    assert (result["resolved"]["algorithm"], result["timer"]) == ("copy_engine", "events")
+    assert result["kernels"] and all(kernel["name"].startswith("mem") for kernel in result["kernels"])
 
 
 @pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="compute-sanitizer is not installed")

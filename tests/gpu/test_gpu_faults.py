@@ -1,5 +1,7 @@
 """Faults that need a GPU."""
 
+import socket
+
 import pytest
 from conftest import BUILD, RINGSIDE, execute
 from faults import assert_named, messages, report_of, shim, statuses
@@ -35,12 +37,28 @@ def test_a_stall_in_nccl_names_the_rank(run, place, phase):
     assert_named(done, done.report, 1, phase)
 
 
-@pytest.mark.parametrize(
-    "lack", ["CUDA_VISIBLE_DEVICES=", pytest.param("RINGSIDE_NCCL=/none/libnccl.so", marks=needs_nccl)]
-)
-def test_one_rank_without_a_gpu_or_nccl_fails_the_job(tmp_path, lack):
-    command = [RINGSIDE, "run", *CASE, "--backend", "nccl", "--out", tmp_path]
-    done = execute([*command, ":", "-np", 1, "env", lack, *command], ranks=1, timeout=40)
-    assert done.returncode == 5 and len(messages(done)) == 1 and "rank 1: " in messages(done)[0], done.stderr
-    if "NCCL" in lack:
-        assert statuses(report_of(tmp_path)) == ["skipped"]
+def with_one_rank_changed(setting, out):
+    command = [RINGSIDE, "run", *CASE, "--backend", "nccl", "--out", out]
+    done = execute([*command, ":", "-np", 1, "env", setting, *command], ranks=1, timeout=40)
+    assert done.returncode == 5 and len(messages(done)) == 1, done.stderr
+    return messages(done)[0]
+
+
+def test_one_rank_without_a_gpu_fails_the_job(tmp_path):
+    message = with_one_rank_changed("CUDA_VISIBLE_DEVICES=", tmp_path)
+    assert f"rank 1 on {socket.gethostname()} has no usable GPU: no CUDA-capable device" in message
+
+
+@needs_nccl
+def test_one_rank_without_nccl_fails_the_job(tmp_path):
+    assert "rank 1: " in with_one_rank_changed("RINGSIDE_NCCL=/none/libnccl.so", tmp_path)
+    assert statuses(report_of(tmp_path)) == ["skipped"]
+
+
+@pytest.mark.parametrize("command", ["run", "links"])
+def test_a_hidden_gpu_fails_unless_host_memory_is_asked_for(tmp_path, command):
+    words = [RINGSIDE, command, *CASE, "--out", tmp_path]
+    hidden = {"CUDA_VISIBLE_DEVICES": ""}
+    done = execute(words, ranks=2, env=hidden)
+    assert done.returncode == 5 and "has no usable GPU" in done.stderr
+    assert execute([*words, "--memory", "host"], ranks=2, env=hidden).returncode == 0

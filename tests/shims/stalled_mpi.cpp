@@ -9,11 +9,13 @@
 //   allocation                 a large buffer cannot be had
 //   aging                      all_reduce is held up once, and from its 200th call on takes 20 ms longer
 // $FAULT_HOW says how: sleep, spin, stop, kill, term or interrupt. With $FIREWALL=on no rank can send UDP.
+// With $FIREWALL=slow it lets each rank through 0.7 s later than the rank before.
 #include <dlfcn.h>
 #include <mpi.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <csignal>
 
 #include "tests/shims/fault.hpp"
@@ -30,6 +32,13 @@ void strike_at(std::string_view place) {
   while (how("spin")) {
   }
   for (;;) sleep(1000);
+}
+
+bool is_firewall_shut() {
+  if (!fault_is("slow", "FIREWALL")) return fault_is("on", "FIREWALL");
+  static const auto first_try = std::chrono::steady_clock::now();
+  const int rank = std::atoi(std::getenv("OMPI_COMM_WORLD_RANK"));
+  return std::chrono::steady_clock::now() < first_try + rank * std::chrono::milliseconds(700);
 }
 
 template <class Function>
@@ -98,8 +107,7 @@ void* aligned_alloc(size_t alignment, size_t bytes) noexcept {
 }
 
 ssize_t sendto(int socket, const void* data, size_t bytes, int flags, const sockaddr* to, socklen_t length) {
-  if (to != nullptr && to->sa_family == AF_INET && fault_is("on", "FIREWALL"))
-    return static_cast<ssize_t>(bytes);
+  if (to != nullptr && to->sa_family == AF_INET && is_firewall_shut()) return static_cast<ssize_t>(bytes);
   return next(sendto, "sendto")(socket, data, bytes, flags, to, length);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -59,6 +59,39 @@ TEST(Stall, AMessageStaysShortAmongThousandsOfRanks) {
   EXPECT_EQ(accused(witnesses).size(), 64);
 }
 
+Witness in_emergency(std::string_view reason) {
+  Witness witness = in("libcuda");
+  witness.where.in_emergency = true;
+  reason.copy(witness.where.failure.data(), reason.size());
+  std::string_view("sampling").copy(witness.where.phase.data(), witness.where.phase.size());
+  return witness;
+}
+
+TEST(Emergency, NamesTheRanksThatReportItAndAccusesOnlyTheSilent) {
+  EXPECT_FALSE(explain_emergency("case", std::vector{in("libcuda"), in("libmpi")}));
+  const std::vector witnesses{in("libcuda"), in_emergency("no link"), Witness{"far", Contact::Silent}};
+  const Outcome outcome = explain_emergency("case", witnesses).value_or(Outcome{});
+  EXPECT_EQ(outcome.status, RunStatus::Error);
+  EXPECT_TRUE(
+      outcome.reason.starts_with("case failed in sampling: rank 1 on node: no link; rank 2 on far did"))
+      << outcome.reason;
+  const Stall stall = outcome.stall.value_or(Stall{});
+  EXPECT_EQ(stall.behind, Ranks{1});
+  ASSERT_EQ(stall.ranks.size(), 1);
+  EXPECT_EQ(stall.ranks[0].rank, 2);
+}
+
+TEST(Emergency, EndsTheCaseInHandAndKeepsTheOthers) {
+  Report report{.cases = {{.id = "done"}}};
+  const Outcome outcome = explain_emergency("next", std::vector{in_emergency("no link")}).value_or(Outcome{});
+  end_report(report, outcome, CaseResult{.id = "next"});
+  EXPECT_EQ(report.status, RunStatus::Error);
+  ASSERT_EQ(report.cases.size(), 2);
+  EXPECT_EQ(report.cases[0].status, CaseStatus::Ok);
+  EXPECT_EQ(report.cases[1].status, CaseStatus::Error);
+  EXPECT_EQ(report.cases[1].reason, outcome.reason);
+}
+
 template <class Time>
 SoakResult soak_of(int passes, Time time_us) {
   SoakHistory history;
