@@ -1,10 +1,9 @@
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <climits>
 #include <utility>
 
 #include "bench/backends/mpi/mpi_collective.hpp"
+#include "bench/backends/mpi/staging_choice.hpp"
 #include "bench/backends/packed_exchange.hpp"
 #include "bench/backends/registry.hpp"
 #include "bench/model/call_order.hpp"
@@ -13,10 +12,10 @@
 namespace ringside {
 namespace {
 
-// Open MPI and MPICH both have this function, but declare it in different headers or not at all.
-bool mpi_is_cuda_aware() {
-  const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support"));
-  return query != nullptr && query() != 0;
+// Collective.
+TransferChoice agreed_transfer(World& world) {
+  const auto own = static_cast<int>(choose_transfer(own_mpi_facts()));
+  return static_cast<TransferChoice>(static_cast<int>(world.max(own)));
 }
 
 void exchange(const Staging& staging, MPI_Comm comm, const std::vector<Message>& sends,
@@ -68,9 +67,7 @@ class MpiSession : public Session {
 
 class MpiBackend : public Backend {
  public:
-  explicit MpiBackend(Machine& machine)
-      : machine_(machine),
-        cuda_aware_(machine.gpu() != nullptr && machine.world().max(mpi_is_cuda_aware() ? 0 : 1) == 0) {}
+  explicit MpiBackend(Machine& machine) : machine_(machine), transfer_(agreed_transfer(machine.world())) {}
 
   std::unique_ptr<Operation> prepare(const Job& job) override {
     if (job.spec.graph) throw Unsupported("MPI calls cannot be captured in a CUDA graph");
@@ -121,14 +118,14 @@ class MpiBackend : public Backend {
     Device& device = machine_.device(kind);
     std::byte* memory = pool_.reserve(bytes, [&](size_t size) { return device.allocate(size); });
     if (kind == Memory::Host) return {device, memory, nullptr, {}};
-    if (cuda_aware_) return {device, memory, nullptr, {{"transfer", "direct"}}};
+    if (!is_staged(transfer_)) return {device, memory, nullptr, transfer_fields(transfer_)};
     std::byte* mirror =
         mirror_.reserve(bytes, [&](size_t size) { return machine_.gpu()->allocate_pinned(size); });
-    return {device, memory, mirror, {{"transfer", "staged"}}};
+    return {device, memory, mirror, transfer_fields(transfer_)};
   }
 
   Machine& machine_;
-  bool cuda_aware_;
+  TransferChoice transfer_;
   std::string grouping_;
   std::optional<Communicator> communicator_;  // the last grouping's
   Memory pool_kind_ = Memory::Host;
