@@ -4,6 +4,7 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "bench/model/result.hpp"
@@ -17,6 +18,7 @@ struct ClockRecord {
   int sm_mhz = 0;
   int memory_mhz = 0;
   uint64_t reasons = 0;  // NVML's bits
+  bool unread = false;   // the rank answers for a GPU, and the driver did not say whether it was throttled
 };
 
 class GpuClocks {
@@ -29,17 +31,18 @@ class GpuClocks {
   ClockRecord end_case();  // the lowest clocks that were read, and every reason
 
  private:
-  using ThrottledNs = std::array<uint64_t, 2>;  // by the power cap, and by heat
+  using ThrottledNs = std::array<std::optional<uint64_t>, 5>;  // one for each of the driver's counters
 
   [[nodiscard]] ThrottledNs throttled_ns() const;
 
   std::shared_ptr<const Nvml> nvml_;
-  void* gpu_ = nullptr;
+  void* gpu_ = nullptr;  // null where NVML does not know it
+  bool reasons_read_ = false;
   ThrottledNs before_{};
   ClockRecord record_;
 };
 
-// Absent where no rank could read its clocks.
+// Absent where no rank answers for a GPU.
 std::optional<ClockResult> summarize_clocks(std::span<const ClockRecord> by_rank);
 
 }  // namespace ringside

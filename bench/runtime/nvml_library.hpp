@@ -3,25 +3,50 @@
 
 #include <dlfcn.h>
 
+#include <string>
+
 namespace ringside {
 
 class Nvml {
  public:
   using Handle = void*;
 
+  // The values of nvmlReturn_t that are told apart.
+  static constexpr int kSuccess = 0;
+  static constexpr int kNoPermission = 4;
+  static constexpr int kDriverNotLoaded = 9;
+  static constexpr int kLibraryNotFound = 12;
+  static constexpr int kFunctionNotFound = 13;
+  static constexpr int kGpuIsLost = 15;
+  static constexpr int kResetRequired = 16;
+
   // It stays loaded, since NCCL may use it too.
-  Nvml() : library_(dlopen("libnvidia-ml.so.1", RTLD_NOW)), started_(call("nvmlInit_v2")) {}
+  Nvml() : library_(dlopen("libnvidia-ml.so.1", RTLD_NOW)), start_status_(status_of("nvmlInit_v2")) {}
   Nvml(const Nvml&) = delete;
   Nvml& operator=(const Nvml&) = delete;
   ~Nvml() {
-    if (started_) call("nvmlShutdown");
+    if (start_status_ == kSuccess) call("nvmlShutdown");
+  }
+
+  [[nodiscard]] int start_status() const { return start_status_; }
+
+  template <class... Arguments>
+  int status_of(const char* name, Arguments... arguments) const {
+    if (library_ == nullptr) return kLibraryNotFound;
+    const auto function = reinterpret_cast<int (*)(Arguments...)>(dlsym(library_, name));
+    return function == nullptr ? kFunctionNotFound : function(arguments...);
   }
 
   // False where the library, the function or the feature is not there.
   template <class... Arguments>
   bool call(const char* name, Arguments... arguments) const {
-    void* function = library_ == nullptr ? nullptr : dlsym(library_, name);
-    return function != nullptr && reinterpret_cast<int (*)(Arguments...)>(function)(arguments...) == 0;
+    return status_of(name, arguments...) == kSuccess;
+  }
+
+  [[nodiscard]] std::string error_text(int status) const {
+    if (library_ == nullptr) return "libnvidia-ml.so.1 cannot be loaded";
+    const auto text = reinterpret_cast<const char* (*)(int)>(dlsym(library_, "nvmlErrorString"));
+    return text == nullptr ? "error " + std::to_string(status) : text(status);
   }
 
   template <class... Arguments>
@@ -32,7 +57,7 @@ class Nvml {
 
  private:
   void* library_;
-  bool started_;
+  int start_status_;
 };
 
 }  // namespace ringside
