@@ -57,11 +57,16 @@ Topology read_topologies(const std::vector<std::string>& paths) {
   return topology;
 }
 
-bool print_list(const char* heading, const std::vector<std::string>& sentences) {
-  fmt::print("{}: {}\n", heading, sentences.empty() ? "none" : std::to_string(sentences.size()));
+void print_list(const char* heading, const std::vector<std::string>& sentences,
+                const char* if_empty = nullptr) {
+  if (sentences.empty() && if_empty == nullptr) return;
+  fmt::print("{}: {}\n", heading, sentences.empty() ? if_empty : std::to_string(sentences.size()));
   for (const std::string& sentence : sentences) fmt::print("  {}\n", plain_text(sentence));
   std::fflush(stdout);
-  return !sentences.empty();
+}
+
+bool lists_nothing_to_check(const HostTopology& host) {
+  return host.partial && host.gpus.empty() && host.nics.empty();
 }
 
 class TopoCommand : public MpiCommand {
@@ -98,31 +103,52 @@ class TopoCommand : public MpiCommand {
   Destination read_arguments() override { return {out_.value_or(""), out_ && holds_early_end(*out_)}; }
 
   void measure() override {
-    const Machine machine(world(), kernel_patience_s());
-    const Topology topology = survey_hosts(machine);
-    on_rank_0(world(), [&] { found_ = present(topology); });
+    // GPUs that cannot be opened are a finding, and the map shows on which hosts.
+    std::optional<Machine> machine;
+    std::vector<std::string> findings;
+    try {
+      machine.emplace(world(), kernel_patience_s());
+    } catch (const SharedFailure& failure) {
+      if (failure.kind == SharedFailure::Kind::Input || failure.kind == SharedFailure::Kind::Timeout) throw;
+      findings.push_back(fmt::format("not every rank could open a GPU: {}", failure.what()));
+    }
+    const Topology topology = machine ? survey_hosts(*machine) : survey_hosts(world());
+    on_rank_0(world(), [&] { found_ = present(topology, findings); });
     begin_shutdown({});
   }
 
   [[nodiscard]] bool has_findings() const override { return found_; }
 
-  // Whether there is anything to look into.
-  [[nodiscard]] bool present(const Topology& topology) const {
+  // Whether there is anything to look into. `job_findings` are those that the topology does not show.
+  [[nodiscard]] bool present(const Topology& topology,
+                             const std::vector<std::string>& job_findings = {}) const {
     const Topology earlier = diff_ ? read_topology(*diff_) : Topology();
-    if (out_) save(topology, *out_);
-    if (diff_) return print_list("differences", topology_differences(earlier, topology));
+    std::vector<std::string> findings = topology_findings(topology);
+    findings.insert(findings.begin(), job_findings.begin(), job_findings.end());
+    if (out_) save(topology, findings, *out_);
+    if (diff_) {
+      const std::vector<std::string> differences = topology_differences(earlier, topology);
+      print_list("not compared", topology_not_compared(earlier, topology));
+      print_list("findings", job_findings);
+      print_list("differences", differences, "none");
+      return !differences.empty() || !job_findings.empty();
+    }
     for (const HostTopology& kind : kinds_of_host(topology)) fmt::print("{}", topology_table(kind));
-    return print_list("findings", topology_findings(topology));
+    print_list("not checked", topology_not_checked(topology));
+    print_list("findings", findings,
+               std::ranges::any_of(topology, lists_nothing_to_check) ? "unknown" : "none");
+    return !findings.empty();
   }
 
-  void save(const Topology& topology, const fs::path& folder) const {
+  void save(const Topology& topology, const std::vector<std::string>& findings,
+            const fs::path& folder) const {
     try {
       if (!overwrite_ && fs::exists(folder / kTopologyFile))
         throw InputError(fmt::format("{} already holds a topology; choose another --out, or pass --overwrite",
                                      folder.string()));
       fs::create_directories(folder);
       if (holds_early_end(folder)) remove_run(folder);
-      write_file(folder / kTopologyFile, topology_to_json(topology, topology_findings(topology)));
+      write_file(folder / kTopologyFile, topology_to_json(topology, findings));
     } catch (const std::system_error& error) {
       throw InputError(fmt::format("--out {}: {}", folder.string(), error.code().message()));
     }

@@ -32,6 +32,11 @@ std::string pcie_text(const PcieLink& link) {
                      resting ? " (idle)" : "");
 }
 
+std::string links_text(const PciDevice& gpu) {
+  if (!gpu.links_known) return "not checked";
+  return link_count(gpu) > 0 ? fmt::format("{} NVL", link_count(gpu)) : "-";
+}
+
 Rows device_rows(const HostTopology& host) {
   Rows rows{{"device", "bus id", "model", "NUMA", "PCIe", "links", "nearest NIC"}};
   const auto add = [&](const PciDevice& device, const std::string& links, const std::string& nearest) {
@@ -42,11 +47,12 @@ Rows device_rows(const HostTopology& host) {
     const std::vector<const PciDevice*> nics = nearest_nics(host, gpu);
     std::vector<std::string> names;
     for (const PciDevice* nic : nics) names.push_back(nic->name);
-    add(gpu, link_count(gpu) > 0 ? fmt::format("{} NVL", link_count(gpu)) : "-",
+    add(gpu, links_text(gpu),
         nics.empty() ? "-" : fmt::format("{} ({})", fmt::join(names, ","), path_between(gpu, *nics[0])));
   }
   for (const PciDevice& nic : host.nics)
-    add(nic, nic.speed_gbit_s > 0 ? fmt::format("{:g} Gbit/s", nic.speed_gbit_s) : "-", "");
+    add(nic, describe_port(nic).empty() ? "unknown" : describe_port(nic), "");
+  for (const PciDevice& device : host.unknown_devices) add(device, "unknown", "");
   return rows;
 }
 

@@ -1,5 +1,11 @@
 #include "bench/measure/survey.hpp"
 
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <map>
+
 #include "bench/analysis/cluster/paths.hpp"
 #include "bench/formats/report_json.hpp"
 #include "bench/runtime/progress.hpp"
@@ -8,33 +14,75 @@
 #include "bench/runtime/topology/nvml.hpp"
 
 namespace ringside {
+namespace {
 
-Topology survey_hosts(const Machine& machine) {
-  World& world = machine.world();
-  own_progress.enter("mapping the hosts");
-  std::string own;
-  if (world.rank() == world.host_leader()) {
-    HostTopology host = probe_host();
-    add_nvml_facts(host);
-    summarize_devices(host);
-    for (auto& version : host_versions()) host.summary.push_back(std::move(version));
-    own = topology_to_json({host});
+struct Viewpoint {
+  int host = 0;  // its lowest rank
+  size_t gpus = 0;
+
+  bool operator==(const Viewpoint&) const = default;
+};
+
+// Every rank's report, on rank 0. A launcher may show each rank only its own GPU, so all ask the driver. Of
+// the ranks of a host that see the same GPUs, all but the first send an empty report.
+std::vector<DriverReport> gather_driver_reports(World& world) {
+  const DriverView view;
+  const Viewpoint own{world.host_leader(), view.fingerprint()};
+  const std::vector<Viewpoint> all = world.all_gather(own);
+  const bool first = std::ranges::find(all, own) - all.begin() == world.rank();
+  const DriverReport report = first ? view.report() : DriverReport();
+  const auto gpus = world.gather(first ? topology_to_json({{.gpus = report.gpus}}) : std::string());
+  const auto faults = world.gather(report.fault);
+  const auto absences = world.gather(report.absence);
+  std::vector<DriverReport> reports(gpus.size());
+  for (size_t rank = 0; rank < reports.size(); ++rank) {
+    if (gpus[rank].empty()) continue;
+    reports[rank] = {topology_from_json(gpus[rank], "a rank's GPUs").at(0).gpus, faults[rank],
+                     absences[rank]};
   }
-  const std::vector<std::string> hosts = world.gather(own);
+  return reports;
+}
+
+std::string own_host_as_json() {
+  HostTopology host = probe_host();
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), name.size() - 1);
+  host.name = name.data();
+  for (auto& version : host_versions()) host.summary.push_back(std::move(version));
+  return topology_to_json({host});
+}
+
+Topology survey(World& world, const std::string& own_gpu) {
+  own_progress.enter("mapping the hosts");
+  const auto hosts = world.gather(world.rank() == world.host_leader() ? own_host_as_json() : std::string());
+  const std::vector<int> leaders = world.all_gather(world.host_leader());
   const std::vector<std::string> cpus = world.gather(own_cpus());
-  const std::vector<std::string> gpus = world.gather(
-      machine.gpu() == nullptr ? std::string() : canonical_bus_id(machine.gpu()->facts().pci_bus_id.data()));
+  const std::vector<std::string> gpus = world.gather(own_gpu);
+  const std::vector<DriverReport> reports = gather_driver_reports(world);
+  if (world.rank() != 0) return {};
+  std::map<int, std::vector<int>> ranks_by_leader;
+  for (int rank = 0; rank < world.size(); ++rank) ranks_by_leader[leaders[rank]].push_back(rank);
   Topology topology;
-  if (world.rank() != 0) return topology;
-  RunInfo run;
-  machine.describe(run);
-  for (const HostInfo& info : run.hosts) {
-    HostTopology& host = topology.emplace_back(topology_from_json(hosts[info.ranks[0]], info.name).at(0));
-    host.name = info.name;
-    for (const int rank : info.ranks)
+  for (const auto& [leader, ranks] : ranks_by_leader) {
+    HostTopology& host = topology.emplace_back(topology_from_json(hosts[leader], "a rank's host").at(0));
+    std::vector<DriverReport> its_reports;
+    for (const int rank : ranks) {
       host.ranks.push_back({rank, cpus[rank], numa_nodes_of(cpus[rank], host), gpus[rank]});
+      its_reports.push_back(reports[rank]);
+    }
+    add_driver_reports(host, its_reports);
+    summarize_devices(host);
   }
   return topology;
 }
+
+}  // namespace
+
+Topology survey_hosts(const Machine& machine) {
+  const Gpu* gpu = machine.gpu();
+  return survey(machine.world(), gpu == nullptr ? "" : canonical_bus_id(gpu->facts().pci_bus_id.data()));
+}
+
+Topology survey_hosts(World& world) { return survey(world, ""); }
 
 }  // namespace ringside

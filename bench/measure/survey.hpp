@@ -5,7 +5,10 @@
 
 namespace ringside {
 
-// Collective. The result is empty on all ranks but 0.
+// Both are collective. The result is empty on all ranks but 0.
 Topology survey_hosts(const Machine& machine);
+
+// For a job that could not open its GPUs. No rank is given one.
+Topology survey_hosts(World& world);
 
 }  // namespace ringside

@@ -1,5 +1,7 @@
 #include "bench/model/topology.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -48,6 +50,21 @@ PciKind pci_kind(unsigned class_id, unsigned vendor_id) {
       class_id == 0x0302 || (display_or_accelerator && (vendor_id == kNvidia || vendor_id == kAmd));
   return gpu ? PciKind::Gpu : PciKind::Other;
 }
+
+std::string pci_model(unsigned vendor_id, unsigned device_id) {
+  return vendor_id == 0 || device_id == 0 ? kUnknownModel
+                                          : fmt::format("{:04x}:{:04x}", vendor_id, device_id);
+}
+
+std::string pci_variant(unsigned class_id, unsigned subsystem_vendor_id, unsigned subsystem_id) {
+  return fmt::format("{:04x} {:04x}:{:04x}", class_id, subsystem_vendor_id, subsystem_id);
+}
+
+bool has_model(const PciDevice& device) {
+  return !device.model.empty() && device.model != kUnknownModel && device.model != kVirtualModel;
+}
+
+bool has_nvidia_ids(const PciDevice& device) { return device.model.starts_with("10de:"); }
 
 void add_links(PciDevice& gpu, const std::string& target, int count) {
   for (GpuLinks& links : gpu.links) {

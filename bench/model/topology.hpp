@@ -1,6 +1,7 @@
 // What is in a host, and how it is connected. These values map one to one onto topology.json.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,10 +20,15 @@ struct PcieLink {
 };
 
 inline constexpr const char* kLinkSwitch = "switch";
+inline constexpr const char* kLinkCpu = "cpu";
+
+// In place of a model: the source gives no ids, or the interface has no PCI device.
+inline constexpr const char* kUnknownModel = "unknown model";
+inline constexpr const char* kVirtualModel = "virtual";
 
 // NVLinks, or AMD's xGMI links.
 struct GpuLinks {
-  std::string target;  // a bus id, or kLinkSwitch
+  std::string target;  // a bus id, kLinkSwitch or kLinkCpu
   int count = 0;
 };
 
@@ -36,6 +42,10 @@ struct PciDevice {
   PcieLink pcie;
   double speed_gbit_s = 0;  // of a NIC's port
   std::vector<GpuLinks> links;
+  bool links_known = true;  // false for a GPU whose links no driver or file has told of
+  std::string variant;      // tells apart the cards that carry one model of chip
+  std::optional<bool> port_up;
+  std::optional<bool> gpu_direct;  // whether NCCL found that it can do GPUDirect RDMA
 };
 
 struct RankPlace {
@@ -58,6 +68,9 @@ struct HostTopology {
   std::vector<PciDevice> gpus;
   std::vector<PciDevice> nics;
   std::vector<RankPlace> ranks;
+  std::vector<PciDevice> unknown_devices;  // of which the file does not say whether they are GPUs or NICs
+  bool partial = false;                    // the host may have devices that are not listed
+  std::string driver_fault;                // what is wrong with NVIDIA's driver, if anything
 };
 
 using Topology = std::vector<HostTopology>;
@@ -71,6 +84,12 @@ std::string canonical_bus_id(const std::string& text);
 
 enum class PciKind : uint8_t { Other, Gpu, Nic };
 PciKind pci_kind(unsigned class_id, unsigned vendor_id);  // the class without its programming interface
+
+// "10de:2330", or kUnknownModel where either id is 0.
+std::string pci_model(unsigned vendor_id, unsigned device_id);
+std::string pci_variant(unsigned class_id, unsigned subsystem_vendor_id, unsigned subsystem_id);
+bool has_model(const PciDevice& device);
+bool has_nvidia_ids(const PciDevice& device);
 
 // Puts the device under one more switch. An unknown rate is 0.
 void add_switch(PciDevice& device, const std::string& bus_id, double uplink_gb_s);

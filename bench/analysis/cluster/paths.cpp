@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <tuple>
 
 namespace ringside {
 namespace {
@@ -12,15 +13,10 @@ namespace {
 enum Path : uint8_t { Loc, Nvl, Pix, Pxb, Phb, Sys };
 constexpr std::array kPathNames{"LOC", "NVL", "PIX", "PXB", "PHB", "SYS"};
 
-bool links_to(const PciDevice& gpu, const std::string& target) {
-  return std::any_of(gpu.links.begin(), gpu.links.end(),
-                     [&](const GpuLinks& links) { return links.target == target && links.count > 0; });
-}
-
 Path path_of(const PciDevice& a, const PciDevice& b) {
   if (&a == &b) return Loc;
-  if (links_to(a, b.bus_id) || links_to(b, a.bus_id) ||
-      (links_to(a, kLinkSwitch) && links_to(b, kLinkSwitch)))
+  if (links_to(a, b.bus_id) > 0 || links_to(b, a.bus_id) > 0 ||
+      (links_to(a, kLinkSwitch) > 0 && links_to(b, kLinkSwitch) > 0))
     return Nvl;
   if (!a.bus_id.empty() && a.bus_id == b.bus_id) return Pix;  // two ports of one card
   if (a.switches.empty() || b.switches.empty() || a.switches[0] != b.switches[0])
@@ -33,11 +29,15 @@ class Tally {
  public:
   void add(const std::string& text) { ++counts_[text]; }
 
-  void write(Fields& summary, const char* name) const {
+  void write(Fields& summary, const char* name, const char* if_empty) const {
     std::string text;
     for (const auto& [what, count] : counts_)
       text += fmt::format("{}{} x {}", text.empty() ? "" : ", ", count, what);
-    summary.emplace_back(name, text.empty() ? "none" : text);
+    summary.emplace_back(name, text.empty() ? if_empty : text);
+  }
+
+  void write_if_any(Fields& summary, const char* name) const {
+    if (!counts_.empty()) write(summary, name, "");
   }
 
  private:
@@ -49,7 +49,9 @@ class Tally {
 std::string path_between(const PciDevice& a, const PciDevice& b) { return kPathNames[path_of(a, b)]; }
 
 std::vector<const PciDevice*> nearest_nics(const HostTopology& host, const PciDevice& gpu) {
-  const auto distance = [&](const PciDevice& nic) { return std::pair(path_of(gpu, nic), -nic.speed_gbit_s); };
+  const auto distance = [&](const PciDevice& nic) {
+    return std::tuple(nic.port_up == false, path_of(gpu, nic), -nic.speed_gbit_s);
+  };
   std::vector<const PciDevice*> nearest;
   for (const PciDevice& nic : host.nics) {
     if (!nearest.empty() && distance(nic) < distance(*nearest[0])) nearest.clear();
@@ -64,43 +66,82 @@ const PciDevice* find_gpu(const HostTopology& host, const std::string& bus_id) {
   return found == host.gpus.end() ? nullptr : &*found;
 }
 
+std::string path_to_nearest_gpu(const HostTopology& host, const PciDevice& nic) {
+  if (host.gpus.empty()) return {};
+  Path nearest = Sys;
+  for (const PciDevice& gpu : host.gpus) nearest = std::min(nearest, path_of(gpu, nic));
+  return kPathNames[nearest];
+}
+
 int link_count(const PciDevice& gpu) {
   int count = 0;
-  for (const GpuLinks& links : gpu.links) count += links.count;
+  for (const GpuLinks& links : gpu.links) count += links.target == kLinkCpu ? 0 : links.count;
   return count;
 }
+
+int links_to(const PciDevice& gpu, const std::string& target) {
+  const auto found = std::ranges::find(gpu.links, target, &GpuLinks::target);
+  return found == gpu.links.end() ? 0 : found->count;
+}
+
+bool knows_peers(const PciDevice& gpu) { return gpu.links_known && links_to(gpu, gpu.bus_id) == 0; }
 
 std::string describe(const PcieLink& link) {
   if (link.generation > 0) return fmt::format("Gen{} x{}", link.generation, link.width);
   return link.gb_s > 0 ? fmt::format("{:.1f} GB/s", link.gb_s) : "unknown";
 }
 
+std::string describe_at_work(PcieLink link) {
+  if (link.may_idle) link.generation = link.max_generation;
+  return describe(link);
+}
+
+std::string describe_port(const PciDevice& nic) {
+  if (nic.port_up == false) return "down";
+  return nic.speed_gbit_s > 0 ? fmt::format("{:g} Gbit/s", nic.speed_gbit_s) : "";
+}
+
+bool is_optional_line(std::string_view name) {
+  return name == "gpu_uplinks" || name == "gpu_direct" || name == "peer_memory";
+}
+
 void summarize_devices(HostTopology& host) {
-  Tally gpus, gpu_pcie, links, paths, nic_paths, nics, nic_pcie;
+  Tally gpus, gpu_pcie, uplinks, links, paths, nic_paths, nics, nic_pcie, gpu_direct;
   for (const PciDevice& gpu : host.gpus) {
     gpus.add(gpu.model);
-    PcieLink at_work = gpu.pcie;  // whether the GPU happens to be at rest is no difference between hosts
-    if (at_work.may_idle) at_work.generation = at_work.max_generation;
-    gpu_pcie.add(describe(at_work));
+    gpu_pcie.add(describe_at_work(gpu.pcie));
+    if (gpu.uplink_gb_s > 0) uplinks.add(fmt::format("{:.0f} GB/s", gpu.uplink_gb_s));
+    if (gpu.gpu_direct) gpu_direct.add(*gpu.gpu_direct ? "GPU on" : "GPU off");
+    if (!gpu.links_known) links.add("unknown");
     if (link_count(gpu) > 0) links.add(std::to_string(link_count(gpu)));
-    for (const PciDevice* other = host.gpus.data(); other != &gpu; ++other)
-      paths.add(path_between(gpu, *other));
+    for (const PciDevice* other = host.gpus.data(); other != &gpu; ++other) {
+      const Path path = path_of(gpu, *other);
+      paths.add(path == Nvl || (knows_peers(gpu) && knows_peers(*other)) ? kPathNames[path] : "unknown");
+    }
     if (const auto nearest = nearest_nics(host, gpu); !nearest.empty())
       nic_paths.add(path_between(gpu, *nearest[0]));
   }
   for (const PciDevice& nic : host.nics) {
-    nics.add(nic.speed_gbit_s > 0 ? fmt::format("{} at {:g} Gbit/s", nic.model, nic.speed_gbit_s)
-                                  : nic.model);
+    const std::string port = describe_port(nic);
+    nics.add(port.empty() ? nic.model : nic.model + (nic.port_up == false ? " " : " at ") + port);
     nic_pcie.add(describe(nic.pcie));
+    if (nic.gpu_direct) gpu_direct.add(*nic.gpu_direct ? "NIC on" : "NIC off");
   }
+  const char* no_gpu_facts = host.partial && host.gpus.empty() ? "unknown" : "none";
+  const char* no_nic_facts = host.partial && host.nics.empty() ? "unknown" : "none";
   host.summary.emplace_back("numa_nodes", int64_t{std::ssize(host.numa_nodes)});
-  gpus.write(host.summary, "gpus");
-  gpu_pcie.write(host.summary, "gpu_pcie");
-  links.write(host.summary, "nvlinks");
-  paths.write(host.summary, "gpu_paths");
-  nics.write(host.summary, "nics");
-  nic_pcie.write(host.summary, "nic_pcie");
-  nic_paths.write(host.summary, "gpu_nic_paths");
+  gpus.write(host.summary, "gpus", no_gpu_facts);
+  gpu_pcie.write(host.summary, "gpu_pcie", no_gpu_facts);
+  uplinks.write_if_any(host.summary, "gpu_uplinks");
+  links.write(host.summary, "nvlinks", no_gpu_facts);
+  paths.write(host.summary, "gpu_paths", no_gpu_facts);
+  nics.write(host.summary, "nics", no_nic_facts);
+  nic_pcie.write(host.summary, "nic_pcie", no_nic_facts);
+  nic_paths.write(host.summary, "gpu_nic_paths", host.partial ? "unknown" : "none");
+  gpu_direct.write_if_any(host.summary, "gpu_direct");
+  if (!host.unknown_devices.empty())
+    host.summary.emplace_back("unknown_devices", int64_t{std::ssize(host.unknown_devices)});
+  if (!host.driver_fault.empty()) host.summary.emplace_back(kDriverFaultLine, host.driver_fault);
 }
 
 Topology kinds_of_host(const Topology& topology) {

@@ -6,6 +6,13 @@
 namespace ringside {
 
 std::vector<std::string> topology_findings(const Topology& topology);
+
+// What the findings do not cover, since no driver or file said it.
+std::vector<std::string> topology_not_checked(const Topology& topology);
+
 std::vector<std::string> topology_differences(const Topology& before, const Topology& after);
+
+// The kinds of fact that only one of the two states.
+std::vector<std::string> topology_not_compared(const Topology& before, const Topology& after);
 
 }  // namespace ringside

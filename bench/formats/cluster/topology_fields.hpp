@@ -35,6 +35,10 @@ void visit_fields(RecordOf<PciDevice> auto& d, auto& visit) {
   visit("pcie", d.pcie);
   visit("speed_gbit_s", d.speed_gbit_s);
   visit("links", d.links);
+  visit("links_known", d.links_known);
+  visit.unless_empty("variant", d.variant);
+  visit("port_up", d.port_up);
+  visit("gpu_direct", d.gpu_direct);
 }
 
 void visit_fields(RecordOf<RankPlace> auto& r, auto& visit) {
@@ -57,6 +61,9 @@ void visit_fields(RecordOf<HostTopology> auto& h, auto& visit) {
   visit("gpus", h.gpus);
   visit("nics", h.nics);
   visit("ranks", h.ranks);
+  visit.unless_empty("unknown_devices", h.unknown_devices);
+  visit("partial", h.partial);
+  visit.unless_empty("driver_fault", h.driver_fault);
 }
 
 }  // namespace ringside

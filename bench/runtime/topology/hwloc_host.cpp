@@ -58,30 +58,38 @@ void add_switches_above(hwloc_obj_t object, PciDevice& device) {
 }
 
 // NCCL knows a NIC by its RDMA name, where it has one.
-std::string nic_name(hwloc_obj_t device, std::string name) {
-  for (hwloc_obj_t child = device->io_first_child; child != nullptr; child = child->next_sibling) {
+void add_port(hwloc_obj_t object, PciDevice& nic) {
+  for (hwloc_obj_t child = object->io_first_child; child != nullptr; child = child->next_sibling) {
     if (child->type != HWLOC_OBJ_OS_DEVICE || child->name == nullptr) continue;
-    if (child->attr->osdev.type == HWLOC_OBJ_OSDEV_OPENFABRICS) return child->name;
-    if (child->attr->osdev.type == HWLOC_OBJ_OSDEV_NETWORK) name = child->name;
+    if (child->attr->osdev.type == HWLOC_OBJ_OSDEV_NETWORK) nic.name = child->name;
+    if (child->attr->osdev.type != HWLOC_OBJ_OSDEV_OPENFABRICS) continue;
+    constexpr std::string_view kActive = "4";
+    nic.name = child->name;
+    if (const std::string state = info_of(child, "Port1State"); !state.empty())
+      nic.port_up = state == kActive;
+    return;
   }
-  return name;
 }
 
 void add_device(hwloc_topology_t tree, hwloc_obj_t object, HostTopology& host) {
   const auto& pci = object->attr->pcidev;
   // By number, since names depend on the age of each host's list of them.
-  PciDevice device{.model = fmt::format("{:04x}:{:04x}", pci.vendor_id, pci.device_id),
+  PciDevice device{.model = pci_model(pci.vendor_id, pci.device_id),
                    .bus_id = bus_id_of(object),
                    .numa = hwloc_bitmap_first(hwloc_get_non_io_ancestor_obj(tree, object)->nodeset),
-
                    .pcie = {.gb_s = pci.linkspeed}};
   add_switches_above(object, device);
   const PciKind kind = pci_kind(pci.class_id, pci.vendor_id);
   if (kind == PciKind::Gpu) {
+    constexpr float kRestingGbS = 4;  // Gen1 x16, which says nothing of the link at work
+    if (pci.linkspeed == kRestingGbS) device.pcie = {};
     device.name = fmt::format("gpu{}", host.gpus.size());
+    device.links_known = false;
     host.gpus.push_back(std::move(device));
   } else if (kind == PciKind::Nic) {
-    device.name = nic_name(object, fmt::format("nic{}", host.nics.size()));
+    device.name = fmt::format("nic{}", host.nics.size());
+    device.variant = pci_variant(pci.class_id, pci.subvendor_id, pci.subdevice_id);
+    add_port(object, device);
     host.nics.push_back(std::move(device));
   }
 }
@@ -106,6 +114,7 @@ HostTopology host_of(hwloc_topology_t tree) {
     host.numa_nodes.push_back({static_cast<int>(node->os_index), list_of(node->cpuset)});
   for (hwloc_obj_t device = nullptr; (device = hwloc_get_next_pcidev(tree, device)) != nullptr;)
     add_device(tree, device, host);
+  host.partial = hwloc_get_next_pcidev(tree, nullptr) == nullptr;  // as from lstopo --no-io, or in a sandbox
   return host;
 }
 
@@ -130,6 +139,24 @@ void read_pcie(PciDevice& device, bool may_idle) {
                  may_idle};
 }
 
+// GPUDirect RDMA needs one of these, unless it goes through DMA-BUF.
+std::string peer_memory_module() {
+  for (const std::string module : {"nvidia_peermem", "nv_peer_mem"}) {
+    if (std::ifstream("/sys/module/" + module + "/initstate")) return module;
+  }
+  return "not loaded";
+}
+
+// Of the format, from <topology version="3.0">. Zero where it is not stated.
+unsigned format_version(const std::string& text) {
+  constexpr std::string_view kAttribute = "version=";
+  const size_t tag = text.find("<topology");
+  const size_t tag_end = text.find('>', tag);
+  const size_t attribute = text.find(kAttribute, tag);
+  if (tag_end == std::string::npos || attribute > tag_end) return 0;
+  return std::strtoul(text.c_str() + attribute + kAttribute.size() + 1, nullptr, 10);
+}
+
 }  // namespace
 
 HostTopology probe_host() {
@@ -143,9 +170,12 @@ HostTopology probe_host() {
   for (PciDevice& gpu : host.gpus) read_pcie(gpu, true);
   for (PciDevice& nic : host.nics) {
     read_pcie(nic, false);
+    if (nic.port_up == false) continue;  // Linux gives it a rate all the same
     nic.speed_gbit_s = std::max({0.0, first_in<double>("/sys/class/infiniband/" + nic.name + "/ports/1/rate"),
                                  first_in<double>("/sys/class/net/" + nic.name + "/speed") / 1000});
   }
+  if (std::ranges::any_of(host.gpus, has_nvidia_ids))
+    host.summary.emplace_back("peer_memory", peer_memory_module());
   return host;
 }
 
@@ -153,6 +183,12 @@ HostTopology parse_hwloc_topology(const std::string& text, const std::string& so
   const Tree tree = new_tree();
   if (hwloc_topology_set_xmlbuffer(tree.get(), text.c_str(), static_cast<int>(text.size()) + 1) != 0 ||
       hwloc_topology_load(tree.get()) != 0) {
+    if (const unsigned version = format_version(text); version > hwloc_get_api_version() >> 16) {
+      throw InputError(
+          fmt::format("{} is in the format of hwloc {}, which is newer than this build's hwloc {}; write it "
+                      "with `lstopo --of v2xml`",
+                      source, version, HWLOC_VERSION));
+    }
     throw InputError(
         fmt::format("hwloc {} cannot read {}; HWLOC_XML_VERBOSE=1 shows why", HWLOC_VERSION, source));
   }

@@ -1,11 +1,6 @@
 #include "bench/runtime/topology/nvml.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <array>
-
-#include "bench/runtime/nvml_library.hpp"
 
 namespace ringside {
 namespace {
@@ -24,22 +19,33 @@ struct PciInfo {
   std::array<char, 32> bus_id;
 };
 
-void read_pcie(const Nvml& nvml, Handle handle, PcieLink& link) {
+constexpr int kUnread = -1;
+
+PcieLink pcie_of(const Nvml& nvml, Handle handle) {
   constexpr int kSlowestWorkingState = 2;  // P0 to P2
-  link.generation = nvml.number("nvmlDeviceGetCurrPcieLinkGeneration", link.generation, handle);
-  link.width = nvml.number("nvmlDeviceGetCurrPcieLinkWidth", link.width, handle);
-  link.max_generation = nvml.number("nvmlDeviceGetMaxPcieLinkGeneration", link.max_generation, handle);
-  link.max_width = std::max(link.max_width, nvml.number("nvmlDeviceGetMaxPcieLinkWidth", 0, handle));
-  link.gb_s = pcie_gb_s(link.generation, link.width);
-  link.may_idle =
-      nvml.number("nvmlDeviceGetPerformanceState", kSlowestWorkingState + 1, handle) > kSlowestWorkingState;
+  const int state = nvml.number("nvmlDeviceGetPerformanceState", kUnread, handle);
+  return {.generation = nvml.number("nvmlDeviceGetCurrPcieLinkGeneration", 0, handle),
+          .width = nvml.number("nvmlDeviceGetCurrPcieLinkWidth", 0, handle),
+          .max_generation = nvml.number("nvmlDeviceGetMaxPcieLinkGeneration", 0, handle),
+          .max_width = nvml.number("nvmlDeviceGetMaxPcieLinkWidth", 0, handle),
+          .may_idle = state == kUnread || state > kSlowestWorkingState};
 }
 
 void read_links(const Nvml& nvml, Handle handle, PciDevice& gpu) {
   constexpr unsigned kMostLinks = 36;
   constexpr int kRemoteGpu = 0;
+  constexpr int kNoSuchLink = 2;   // NVML_ERROR_INVALID_ARGUMENT
+  constexpr int kHasNoNvLink = 3;  // NVML_ERROR_NOT_SUPPORTED
   for (unsigned link = 0; link < kMostLinks; ++link) {
-    if (nvml.number("nvmlDeviceGetNvLinkState", 0, handle, link) != 1) continue;
+    unsigned active = 0;
+    const int status = nvml.status_of("nvmlDeviceGetNvLinkState", handle, link, &active);
+    if (status == kNoSuchLink || status == kHasNoNvLink) continue;
+    if (status != Nvml::kSuccess) {
+      gpu.links.clear();
+      gpu.links_known = false;
+      return;
+    }
+    if (active != 1) continue;
     PciInfo remote{};
     const bool direct =
         nvml.number("nvmlDeviceGetNvLinkRemoteDeviceType", kRemoteGpu, handle, link) == kRemoteGpu &&
@@ -48,34 +54,66 @@ void read_links(const Nvml& nvml, Handle handle, PciDevice& gpu) {
   }
 }
 
+// A handle may be given for a GPU that no longer answers, which only a question shows.
+int open_gpu_handle(const Nvml& nvml, unsigned index, Handle& handle) {
+  const int opened = nvml.status_of("nvmlDeviceGetHandleByIndex_v2", index, &handle);
+  if (opened != Nvml::kSuccess) return opened;
+  unsigned state = 0;
+  const int asked = nvml.status_of("nvmlDeviceGetPerformanceState", handle, &state);
+  return asked == Nvml::kGpuIsLost || asked == Nvml::kResetRequired ? asked : Nvml::kSuccess;
+}
+
 }  // namespace
 
-void add_nvml_facts(HostTopology& host) {
-  const Nvml nvml;
-  const auto count = static_cast<unsigned>(nvml.number("nvmlDeviceGetCount_v2", 0));
-  std::vector<std::string> seen;
-  for (unsigned index = 0; index < count; ++index) {
-    Handle handle = nullptr;
-    if (!nvml.call("nvmlDeviceGetHandleByIndex_v2", index, &handle)) continue;
-    PciInfo pci{};  // a sandbox may keep it back
-    nvml.call("nvmlDeviceGetPciInfo_v3", handle, &pci);
-    const std::string bus_id = canonical_bus_id(pci.bus_id.data());
-    auto gpu = std::find_if(host.gpus.begin(), host.gpus.end(), [&](const PciDevice& known) {
-      return !bus_id.empty() && known.bus_id == bus_id;
-    });
-    if (gpu == host.gpus.end())
-      gpu = host.gpus.insert(gpu, {.name = fmt::format("gpu{}", host.gpus.size()), .bus_id = bus_id});
-    if (Text name{}; nvml.call("nvmlDeviceGetName", handle, name.data(), unsigned{sizeof(name)}))
-      gpu->model = name.data();
-    read_pcie(nvml, handle, gpu->pcie);
-    read_links(nvml, handle, *gpu);
-    seen.push_back(bus_id);
+DriverView::DriverView() {
+  unsigned count = 0;
+  int status = nvml_.start_status();
+  if (status == Nvml::kSuccess) status = nvml_.status_of("nvmlDeviceGetCount_v2", &count);
+  if (status == Nvml::kSuccess) {
+    for (unsigned index = 0; index < count; ++index) list_gpu(index);
+    if (handles_.empty())
+      listed_.absence = "it shows no GPU: the job was given none, or none could be started";
+  } else if (status == Nvml::kLibraryNotFound || status == Nvml::kDriverNotLoaded) {
+    listed_.absence = "it is missing: " + nvml_.error_text(status);
+  } else {
+    listed_.fault = "it does not start: " + nvml_.error_text(status);
   }
-  // The others are not this job's, and nothing is known of their NVLinks.
-  if (!seen.empty())
-    std::erase_if(host.gpus, [&](const PciDevice& gpu) {
-      return std::count(seen.begin(), seen.end(), gpu.bus_id) == 0;
-    });
+}
+
+void DriverView::list_gpu(unsigned index) {
+  Handle handle = nullptr;
+  const int status = open_gpu_handle(nvml_, index, handle);
+  if (status == Nvml::kNoPermission) return;  // another job's
+  if (status != Nvml::kSuccess) {
+    listed_.fault = "a GPU does not answer: " + nvml_.error_text(status);
+    return;
+  }
+  PciInfo pci{};  // a sandbox may keep it back
+  nvml_.call("nvmlDeviceGetPciInfo_v3", handle, &pci);
+  Text uuid{};
+  const bool named = nvml_.call("nvmlDeviceGetUUID", handle, uuid.data(), unsigned{sizeof(uuid)});
+  const std::string bus_id = canonical_bus_id(pci.bus_id.data());
+  const std::string otherwise = bus_id.empty() ? std::to_string(index) : bus_id;
+  listed_.gpus.push_back({.name = named ? uuid.data() : otherwise, .bus_id = bus_id});
+  handles_.push_back(handle);
+}
+
+size_t DriverView::fingerprint() const {
+  std::string text = listed_.fault + listed_.absence;
+  for (const PciDevice& gpu : listed_.gpus) text += gpu.name + ' ';
+  return std::hash<std::string>()(text);
+}
+
+DriverReport DriverView::report() const {
+  DriverReport report = listed_;
+  for (size_t i = 0; i < handles_.size(); ++i) {
+    PciDevice& gpu = report.gpus[i];
+    if (Text name{}; nvml_.call("nvmlDeviceGetName", handles_[i], name.data(), unsigned{sizeof(name)}))
+      gpu.model = name.data();
+    gpu.pcie = pcie_of(nvml_, handles_[i]);
+    read_links(nvml_, handles_[i], gpu);
+  }
+  return report;
 }
 
 }  // namespace ringside
