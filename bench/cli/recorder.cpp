@@ -129,6 +129,9 @@ std::string Recorder::tally() const {
   const auto throttled = [](const CaseResult& c) { return c.clocks && !c.clocks->throttled.empty(); };
   if (const auto count = std::ranges::count_if(report_.cases, throttled); count > 0)
     text += fmt::format(" ({} throttled)", count);
+  const auto unread = [](const CaseResult& c) { return c.clocks && !c.clocks->throttling_unknown.empty(); };
+  if (const auto count = std::ranges::count_if(report_.cases, unread); count > 0)
+    text += fmt::format(" (throttling unknown in {})", count);
   return text;
 }
 

@@ -91,6 +91,7 @@ std::string throttling_cell(const CaseResult& c) {
   if (!c.clocks) return {};
   std::set<std::string> reasons;
   for (const Throttling& each : c.clocks->throttled) reasons.insert(each.reasons.begin(), each.reasons.end());
+  if (!c.clocks->throttling_unknown.empty()) reasons.insert("unknown");
   return cell(fmt::format("{}", fmt::join(reasons, " ")));
 }
 

@@ -71,6 +71,7 @@ void visit_fields(RecordOf<ClockResult> auto& c, auto& visit) {
   visit("sm_mhz", c.sm_mhz);
   visit("memory_mhz", c.memory_mhz);
   visit("throttled", c.throttled);
+  visit.unless_empty("throttling_unknown", c.throttling_unknown);
 }
 
 void visit_fields(RecordOf<SoakResult> auto& s, auto& visit) {

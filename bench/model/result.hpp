@@ -76,6 +76,7 @@ struct ClockResult {
   int sm_mhz = 0;  // the lowest, over the GPUs and the readings
   int memory_mhz = 0;
   std::vector<Throttling> throttled;
+  std::vector<int> throttling_unknown;  // the lowest rank of each GPU whose driver did not say
 };
 
 // One case over the passes of a soak.
