@@ -60,7 +60,7 @@ class TuneCommand : public Command {
     taken.push_back(out_.value_or(""));
     if (json_ == out_) throw InputError("--json and --out name the same file");
     clear_outputs({{"--json", json_}}, taken);
-    TuneOptions options;
+    TuneOptions options{.full = full_};
     if (baseline_) options.baseline = parse_option("--baseline", *baseline_, parse_environment).label;
     if (threshold_) options.threshold = parse_option("--threshold", *threshold_, parse_least_gain);
 

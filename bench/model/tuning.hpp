@@ -6,6 +6,7 @@
 
 #include "bench/model/enums.hpp"
 #include "bench/model/environment.hpp"
+#include "bench/tuner/table.hpp"
 
 namespace ringside {
 
@@ -35,6 +36,11 @@ struct TunerCall {
     return op == other.op && ranks == other.ranks && nodes == other.nodes;
   }
 
+  // Whether NCCL would keep this call off Ring if its data were FP8. It has nothing else for `reduce`.
+  [[nodiscard]] bool keeps_fp8_off_ring() const {
+    return (op == Op::AllReduce || op == Op::ReduceScatter) && ranks > tuner::kMostRanksForFp8Ring;
+  }
+
   bool operator<(const TunerCall& other) const {
     return std::tie(op, ranks, nodes, size_bytes) <
            std::tie(other.op, other.ranks, other.nodes, other.size_bytes);
@@ -57,9 +63,13 @@ struct TunedCall {
   std::optional<Win> win;
 };
 
+// How an environment undoes a choice that NCCL makes for safety or precision.
+enum class Hazard : uint8_t { ForcesLl128, ForcesRing, SkipsFlush };
+
 struct Standing {
   Environment environment;
   Gain gain;
+  std::optional<Hazard> hazard;  // with one it is never the best
 };
 
 // The cases that were run in one way, as a whole.
@@ -69,7 +79,7 @@ struct TunedJob {
   std::optional<double> total_us;  // in the baseline; absent where no case has `calls`, and all count equally
   std::vector<Standing> standings;  // the other environments that ran every case, best first
   std::optional<Standing> best;     // absent where none beats the baseline
-  std::optional<Gain> table;        // absent where a tuner has no say in any case
+  std::optional<Gain> table;        // absent where a tuner has no say in any case, or the gain is unknown
 };
 
 struct Tuning {

@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <limits>
+#include <span>
 #include <stdexcept>
 
 #include "bench/tuner/interface.hpp"
@@ -17,7 +19,11 @@ constexpr int kWarn = 2;
 constexpr int kInfo = 3;
 constexpr unsigned long kInitAndTuning = 0x41;
 
-using Rules = std::vector<Rule>;  // a communicator's context: those for its ranks and nodes
+// A communicator's.
+struct Context {
+  size_t ranks;
+  std::vector<Rule> rules;  // those for its ranks and nodes
+};
 
 bool allows(int wanted, int64_t value) { return wanted == kAny || wanted == value; }
 
@@ -27,7 +33,7 @@ int start(size_t ranks, size_t nodes, Logger log, void** context) {
     const char* path = std::getenv("NCCL_TUNER_CONFIG_FILE");
     if (path == nullptr || *path == '\0')
       throw std::runtime_error("set NCCL_TUNER_CONFIG_FILE to a table, such as 'ringside tune' writes");
-    Rules rules = read_table(path);
+    std::vector<Rule> rules = read_table(path);
     const size_t all = rules.size();
     std::erase_if(rules, [&](const Rule& rule) {
       return !allows(rule.ranks, static_cast<int64_t>(ranks)) ||
@@ -38,7 +44,7 @@ int start(size_t ranks, size_t nodes, Logger log, void** context) {
           "TUNER/ringside: %zu of the %zu rules in %s are for %zu ranks on %zu nodes", rules.size(), all,
           path, ranks, nodes);
     }
-    *context = new Rules(std::move(rules));
+    *context = new Context{ranks, std::move(rules)};
     return kSuccess;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "ringside's NCCL tuner: %s\n", error.what());
@@ -54,7 +60,7 @@ int start_v5(void** context, uint64_t /*id*/, size_t ranks, size_t nodes, Logger
 }
 
 int end(void* context) {
-  delete static_cast<Rules*>(context);
+  delete static_cast<Context*>(context);
   return kSuccess;
 }
 
@@ -67,7 +73,7 @@ struct Call {
 
 template <class Usable>
 const Rule* find_rule(const void* context, const Call& call, Usable usable) {
-  for (const Rule& rule : *static_cast<const Rules*>(context)) {
+  for (const Rule& rule : static_cast<const Context*>(context)->rules) {
     if (rule.collective == call.collective && rule.min_bytes <= call.bytes && call.bytes <= rule.max_bytes &&
         allows(rule.pipelined_calls, call.pipelined_calls) && allows(rule.registered, call.registered) &&
         usable(rule))
@@ -76,15 +82,37 @@ const Rule* find_rule(const void* context, const Call& call, Usable usable) {
   return nullptr;
 }
 
-// NCCL takes the cheapest entry, and marks with a negative cost those that it cannot run.
+bool is_ring(size_t algorithm) { return kAlgorithms[algorithm] == "ring"; }
+
+// A tuner is not told the data type. It sees only that NCCL has made Ring 1,024 times as dear for FP8. For
+// other types Ring's best cost is at least a good part of any other's, so the square root of that factor
+// tells the two apart. A Ring that is this dear by its latency alone is no loss either.
+bool nccl_avoids_ring(const Context& context, int collective, std::span<const float> costs, int protocols) {
+  constexpr float kFactor = 32;
+  const std::string_view name = kCollectives[collective];
+  if (context.ranks <= kMostRanksForFp8Ring || name == "broadcast" || name == "allgather") return false;
+  float ring = std::numeric_limits<float>::infinity();
+  float other = ring;
+  for (size_t i = 0; i < costs.size(); ++i) {
+    const size_t algorithm = i / protocols;
+    float& least = algorithm < kAlgorithms.size() && is_ring(algorithm) ? ring : other;
+    if (costs[i] >= 0) least = std::min(least, costs[i]);
+  }
+  return ring > kFactor * other;
+}
+
+// NCCL takes the cheapest entry. It marks with a negative cost those that it cannot run, or holds unsafe.
 int choose_v4(void* context, int collective, size_t bytes, int pipelined_calls, float** costs, int algorithms,
               int protocols, int registered, int* channels) {
+  const std::span table(reinterpret_cast<float*>(costs), static_cast<size_t>(algorithms) * protocols);
   const auto cost = [&](const Rule& rule) -> float& {
-    return reinterpret_cast<float*>(costs)[rule.algorithm * protocols + rule.protocol];
+    return table[rule.algorithm * protocols + rule.protocol];
   };
   const Rule* rule =
       find_rule(context, {collective, bytes, pipelined_calls, registered}, [&](const Rule& each) {
-        return each.algorithm < algorithms && each.protocol < protocols && cost(each) >= 0;
+        if (each.algorithm >= algorithms || each.protocol >= protocols || cost(each) < 0) return false;
+        return !is_ring(each.algorithm) ||
+               !nccl_avoids_ring(*static_cast<const Context*>(context), collective, table, protocols);
       });
   if (rule == nullptr) return kSuccess;
   cost(*rule) = 0;
@@ -97,9 +125,11 @@ int choose_v3(void* context, int collective, size_t bytes, int pipelined_calls, 
   return choose_v4(context, collective, bytes, pipelined_calls, costs, algorithms, protocols, kAny, channels);
 }
 
-// Here NCCL checks nothing, so only what runs anywhere is chosen, and the channels are left to it.
+// Here NCCL checks nothing, so only what runs anywhere is chosen, and the channels are left to it. A job
+// that limits NCCL's choice, as a network plugin may for safety, is left alone.
 int choose_v2(void* context, int collective, size_t bytes, int /*has_collnet*/, int /*has_nvls*/,
               int pipelined_calls, int* algorithm, int* protocol, int* /*channels*/) {
+  if (std::getenv("NCCL_PROTO") != nullptr || std::getenv("NCCL_ALGO") != nullptr) return kSuccess;
   const Rule* rule = find_rule(context, {collective, bytes, pipelined_calls, kAny}, [](const Rule& each) {
     const std::string_view name = kAlgorithms[each.algorithm];
     return kProtocols[each.protocol] != "ll128" &&

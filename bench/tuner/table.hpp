@@ -19,6 +19,9 @@ inline constexpr std::array<std::string_view, 3> kProtocols{"ll", "ll128", "simp
 inline constexpr int kAny = -1;
 inline constexpr int kMostChannels = 64;
 
+// Ring rounds at every rank, so on more ranks than this NCCL reduces FP8 by any other algorithm that it has.
+inline constexpr int kMostRanksForFp8Ring = 8;
+
 struct Rule {
   int collective = 0;
   uint64_t min_bytes = 0;  // both bounds are inclusive

@@ -9,8 +9,8 @@ TUNER = next(BUILD.glob("lib*/libnccl-tuner-ringside.so"), None)
 
 @pytest.fixture
 def nccl(run):
-    def launch(*flags, **env):
-        done = run("--backend", "nccl", "--iterations", 3, "--timeout", 30, *flags, env=env)
+    def launch(*flags, ranks=2, **env):
+        done = run("--backend", "nccl", "--iterations", 3, "--timeout", 30, *flags, ranks=ranks, env=env)
         skip_without_nccl((done.report or {}).get("reason", ""))
         return done
 
@@ -50,6 +50,18 @@ def test_the_tuner_applies_its_table_and_a_users_log_gains_no_line_for_each_call
     logs = [path.read_text() for path in tmp_path.glob("nccl.*.log")]
     assert len(logs) == 2 and all("Init COMPLETE" in log and log.count("opCount") > 80 for log in logs)
     assert sum(log.count("Bytes -> Algo") for log in logs) == 2
+
+
+def test_a_ring_rule_leaves_fp8_on_over_8_ranks_to_nccl(nccl, tmp_path):
+    table = tmp_path / "table.csv"
+    table.write_text("allreduce,0,9999999,ring,simple,2,-1,-1\n")
+    flags = ["--size", "4K,4M", "--dtype", "bf16,fp8_e4m3", "--warmup", 1]
+    done = nccl(*flags, ranks=9, NCCL_TUNER_PLUGIN=str(TUNER), NCCL_TUNER_CONFIG_FILE=str(table))
+    assert done.returncode == 0, done.stderr
+    ran = [case for case in done.report["cases"] if case["status"] == "ok"]
+    if len(ran) < 4:
+        pytest.skip(done.report["cases"][-1]["reason"])
+    assert [method(case)[0] == "ring" for case in ran] == [True, True, False, False]
 
 
 @pytest.mark.parametrize(

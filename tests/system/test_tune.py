@@ -1,5 +1,6 @@
 """`ringside tune`, on launches with chosen figures."""
 
+import itertools
 import json
 
 import pytest
@@ -9,11 +10,13 @@ from made_up import case, summary, unmeasured, write_launches
 KIB = 1024
 SIZES = [KIB, 4 * KIB, 16 * KIB, 64 * KIB]
 TREE = "NCCL_ALGO=Tree"
+RING = "NCCL_ALGO=Ring"
 ENDLESS = 2**63 - 1
 
 
 def measured(size, time_us, env="default", method=("ring", "simple", 8), nodes=1, calls=None, **fields):
     one = case(size, time_us, **fields)
+    one["params"] |= dict(part.split("=") for part in fields.get("suffix", "").split("/") if "dtype" in part)
     one["id"] += "" if env == "default" else f"/env={env}"
     one["params"] |= {"env": env} | ({"calls": calls} if calls else {})
     one["resolved"] = dict(zip(("algorithm", "protocol", "channels"), method, strict=True), nodes=nodes)
@@ -55,15 +58,42 @@ def test_the_table_holds_the_wins_alone_and_cases_count_equally(tune):
     assert 0.23 < job["table_gain"]["least"] < 0.25
 
 
+def example_plugin(rules, collective, size, ranks, nodes, runnable=("ring", "tree")):
+    """The algorithm, protocol and channels of the first rule that matches and that NCCL can run."""
+    for name, low, high, algorithm, protocol, channels, *communicator in (rule.split(",") for rule in rules):
+        fits = all(int(cell) in (-1, value) for cell, value in zip(communicator, (nodes, ranks), strict=True))
+        if name == collective and int(low) <= size <= int(high) and fits and algorithm in runnable:
+            return algorithm, protocol, int(channels)
+    return None
+
+
 def test_the_full_table_has_explicit_channels_for_every_call(tune):
-    assert tune(tree_wins_when_small, "--full").rules == [
-        "allreduce,0,6144,tree,ll,2,1,2",
-        "allreduce,6145,131072,ring,simple,8,1,2",
-        *(
-            f"{name},0,{ENDLESS},ring,simple,64,-1,-1"
-            for name in ("broadcast", "reduce", "allgather", "reducescatter", "allreduce")
-        ),
-    ]
+    rules = tune(tree_wins_when_small, "--full").rules
+    assert rules[:2] == ["allreduce,0,6144,tree,ll,2,1,2", "allreduce,6145,131072,ring,simple,8,1,2"]
+    for name in ("broadcast", "reduce", "allgather", "reducescatter", "allreduce"):
+        for ranks in (2, 8, 9):
+            assert example_plugin(rules, name, ENDLESS, ranks, 1, ["ring"]) == ("ring", "simple", 64)
+        assert example_plugin(rules, name, ENDLESS, 8, 1, ["ring", "tree", "nvls"]) == ("ring", "simple", 64)
+
+
+def test_the_full_table_puts_no_reduction_on_ring_where_nccl_would_keep_fp8_off_it(tune):
+    def cases(speed):
+        wide = {"world": 16, "nodes": 2}
+        return [
+            measured(KIB, 100 * speed, method=("tree", "ll", 8), **wide),
+            measured(KIB, 50 * speed, RING, **wide),
+            measured(64 * KIB, 100 * speed, **wide),
+            measured(KIB, 100 * speed, op="reduce_scatter", **wide),
+        ]
+
+    done = tune(cases, "--full")
+    assert "may be slower than no table" in done.stdout and done.found["jobs"][0]["table_gain"] is None
+    assert example_plugin(done.rules, "allreduce", KIB, 16, 2) == ("tree", "ll", 8)
+    assert example_plugin(done.rules, "reducescatter", KIB, 16, 2) == ("ring", "simple", 8)
+    for call in itertools.product((KIB, 64 * KIB, ENDLESS), (9, 16), (1, 2)):
+        assert example_plugin(done.rules, "allreduce", *call)[0] == "tree"
+        for other in ("pat", "nvls"):
+            assert example_plugin(done.rules, "reducescatter", *call, ["ring", other])[0] == other
 
 
 def test_a_rule_ends_before_it_breaks_even_and_at_a_size_beside_which_it_never_ran(tune):
@@ -164,16 +194,63 @@ def test_no_rule_lifts_the_baselines_cap_on_channels(tune):
     assert done.rules == [] and "cannot add channels" in done.stdout
 
 
-@pytest.mark.parametrize("usual", ["simple", "ll128"])
-def test_ll128_is_doubted_unless_nccl_chose_it_somewhere(tune, usual):
+@pytest.mark.parametrize("env", ["NCCL_PROTO=LL128", "unrecorded"])
+def test_forced_ll128_is_never_recommended_and_the_next_best_is(tune, env):
+    done = tune(
+        lambda speed: [
+            measured(KIB, 100 * speed),
+            measured(KIB, 50 * speed, env, ("ring", "ll128", 8)),
+            measured(KIB, 80 * speed, "NCCL_PROTO=LL", ("ring", "ll", 8)),
+        ]
+    )
+    [job] = done.found["jobs"]
+    assert done.rules == ["allreduce,1024,1024,ring,ll,-1,1,2"] and job["best"]["env"] == "NCCL_PROTO=LL"
+    assert "can corrupt data" in job["environments"][0]["unsafe"] and job["best"]["unsafe"] is None
+    assert f"{env}  (never recommended: it forces LL128" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("elsewhere", "inherited", "trusted"),
+    [
+        ({"method": ("ring", "ll128", 8)}, {}, True),
+        ({"method": ("ring", "simple", 8)}, {}, False),
+        ({"method": ("tree", "ll128", 8)}, {}, False),
+        ({"method": ("ring", "ll128", 8), "nodes": 2}, {}, False),
+        ({"method": ("ring", "ll128", 8)}, {"/etc/nccl.conf:NCCL_PROTO": "^LL"}, False),
+    ],
+)
+def test_ll128_gets_a_rule_only_where_nccl_chose_it_for_that_algorithm(tune, elsewhere, inherited, trusted):
     done = tune(
         lambda speed: [
             measured(KIB, 100 * speed),
             measured(KIB, 50 * speed, "NCCL_PROTO=LL128", ("ring", "ll128", 8)),
-            measured(64 * KIB, 100 * speed, method=("ring", usual, 8)),
+            measured(64 * KIB, 100 * speed, **elsewhere),
+        ],
+        environment=inherited,
+    )
+    assert done.rules == (["allreduce,1024,1024,ring,ll128,-1,1,2"] if trusted else [])
+    assert ("can corrupt data" in done.stdout) != trusted
+
+
+@pytest.mark.parametrize(
+    ("env", "op", "world", "dtype", "ruled", "recommended"),
+    [
+        (RING, "all_reduce", 8, "fp8_e4m3", True, True),
+        (RING, "all_reduce", 16, "bf16", True, False),
+        (RING, "all_reduce", 16, "fp8_e4m3", False, False),
+        ("NCCL_PROTO=Simple", "all_reduce", 16, "bf16", True, True),
+        ("NCCL_NVLS_ENABLE=0", "reduce_scatter", 16, "bf16", False, False),
+    ],
+)
+def test_ring_is_never_forced_on_fp8_over_8_ranks(tune, env, op, world, dtype, ruled, recommended):
+    call = {"op": op, "world": world, "suffix": f"/dtype={dtype}"}
+    done = tune(
+        lambda speed: [
+            measured(KIB, 100 * speed, method=("nvls", "simple", 8), **call),
+            measured(KIB, 50 * speed, env, **call),
         ]
     )
-    assert done.rules and ("can corrupt data" in done.stdout) == (usual == "simple")
+    assert (bool(done.rules), bool(done.found["jobs"][0]["best"])) == (ruled, recommended)
 
 
 def test_what_the_findings_lack_is_said(tune):

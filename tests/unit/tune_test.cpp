@@ -6,6 +6,8 @@
 #include <functional>
 #include <random>
 
+#include "bench/analysis/tuning/safeguards.hpp"
+
 namespace ringside {
 namespace {
 
@@ -86,6 +88,29 @@ TEST(Tune, TooFewLaunchesDecideNothingHoweverLargeTheGain) {
   EXPECT_EQ(few.launches_needed, 7);  // 88 comparisons; two groups of 6 fall apart by chance once in 924
   EXPECT_FALSE(few.calls.at(0).win);
   EXPECT_TRUE(tune(simulate(1, 7, speed), {}).calls.at(0).win);
+}
+
+TEST(Safeguards, AProtocolListForcesLl128WhereverItLeavesItOn) {
+  for (const char* value : {"LL128", "ll,ll128,simple", "^LL", "^LL,Simple", "^LL128;allreduce:LL128",
+                            "AllGather:^Simple", "LL128;allreduce:Simple"})
+    EXPECT_EQ(hazard_of({{"NCCL_PROTO", value}}, 2), Hazard::ForcesLl128) << value;
+  for (const char* value : {"LL", "LL,Simple", "^LL128", "allreduce:Simple", "Simple;broadcast:^LL128,LL"})
+    EXPECT_FALSE(hazard_of({{"NCCL_PROTO", value}}, 2)) << value;
+}
+
+TEST(Safeguards, AnAlgorithmListForcesRingWhereAReductionHasNothingElse) {
+  for (const char* value : {"Ring", "^Tree", "Ring,Tree", "allreduce:ring", "Tree;ReduceScatter:Ring"}) {
+    EXPECT_EQ(hazard_of({{"NCCL_ALGO", value}}, 9), Hazard::ForcesRing) << value;
+    EXPECT_FALSE(hazard_of({{"NCCL_ALGO", value}}, 8)) << value;
+  }
+  for (const char* value : {"Tree", "^NVLS", "allgather:Ring", "allreduce:Ring,Tree"})
+    EXPECT_FALSE(hazard_of({{"NCCL_ALGO", value}}, 9)) << value;
+}
+
+TEST(Safeguards, ASwitchIsAHazardOnlyWhenItIsOn) {
+  EXPECT_EQ(hazard_of({{"NCCL_LL128_C2C", "1"}}, 2), Hazard::ForcesLl128);
+  EXPECT_EQ(hazard_of({{"NCCL_GDR_FLUSH_DISABLE", "1"}}, 2), Hazard::SkipsFlush);
+  EXPECT_FALSE(hazard_of({{"NCCL_LL128_C2C", "0"}, {"NCCL_GDR_FLUSH_DISABLE", "0"}}, 2));
 }
 
 }  // namespace

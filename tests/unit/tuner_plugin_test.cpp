@@ -13,6 +13,7 @@ namespace ringside::tuner {
 namespace {
 
 constexpr int kAllGather = 2;
+constexpr int kReduceScatter = 3;
 constexpr int kAllReduce = 4;
 
 std::string last_warning;
@@ -67,11 +68,10 @@ class TunerPlugin : public testing::Test {
   }
 
   static std::array<int, 3> choose(int collective, size_t bytes, size_t ranks = 8, size_t nodes = 1,
-                                   int registered = 0) {
+                                   int registered = 0, Costs costs = {}) {
     const auto& plugin = find<InterfaceV5>("ncclTunerPlugin_v5");
     void* context = nullptr;
     if (plugin.start(&context, 7, ranks, nodes, log, nullptr, nullptr) != 0) return {-1, -1, -1};
-    Costs costs;
     EXPECT_EQ(plugin.choose(context, collective, bytes, 1, costs.data(), 7, 3, registered, &costs.channels),
               0);
     plugin.end(context);
@@ -102,6 +102,51 @@ TEST_F(TunerPlugin, ReadsTheTableOfTheFirstRelease) {
   EXPECT_EQ(choose(kAllReduce, 4096, 2), (std::array{0, 0, 2}));
   EXPECT_EQ(choose(kAllReduce, 65536, 2), (std::array{1, 2, 8}));
   EXPECT_EQ(choose(kAllGather, 8, 4), (std::array{1, 2, 64}));
+}
+
+// Only Ring and one other algorithm can run, and that costs 100.
+Costs ring_beside(int other, float ring_cost) {
+  Costs costs;
+  costs.table.fill({-1, -1, -1});
+  costs.table[1] = {2 * ring_cost, -1, ring_cost};
+  costs.table[other][2] = 100;
+  return costs;
+}
+
+TEST_F(TunerPlugin, LeavesFp8OffRingWhereNcclDoes) {
+  constexpr float kFp8 = 1024;
+  constexpr int kTree = 0;
+  constexpr int kPat = 6;
+  setenv("NCCL_TUNER_CONFIG_FILE", RINGSIDE_SOURCE_DIR "/tests/data/released/1/tuner.csv", 1);
+  for (const auto& [collective, other] : {std::pair{kAllReduce, kTree}, std::pair{kReduceScatter, kPat}}) {
+    for (const float ring : {10.0F, 100.0F, 1000.0F}) {
+      EXPECT_EQ(choose(collective, 8, 9, 2, 0, ring_beside(other, ring * kFp8)), (std::array{other, 2, 0}));
+      EXPECT_EQ(choose(collective, 8, 9, 2, 0, ring_beside(other, ring)), (std::array{1, 2, 64}));
+    }
+    EXPECT_EQ(choose(collective, 8, 8, 2, 0, ring_beside(other, 100 * kFp8)), (std::array{1, 2, 64}));
+  }
+  EXPECT_EQ(choose(kAllGather, 8, 9, 2, 0, ring_beside(kPat, 100 * kFp8)), (std::array{1, 2, 64}));
+  Costs only_ring = ring_beside(kPat, 100 * kFp8);
+  only_ring.table[kPat][2] = -1;
+  EXPECT_EQ(choose(kReduceScatter, 8, 9, 2, 0, only_ring), (std::array{1, 2, 64}));
+}
+
+TEST_F(TunerPlugin, LeavesLl128OffWhereNcclDoes) {
+  write("allreduce,0,99,ring,ll128,4,-1,-1\n");
+  EXPECT_EQ(choose(kAllReduce, 8, 8, 1, 0, ring_beside(0, 10)), kOwnChoice);
+}
+
+TEST_F(TunerPlugin, TheOldestInterfaceLeavesAJobThatLimitsNcclAlone) {
+  write("allreduce,0,99,tree,ll,4,1,8\n");
+  const auto& v2 = find<InterfaceV2>("ncclTunerPlugin_v2");
+  void* context = nullptr;
+  ASSERT_EQ(v2.start(8, 1, log, &context), 0);
+  std::array choice{-1, -1, 0};
+  setenv("NCCL_PROTO", "Simple", 1);
+  v2.choose(context, kAllReduce, 8, 0, 0, 1, &choice[0], &choice[1], &choice[2]);
+  unsetenv("NCCL_PROTO");
+  EXPECT_EQ(choice, (std::array{-1, -1, 0}));
+  v2.end(context);
 }
 
 TEST_F(TunerPlugin, OlderInterfacesMakeTheSameChoice) {

@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <unordered_map>
 #include <utility>
 
 #include "bench/analysis/statistics.hpp"
+#include "bench/analysis/tuning/safeguards.hpp"
 #include "bench/model/job_total.hpp"
 
 namespace ringside {
@@ -36,7 +38,18 @@ void add_environment(const Environment& environment, Trials& trials) {
   }
 }
 
+// A setting from a file is recorded as FILE:NAME. A run of one environment records its variables too.
+bool inherits_ll128(const Report& report) {
+  const Variables own =
+      report.cases.empty() ? Variables() : environment_in(report, label_of(report.cases.front())).variables;
+  return std::ranges::any_of(report.run.environment, [&](const auto& setting) {
+    const std::string name = setting.first.substr(setting.first.rfind(':') + 1);
+    return !own.contains(name) && forces_ll128({{name, to_text(setting.second)}});
+  });
+}
+
 void survey(const Report& report, Trials& trials) {
+  trials.inherits_ll128 |= inherits_ll128(report);
   bool merged = false;
   for (const auto& [name, status] : report.run.environment) {
     const size_t start = name.find('[') + 1;

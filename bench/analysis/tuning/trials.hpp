@@ -21,7 +21,8 @@ struct Trials {
   std::vector<Trial> cases;
   std::map<std::string, Environment> environments;  // less those that failed, but for the baseline
   std::set<std::string> failed;
-  size_t untimed = 0;  // the baseline's cases that have no time, and so are not among `cases`
+  bool inherits_ll128 = false;  // the shell or NCCL's own files forced it on every job of some launch
+  size_t untimed = 0;           // the baseline's cases that have no time, and so are not among `cases`
 };
 
 // Throws InputError where the baseline, or any other environment, is not there.

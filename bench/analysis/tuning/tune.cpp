@@ -7,9 +7,10 @@
 #include "bench/analysis/gpu_sharing.hpp"
 #include "bench/analysis/rank_test.hpp"
 #include "bench/analysis/statistics.hpp"
+#include "bench/analysis/tuning/calls.hpp"
+#include "bench/analysis/tuning/safeguards.hpp"
 #include "bench/analysis/tuning/trials.hpp"
 #include "bench/model/job_total.hpp"
-#include "bench/tuner/table.hpp"
 
 namespace ringside {
 namespace {
@@ -46,48 +47,8 @@ class Contest {
   RankTest test_;
 };
 
-int64_t whole_field(const Fields& fields, std::string_view name) {
-  const auto* value = std::get_if<int64_t>(find_field(fields, name));
-  return value == nullptr ? 0 : *value;
-}
-
-// Absent where it was not recorded, or is none that a tuner can ask for.
-std::optional<Method> method_of(const CaseResult& result) {
-  Method method{field_text(result.resolved, "algorithm"), field_text(result.resolved, "protocol"),
-                static_cast<int>(
-                    std::clamp<int64_t>(whole_field(result.resolved, "channels"), 0, tuner::kMostChannels))};
-  if (std::ranges::count(tuner::kAlgorithms, method.algorithm) == 0 ||
-      std::ranges::count(tuner::kProtocols, method.protocol) == 0)
-    return std::nullopt;
-  return method;
-}
-
-Method method_in(const Trial& trial, const std::string& environment) {
-  return method_of(*trial.timed.at(environment).timed.front()).value_or(Method{});
-}
-
 bool same_but_for_channels(const Method& a, const Method& b) {
   return a.algorithm == b.algorithm && a.protocol == b.protocol;
-}
-
-// Absent where no tuner is asked, or no one call stands for the case: NCCL adds up the sizes of a fused
-// group.
-std::optional<TunerCall> call_of(const CaseResult& result) {
-  constexpr std::array kTuned{Op::AllReduce, Op::AllGather, Op::ReduceScatter, Op::Broadcast, Op::Reduce};
-  const std::string name = field_text(result.params, "op");
-  const auto* op = std::ranges::find_if(kTuned, [&](Op each) { return name_of(each) == name; });
-  if (field_text(result.params, "backend") != name_of(BackendKind::Nccl) || op == kTuned.end() ||
-      whole_field(result.params, "fused") > 1)
-    return std::nullopt;
-  TunerCall call{*op, static_cast<int>(whole_field(result.params, "ranks")),
-                 static_cast<int>(whole_field(result.resolved, "nodes")),
-                 whole_field(result.params, "size_bytes")};
-  for (const GroupResult& group : result.groups) {
-    if (group.ranks.size() != result.groups.front().ranks.size()) return std::nullopt;
-    call.ranks = static_cast<int>(group.ranks.size());
-    call.size_bytes = group.size_bytes;
-  }
-  return call.ranks > 1 && call.size_bytes > 0 ? std::optional(call) : std::nullopt;
 }
 
 // How an environment differs from the baseline.
@@ -116,8 +77,16 @@ Change change_of(const Variables& baseline, const Variables& other) {
 // What the sweep shows of one as the baseline makes it.
 struct Communicator {
   int channels = 0;
-  bool allows_ll128 = false;
+  std::set<std::string> with_ll128;  // the algorithms for which NCCL chose it unforced, and so holds it safe
 };
+
+bool is_fp8(const Trial& trial) { return field_text(trial.usual->params, "dtype").starts_with("fp8"); }
+
+// Whether the environment put on Ring a case that NCCL had kept off it.
+bool moves_to_ring(const Trial& trial, const std::string& label) {
+  return method_in(trial, label).algorithm == "ring" &&
+         field_text(trial.usual->resolved, "algorithm") != "ring";
+}
 
 class Tuner {
  public:
@@ -151,9 +120,10 @@ class Tuner {
                                                        trial->timed.at(tuned.win->environment).times_us())
                                         : Gain{0, 0};
       }
-      if (tuned.win) {
-        check_ll128(tuned.win->environment, call, tuned.win->method);
-        bound_by_neighbours(tuned, *tuned.win);
+      if (tuned.win) bound_by_neighbours(tuned, *tuned.win);
+      if (options_.full && call.keeps_fp8_off_ring() && tuned.usual.algorithm == "ring" && !tuned.win) {
+        taken_off_ring_.emplace(name_of(call.op));
+        unknown_gains_.insert(mix.cases().begin(), mix.cases().end());
       }
       tuning_.calls.push_back(std::move(tuned));
     }
@@ -173,18 +143,16 @@ class Tuner {
       if (mix.weighted()) job.total_us = mix.usual_total();
       const std::vector<double> usual = mix.totals(options_.baseline);
       for (const auto& change : changes_) {
-        if (const std::vector<double> totals = mix.totals(change.first); !totals.empty())
-          job.standings.push_back({trials_.environments.at(change.first), contest.gain(usual, totals)});
+        const std::string& label = change.first;
+        if (const std::vector<double> totals = mix.totals(label); !totals.empty())
+          job.standings.push_back(
+              {trials_.environments.at(label), contest.gain(usual, totals), hazard_in(mix, label)});
       }
       std::ranges::stable_sort(job.standings, std::greater(),
                                [](const Standing& s) { return s.gain.expected; });
-      const auto best =
-          std::ranges::find_if(job.standings, [&](const Standing& s) { return contest.wins(s.gain); });
+      const auto best = std::ranges::find_if(
+          job.standings, [&](const Standing& s) { return !s.hazard && contest.wins(s.gain); });
       if (best != job.standings.end()) job.best = *best;
-      for (const Trial* trial : mix.cases()) {
-        if (const auto call = call_of(*trial->usual); call && job.best)
-          check_ll128(best->environment.label, *call, method_in(*trial, best->environment.label));
-      }
       tuning_.jobs.push_back(std::move(job));
     }
   }
@@ -201,9 +169,16 @@ class Tuner {
     note("a rule sets only algorithm, protocol and channels, so none comes from", unfit);
     note("a rule cannot add channels to a communicator, so none comes from the widest calls of", too_wide_);
     note(
-        "NCCL never chose LL128 by itself, and may have turned it off as unsafe here. If so, its rules do "
-        "nothing, and forcing it can corrupt data. It was forced in",
-        forcing_ll128_);
+        "LL128 can corrupt data where NCCL has turned it off, so it gets no rule for an algorithm with which "
+        "NCCL never chose it by itself, as in",
+        doubted_ll128_);
+    note("NCCL keeps FP8 off Ring on over 8 ranks for its rounding, so no Ring rule comes there from",
+         lossy_);
+    note(
+        "NCCL's example plugin cannot tell FP8 from other types, so on over 8 ranks this table avoids Ring "
+        "even where NCCL chose it. That may be slower than no table; Ringside's plugin, without --full, has "
+        "no such cost. It concerns",
+        taken_off_ring_);
     note("the table lacks what the baseline already gained from the tuner plugin", tuners_);
   }
 
@@ -229,7 +204,7 @@ class Tuner {
         const Method method = method_in(trial, label);
         if (label == options_.baseline || (changes_[label].fits_table && !changes_[label].adds_channels))
           seen.channels = std::max(seen.channels, method.channels);
-        seen.allows_ll128 |= method.protocol == "ll128" && !forces_protocol(label);
+        if (method.protocol == "ll128" && !may_force_ll128(label)) seen.with_ll128.insert(method.algorithm);
       }
     }
     if (unrecorded > 0) {
@@ -259,15 +234,42 @@ class Tuner {
     if (std::next(at) != calls_.end()) bound(std::next(at)->first, std::next(at)->second, win.max_bytes);
   }
 
-  [[nodiscard]] bool forces_protocol(const std::string& label) const {
-    return trials_.environments.at(label).variables.contains("NCCL_PROTO");
+  // A run that was started by hand records only a name, and a file of settings is not read here.
+  [[nodiscard]] bool hides_settings(const std::string& label) const {
+    const Variables& variables = trials_.environments.at(label).variables;
+    return (variables.empty() && label != kDefaultEnvironment) || variables.contains("NCCL_CONF_FILE");
   }
 
-  // NCCL turns LL128 off where the hardware may reorder its stores. NCCL_PROTO overrides that; a tuner
-  // cannot.
-  void check_ll128(const std::string& label, const TunerCall& call, const Method& method) {
-    if (method.protocol == "ll128" && !communicators_[{call.ranks, call.nodes}].allows_ll128)
-      forcing_ll128_.insert(label);
+  [[nodiscard]] bool may_force_ll128(const std::string& label) const {
+    return trials_.inherits_ll128 || hides_settings(label) ||
+           forces_ll128(trials_.environments.at(label).variables);
+  }
+
+  // By what the environment sets, or else by what NCCL was seen to do under it.
+  [[nodiscard]] std::optional<Hazard> hazard_in(const Mix& job, const std::string& label) const {
+    const int ranks = job_ranks(*job.cases().front()->usual);
+    if (const auto hazard = hazard_of(trials_.environments.at(label).variables, ranks)) return hazard;
+    const bool hidden = hides_settings(label);
+    for (const Trial& trial : trials_.cases) {
+      if (!trial.timed.contains(label)) continue;
+      if (hidden && method_in(trial, label).protocol == "ll128" &&
+          method_in(trial, options_.baseline).protocol != "ll128")
+        return Hazard::ForcesLl128;
+      // Many settings take away the other algorithms of reduce_scatter. FP8 all_reduce keeps Tree.
+      const auto call = call_of(*trial.usual);
+      if (call && call->keeps_fp8_off_ring() && moves_to_ring(trial, label) &&
+          (hidden || is_fp8(trial) || call->op == Op::ReduceScatter))
+        return Hazard::ForcesRing;
+    }
+    return std::nullopt;
+  }
+
+  // Ringside's plugin passes a Ring rule over for FP8, so such a case would not gain. NCCL's applies it.
+  [[nodiscard]] bool rounds_fp8(const TunerCall& call, const Mix& mix, const std::string& label) const {
+    return call.keeps_fp8_off_ring() && std::ranges::any_of(mix.cases(), [&](const Trial* trial) {
+             return options_.full ? method_in(*trial, label).algorithm == "ring"
+                                  : is_fp8(*trial) && moves_to_ring(*trial, label);
+           });
   }
 
   // The settings that one rule could reproduce for every case, and under which NCCL did something else than
@@ -287,8 +289,13 @@ class Tuner {
         unusual |= change.sets_channels ? own != usual : !same_but_for_channels(own, usual);
       }
       if (!alike || !unusual) continue;
-      if (method.channels > communicators_[{call.ranks, call.nodes}].channels) {
+      const Communicator& seen = communicators_[{call.ranks, call.nodes}];
+      if (method.channels > seen.channels) {
         too_wide_.insert(label);
+      } else if (method.protocol == "ll128" && !seen.with_ll128.contains(method.algorithm)) {
+        doubted_ll128_.insert(label);
+      } else if (rounds_fp8(call, mix, label)) {
+        lossy_.insert(label);
       } else {
         entries.push_back({label, method, change.sets_channels});
       }
@@ -302,6 +309,7 @@ class Tuner {
     double least = 0;
     bool any = false;
     for (const Trial* trial : mix.cases()) {
+      if (unknown_gains_.contains(trial)) return std::nullopt;
       const auto found = table_gains_.find(trial);
       if (found == table_gains_.end()) continue;
       any = true;
@@ -317,9 +325,10 @@ class Tuner {
   Tuning& tuning_;
   std::map<std::string, Change> changes_;  // of every environment but the baseline
   std::map<TunerCall, Mix> calls_;
-  std::map<std::pair<int, int>, Communicator> communicators_;  // by ranks and nodes
-  std::set<std::string> too_wide_, forcing_ll128_, tuners_;
+  std::map<std::pair<int, int>, Communicator> communicators_;                         // by ranks and nodes
+  std::set<std::string> too_wide_, doubted_ll128_, lossy_, taken_off_ring_, tuners_;  // for the notes
   std::map<const Trial*, Gain> table_gains_;
+  std::set<const Trial*> unknown_gains_;  // the table runs these in a way that was not chosen by measuring
 };
 
 }  // namespace

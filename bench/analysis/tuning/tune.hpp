@@ -9,6 +9,7 @@ namespace ringside {
 struct TuneOptions {
   std::string baseline{kDefaultEnvironment};
   double threshold = 0.02;  // the least gain that is worth a rule
+  bool full = false;        // the table is for NCCL's example plugin, which applies a Ring rule to FP8 too
 };
 
 // Throws InputError.

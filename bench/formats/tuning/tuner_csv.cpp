@@ -47,13 +47,58 @@ void add(std::vector<Row>& rows, Row row) {
   }
 }
 
+// NCCL's example plugin applies the first rule that NCCL can run, to FP8 as to any type. So where NCCL keeps
+// FP8 off Ring, a Ring rule comes after one for each other algorithm, and holds only where NCCL has no other.
+std::vector<Row> with_ring_last(const std::vector<Row>& rows) {
+  std::vector<Row> guarded;
+  for (const Row& row : rows) {
+    const auto precede = [&](Method method) {
+      guarded.push_back({row.call, row.min_bytes, row.max_bytes, std::move(method)});
+    };
+    const int channels = row.method.channels;
+    const bool lossy =
+        row.method.algorithm == "ring" && (row.call.ranks == 0 || row.call.keeps_fp8_off_ring());
+    if (lossy && row.call.op == Op::AllReduce) {
+      if (row.method.protocol != "simple") precede({"tree", row.method.protocol, channels});
+      precede({"tree", "simple", channels});
+    } else if (lossy && row.call.op == Op::ReduceScatter) {
+      // Between nodes the last two go through CollNet, where NCCL does not cap the channels that a rule asks
+      // for.
+      precede({"pat", "simple", channels});
+      precede({"nvls", "simple", row.call.nodes == 1 ? channels : 0});
+      if (row.call.nodes != 1) precede({"collnet_direct", "simple", 0});
+    }
+    guarded.push_back(row);
+  }
+  return guarded;
+}
+
+// For the calls that were not measured. Ranks and nodes of 0 stand for any.
+std::vector<Row> fallback_rows() {
+  std::vector<Row> rows;
+  const auto cover = [&](const TunerCall& call) {
+    rows.push_back({call, 0, kEndless, {"ring", "simple", tuner::kMostChannels}});
+  };
+  for (const Op op : {Op::Broadcast, Op::Reduce, Op::AllGather}) cover({.op = op});
+  for (const Op op : {Op::ReduceScatter, Op::AllReduce}) {
+    for (int ranks = 2; ranks <= tuner::kMostRanksForFp8Ring; ++ranks) cover({.op = op, .ranks = ranks});
+    if (op == Op::ReduceScatter) cover({.op = op, .nodes = 1});
+    cover({.op = op});
+  }
+  return rows;
+}
+
 // NCCL's example plugin reads lines of up to 255 bytes, so no user's text goes into a comment.
-std::string to_csv(const std::vector<Row>& rows, const Tuning& tuning) {
-  const auto or_any = [](int value) { return value > 0 ? value : tuner::kAny; };
+std::string heading_of(const Tuning& tuning) {
   std::string text = "# An NCCL tuner table from 'ringside tune'. Give its path in NCCL_TUNER_CONFIG_FILE.\n";
   if (tuning.shared_gpu)
     text += "# Measured with ranks that shared a GPU: it says nothing about separate GPUs.\n";
-  text += "# collective_type,min_bytes,max_bytes,algorithm,protocol,channels,nNodes,nRanks\n";
+  return text + "# collective_type,min_bytes,max_bytes,algorithm,protocol,channels,nNodes,nRanks\n";
+}
+
+std::string to_csv(const std::vector<Row>& rows) {
+  const auto or_any = [](int value) { return value > 0 ? value : tuner::kAny; };
+  std::string text;
   for (const auto& [call, min_bytes, max_bytes, method] : rows) {
     std::string collective(name_of(call.op));
     std::erase(collective, '_');
@@ -77,7 +122,7 @@ std::string wins_to_csv(const Tuning& tuning) {
     add(rows, {tuned.call, low == 0 ? size : std::max({low, size / kReach + 1, tuned.win->min_bytes}),
                high == kEndless ? size : std::min({high, reach_above(size), tuned.win->max_bytes}), method});
   }
-  return to_csv(rows, tuning);
+  return heading_of(tuning) + to_csv(rows);
 }
 
 std::string full_table_to_csv(const Tuning& tuning) {
@@ -97,11 +142,9 @@ std::string full_table_to_csv(const Tuning& tuning) {
     add(rows, {tuned.call, first, last, method});
     if (last < end) add(rows, {tuned.call, last + 1, end, tuned.usual});
   }
-  std::string text = to_csv(rows, tuning) +
-                     "# Not measured. NCCL's example plugin would give any other call a single channel.\n";
-  for (const std::string_view collective : tuner::kCollectives)
-    text += fmt::format("{},0,{},ring,simple,{},-1,-1\n", collective, kEndless, tuner::kMostChannels);
-  return text;
+  return heading_of(tuning) + to_csv(with_ring_last(rows)) +
+         "# Not measured. NCCL's example plugin would give any other call a single channel.\n" +
+         to_csv(with_ring_last(fallback_rows()));
 }
 
 }  // namespace ringside

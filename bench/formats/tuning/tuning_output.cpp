@@ -19,6 +19,13 @@ std::string text_of(const Gain& gain) {
                      100 * gain.least.value_or(0));
 }
 
+std::string text_of(Hazard hazard) {
+  if (hazard == Hazard::ForcesLl128) return "it forces LL128, which can corrupt data where NCCL turns it off";
+  if (hazard == Hazard::ForcesRing)
+    return "it forces Ring on FP8, which NCCL avoids on over 8 ranks for its rounding";
+  return "it skips the flush that makes received data visible to the GPU";
+}
+
 std::string wins_text(const Tuning& tuning) {
   constexpr std::string_view kRow = "{:15} {:>5} {:>5} {:>11} {:>10}  {:18} {:18} {:>6} {:>8}\n";
   std::string rows;
@@ -47,8 +54,9 @@ std::string job_text(const TunedJob& job, const Tuning& tuning) {
                   job.total_us ? fmt::format("weighted by their calls: {:.4g} s", *job.total_us / 1e6)
                                : "counted equally, since none has 'calls'");
   for (size_t i = 0; i < std::min(kShown, job.standings.size()); ++i) {
-    text += fmt::format("  {:+6.1f}% time  {}\n", -100 * job.standings[i].gain.expected,
-                        plain_text(job.standings[i].environment.label));
+    const auto& [environment, gain, hazard] = job.standings[i];
+    text += fmt::format("  {:+6.1f}% time  {}{}\n", -100 * gain.expected, plain_text(environment.label),
+                        hazard ? fmt::format("  (never recommended: {})", text_of(*hazard)) : "");
   }
   if (job.best) {
     const Environment& best = job.best->environment;
@@ -56,9 +64,10 @@ std::string job_text(const TunedJob& job, const Tuning& tuning) {
                         plain_text(best.variables.empty() ? best.label : shell_settings(best.variables)),
                         text_of(job.best->gain));
   } else if (tuning.launches_needed == 0) {
-    text +=
-        fmt::format("  best single environment: {}, since no other that ran every case is clearly faster\n",
-                    plain_text(tuning.baseline));
+    const auto is_unsafe = [](const Standing& standing) { return standing.hazard.has_value(); };
+    text += fmt::format(
+        "  best single environment: {}, since no {}other that ran every case is clearly faster\n",
+        plain_text(tuning.baseline), std::ranges::any_of(job.standings, is_unsafe) ? "safe " : "");
   }
   if (job.table && tuning.launches_needed == 0)
     text += fmt::format("  with the table: {}\n", text_of(*job.table));
@@ -70,6 +79,7 @@ Json json_of(const Gain& gain);
 Json json_of(const Win& win);
 Json json_of(const Standing& standing);
 Json json_of(double number) { return number; }
+Json json_of(Hazard hazard) { return text_of(hazard); }
 
 template <class T>
 Json json_of(const std::optional<T>& value) {
@@ -91,7 +101,8 @@ Json json_of(const Win& win) {
 Json json_of(const Standing& standing) {
   return {{"env", standing.environment.label},
           {"variables", standing.environment.variables},
-          {"gain", json_of(standing.gain)}};
+          {"gain", json_of(standing.gain)},
+          {"unsafe", json_of(standing.hazard)}};
 }
 
 }  // namespace
