@@ -2,6 +2,7 @@
 
 #include "bench/cli/commands.hpp"
 #include "bench/cli/sweep_options.hpp"
+#include "bench/config/case_rules.hpp"
 #include "bench/formats/files.hpp"
 #include "bench/model/build.hpp"
 
@@ -31,6 +32,11 @@ class PlanCommand : public Command {
     request.every_environment = true;
     const Plan plan = make_plan(request, platform, [](const auto& path) { return read_file(path); });
     for (const PlannedCase& planned : plan.cases) fmt::print("{}\n", planned.id);
+    std::fflush(stdout);
+    for (const PlannedCase& planned : plan.cases) {
+      if (const std::string skip = foreseen_skip(planned.spec); !skip.empty())
+        fmt::print(stderr, "ringside: {} will be skipped: {}\n", planned.id, skip);
+    }
     return ExitCode::Ok;
   }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "bench/model/call_order.hpp"
 #include "bench/model/errors.hpp"
@@ -15,29 +16,61 @@ void require(bool holds, fmt::format_string<Args...> message, Args&&... args) {
   if (!holds) throw InputError(fmt::format(message, std::forward<Args>(args)...));
 }
 
+bool groups_fit(int groups, int top_groups, const ModelShape& model) {
+  return model.experts % groups == 0 && top_groups <= groups &&
+         model.experts / groups * top_groups >= model.top_k;
+}
+
+// Whether chance would hardly leave all of `used` experts among the first `reached` of the model's.
+bool stops_short(int64_t used, int64_t reached, const ModelShape& model) {
+  constexpr double kLeastChance = 1e-4;
+  return std::pow(static_cast<double>(reached) / model.experts, static_cast<double>(used)) < kLeastChance;
+}
+
+void check_counts(const Routing& routing, const ModelShape& model) {
+  const auto columns = static_cast<int64_t>(routing.recorded->columns);
+  const auto used = std::ranges::count_if(routing.recorded->values, [](int64_t count) { return count > 0; });
+  require(columns <= model.experts, "the recorded counts are for {} experts, but the model has {}", columns,
+          model.experts);
+  require(
+      columns == model.experts || (routing.sparse && !stops_short(used, columns, model)),
+      "the recorded counts are for {} experts, but the model has {}, so they look like another model's; if "
+      "the rest have no load, list them with a count of 0",
+      columns, model.experts);
+  require(used >= model.top_k, "the recorded counts use {} experts, fewer than top_k {}", used, model.top_k);
+}
+
+void check_ids(const NumberTable& ids, const ModelShape& model) {
+  require(ids.columns == static_cast<size_t>(model.top_k),
+          "the recorded tokens have {} ids each, but top_k is {}", ids.columns, model.top_k);
+  const int64_t largest = std::ranges::max(ids.values);
+  require(largest < model.experts, "the recorded ids name expert {}, but the model has {}", largest,
+          model.experts);
+  if (std::ssize(ids.values) < model.experts) return;  // too few to reach every expert in any case
+  std::vector<bool> named(model.experts);
+  for (const int64_t id : ids.values) {
+    if (id >= 0) named[id] = true;
+  }
+  require(!stops_short(std::count(named.begin(), named.end(), true), largest + 1, model),
+          "the recorded ids name only the first {} of the model's {} experts, so they look like another "
+          "model's; if they are its own, add a token that names expert {}",
+          largest + 1, model.experts, model.experts - 1);
+}
+
 void check_routing(const Routing& routing, const ModelShape& model) {
   if (routing.kind == Routing::Kind::GroupLimited) {
-    require(model.experts % routing.groups == 0 && routing.top_groups <= routing.groups &&
-                model.experts / routing.groups * routing.top_groups >= model.top_k,
-            "cannot choose {} of {} experts from {} of {} equal groups; write group_limited:GROUPS:CHOSEN",
+    require(
+        routing.top_groups > 0,
+        "the model has {0} groups of experts, but does not say how many a token chooses (topk_group); give "
+        "the routing, as group_limited:{0}:CHOSEN or uniform",
+        routing.groups);
+    require(groups_fit(routing.groups, routing.top_groups, model),
+            "cannot choose {} of {} experts from {} of {} equal groups; give the routing as "
+            "group_limited:GROUPS:CHOSEN",
             model.top_k, model.experts, routing.top_groups, routing.groups);
   }
-  if (!routing.recorded) return;
-  const std::vector<int64_t>& values = routing.recorded->values;
-  const auto columns = static_cast<int64_t>(routing.recorded->columns);
-  if (routing.kind == Routing::Kind::Counts) {
-    require(routing.sparse ? columns <= model.experts : columns == model.experts,
-            "the recorded counts are for {} experts, but the model has {}", columns, model.experts);
-    const auto used = std::count_if(values.begin(), values.end(), [](int64_t count) { return count > 0; });
-    require(used >= model.top_k, "the recorded counts use {} experts, fewer than top_k {}", used,
-            model.top_k);
-  } else {
-    require(columns == model.top_k, "the recorded tokens have {} ids each, but top_k is {}", columns,
-            model.top_k);
-    const int64_t largest = *std::max_element(values.begin(), values.end());
-    require(largest < model.experts, "the recorded ids name expert {}, but the model has {}", largest,
-            model.experts);
-  }
+  if (routing.kind == Routing::Kind::Counts) check_counts(routing, model);
+  if (routing.kind == Routing::Kind::Ids) check_ids(*routing.recorded, model);
 }
 
 void check_experts(const Case& c) {
@@ -50,7 +83,42 @@ void check_experts(const Case& c) {
   check_routing(c.routing, model);
 }
 
+// The sizes that the groups can have. None where they depend on the hosts.
+std::vector<int> group_sizes(const Grouping& group, int ranks) {
+  const int width = std::min(group.width, ranks);
+  switch (group.kind) {
+    case Grouping::Kind::All:
+      return {ranks};
+    case Grouping::Kind::Block:
+      return {width, (ranks - 1) % width + 1};
+    case Grouping::Kind::Stride:
+      return {(ranks + width - 1) / width, ranks / width};
+    default:
+      return {};
+  }
+}
+
+std::string problem_among(const Case& c, int ranks) {
+  if (c.root >= ranks) return fmt::format("root {} is not among {} ranks", c.root, ranks);
+  if (c.op == Op::ExpertParallel && c.model.experts % ranks != 0) {
+    return fmt::format("{} experts do not divide among {} ranks", c.model.experts, ranks);
+  }
+  if (c.order && c.order->ranks != ranks)
+    return fmt::format("the order of calls is for {} ranks, not {}", c.order->ranks, ranks);
+  if (c.traffic.matrix && c.traffic.matrix->columns != static_cast<size_t>(ranks)) {
+    return fmt::format("the traffic matrix is for {} ranks, not {}", c.traffic.matrix->columns, ranks);
+  }
+  return {};
+}
+
 }  // namespace
+
+void take_model_routing(Case& c, bool reshaped) {
+  const ModelShape& model = c.model;
+  if (model.top_groups == model.groups) return;
+  if (reshaped && model.top_groups > 0 && !groups_fit(model.groups, model.top_groups, model)) return;
+  c.routing.kind = Routing::Kind::GroupLimited;
+}
 
 void settle_case(Case& c) {
   if (c.routing.kind == Routing::Kind::GroupLimited && c.routing.groups == 0) {
@@ -76,21 +144,16 @@ void check_case(const Case& c) {
   }
   require(!c.count || *c.count <= (int64_t{1} << 56) / c.ranks, "the count is too large for {} ranks",
           c.ranks);
-  if (c.group.kind == Grouping::Kind::All) {
-    const std::string problem = rank_count_problem(c, c.ranks);
-    require(problem.empty(), "{}", problem);
-  }
 }
 
 std::string rank_count_problem(const Case& c, int ranks) {
-  if (c.root >= ranks) return fmt::format("root {} is not among {} ranks", c.root, ranks);
-  if (c.op == Op::ExpertParallel && c.model.experts % ranks != 0) {
-    return fmt::format("{} experts do not divide among {} ranks", c.model.experts, ranks);
-  }
-  if (c.order && c.order->ranks != ranks)
-    return fmt::format("the order of calls is for {} ranks, not {}", c.order->ranks, ranks);
-  if (c.traffic.matrix && c.traffic.matrix->columns != static_cast<size_t>(ranks)) {
-    return fmt::format("the traffic matrix is for {} ranks, not {}", c.traffic.matrix->columns, ranks);
+  const std::string problem = problem_among(c, ranks);
+  return problem.empty() || c.group.kind == Grouping::Kind::All ? problem : problem + " in a group";
+}
+
+std::string foreseen_skip(const Case& c) {
+  for (const int ranks : group_sizes(c.group, c.ranks)) {
+    if (std::string problem = rank_count_problem(c, ranks); !problem.empty()) return problem;
   }
   return {};
 }

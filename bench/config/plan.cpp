@@ -31,16 +31,17 @@ class Choices {
  public:
   const AxisValues*& operator[](std::string_view name) { return values_[position_of(&find_axis(name))]; }
   [[nodiscard]] const AxisValues* at(size_t position) const { return values_[position]; }
+  [[nodiscard]] bool has(std::string_view name) const { return at(position_of(&find_axis(name))) != nullptr; }
 
   // `size` and `count` replace each other, and a model replaces a shape that was given further out.
   void overlay(const Settings& settings) {
-    const auto has = [&](std::string_view name) { return sets_any(settings, {name}); };
+    const auto sets = [&](std::string_view name) { return sets_any(settings, {name}); };
     for (const AxisValues& values : settings) {
-      if (values.axis->name == "count" && has("size"))
+      if (values.axis->name == "count" && sets("size"))
         throw InputError(values.place + ": give size or count, not both");
     }
-    if (has("size") || has("count")) (*this)["size"] = (*this)["count"] = nullptr;
-    if (has("model")) (*this)["hidden"] = (*this)["experts"] = (*this)["top_k"] = nullptr;
+    if (sets("size") || sets("count")) (*this)["size"] = (*this)["count"] = nullptr;
+    if (sets("model")) (*this)["hidden"] = (*this)["experts"] = (*this)["top_k"] = nullptr;
     for (const AxisValues& values : settings) values_[position_of(values.axis)] = &values;
   }
 
@@ -58,6 +59,8 @@ class Planner {
   void add_sweep(const Choices& choices, const std::string& place) {
     choices_ = &choices;
     place_ = place.empty() ? place : place + ": ";
+    model_routes_ = choices.has("model") && !choices.has("routing");
+    reshaped_ = choices.has("experts") || choices.has("top_k");
     Case start;
     start.ranks = platform_.ranks;
     expand(start, 0);
@@ -66,6 +69,11 @@ class Planner {
 
   [[nodiscard]] bool used(const AxisValues& values) const { return used_.contains(&values); }
   [[nodiscard]] const std::vector<Case>& cases() const { return cases_; }
+
+  // Cases that do not suit the rank count are skipped, but a plan of nothing else is a mistake.
+  void check_rank_count() const {
+    if (!any_suits_) throw InputError(first_skip_ + ", and no other case suits this number of ranks");
+  }
 
   // Only now are ids made, so that a sweep past the limit is refused quickly.
   std::vector<PlannedCase> finish() {
@@ -128,12 +136,18 @@ class Planner {
       throw InputError(fmt::format("{}there are over {} cases", place_, kMostCases));
     const bool backend_named = !choices_->at(backend_position_)->place.empty();
     if (!backend_named && c.memory == Memory::Host && !takes_host_memory(c.backend)) return;
+    if (c.op == Op::ExpertParallel && model_routes_) take_model_routing(c, reshaped_);
     settle_case(c);
     if (!passes_all(c, filters_)) return;
     try {
       if (rules_ == Rules::Enforced) check_case(c);
     } catch (const InputError& error) {
       throw InputError(place_ + error.what());
+    }
+    if (const std::string skip = foreseen_skip(c); skip.empty()) {
+      any_suits_ = true;
+    } else if (first_skip_.empty()) {
+      first_skip_ = place_ + skip;
     }
     cases_.push_back(std::move(c));
   }
@@ -144,6 +158,10 @@ class Planner {
   const size_t backend_position_ = position_of(&find_axis("backend"));
   const Choices* choices_ = nullptr;
   std::string place_;
+  bool model_routes_ = false;  // the sweep names a model and no routing
+  bool reshaped_ = false;
+  bool any_suits_ = false;
+  std::string first_skip_;
   size_t visited_ = 0;
   std::set<const AxisValues*> used_;
   std::vector<Case> cases_;
@@ -264,6 +282,7 @@ Plan make_plan(const SweepRequest& request, const Platform& platform, const Read
   if (plan.cases.empty()) {
     throw InputError(fmt::format("no case is left after --only {}", fmt::join(request.only, " --only ")));
   }
+  planner.check_rank_count();
   check_expectations(config, built_in, platform, plan);
   for (const Expectation& expectation : config.expectations) {
     for (PlannedCase& planned : plan.cases) {

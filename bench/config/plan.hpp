@@ -34,7 +34,7 @@ struct PlannedCase {
 struct Plan {
   std::string name;
   std::string config_json;
-  std::vector<PlannedCase> cases;  // at least one; no two have the same id
+  std::vector<PlannedCase> cases;  // at least one; no two have the same id; some may not suit the rank count
 };
 
 // Throws InputError.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "bench/formats/csv.hpp"
 #include "bench/model/errors.hpp"
@@ -10,14 +11,24 @@
 namespace ringside {
 namespace {
 
-int64_t parse_cell(std::string_view text) {
+bool starts_as_number(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("-.0123456789") > 0;
+}
+
+bool has_unit(std::string_view cell) {
+  return !cell.empty() && std::isalpha(static_cast<unsigned char>(cell.back())) != 0;
+}
+
+// `unit` is that of a plain number.
+int64_t parse_cell(const std::string& text, const std::string& unit) {
   if (text == "-1" || text == "-1.0") return -1;
   if (text.size() > 4 && text.size() <= 7 && text.ends_with(".000")) {
     throw InputError(fmt::format("'{}' could be {} or a thousand times that; write it with no point", text,
                                  text.substr(0, text.size() - 4)));
   }
   constexpr int64_t kLargest = int64_t{1} << 44;  // so that sums over a table cannot overflow
-  const int64_t value = parse_quantity(text);
+  const bool is_plain = starts_as_number(text) && text != "-" && !has_unit(text);
+  const int64_t value = parse_quantity(is_plain ? text + unit : text);
   if (value > kLargest) throw InputError(fmt::format("'{}' is too large", text));
   return value;
 }
@@ -25,24 +36,42 @@ int64_t parse_cell(std::string_view text) {
 // Any number makes a row data, so that a bad cell in the first row is an error and not a header. The
 // exception is a header that numbers the columns after the first from 0.
 bool is_data(const CsvRow& row) {
-  const auto is_number = [](const std::string& cell) {
-    return !cell.empty() && cell.find_first_not_of("-.0123456789") > 0;
-  };
-  bool numbers_columns = !is_number(row.cells.front());
+  bool numbers_columns = !starts_as_number(row.cells.front());
   for (size_t i = 1; i < row.cells.size(); ++i) numbers_columns &= row.cells[i] == std::to_string(i - 1);
   if (numbers_columns && (row.cells.size() > 2 || row.cells.front().empty())) return false;
-  return std::any_of(row.cells.begin(), row.cells.end(), is_number);
+  return std::any_of(row.cells.begin(), row.cells.end(), starts_as_number);
+}
+
+// The cells of a row that spaces part. A unit stays with its number, as in "4 KiB", and with its heading, as
+// in "to0 (MiB)".
+std::vector<std::string> parted_by_spaces(std::string_view row, bool of_numbers) {
+  std::vector<std::string> cells;
+  for (row = trim(row); !row.empty(); row = trim(row)) {
+    const std::string_view word = row.substr(0, row.find(' '));
+    row.remove_prefix(word.size());
+    const bool is_thousands = word.size() == 3 && word[0] == '0' && word[1] != '.';  // as in "1 024"
+    const bool continues =
+        of_numbers ? !starts_as_number(word) || is_thousands : word[0] == '(' || word[0] == '[';
+    if (continues && !cells.empty()) {
+      cells.back().append(" ").append(word);
+    } else if (cells.size() < kMostColumns) {
+      cells.emplace_back(word);
+    } else {
+      throw InputError(fmt::format("the row has over {} cells", kMostColumns));
+    }
+  }
+  return cells;
 }
 
 void add_row(NumberTable& table, const std::vector<std::string>& cells,
-             const std::vector<std::string>& header = {}) {
+             const std::vector<std::string>& header = {}, const std::vector<std::string>& units = {}) {
   if (table.values.empty()) table.columns = cells.size();
   if (cells.empty() || cells.size() != table.columns) {
     throw InputError(fmt::format("a row has {} values where the first has {}", cells.size(), table.columns));
   }
   for (size_t i = 0; i < cells.size(); ++i) {
     try {
-      table.values.push_back(parse_cell(cells[i]));
+      table.values.push_back(parse_cell(cells[i], units.empty() ? std::string() : units[i]));
     } catch (const InputError& error) {
       if (header.empty() || header[i].empty()) throw;
       throw InputError(fmt::format("{}, in the column '{}'", error.what(), header[i]));
@@ -50,21 +79,29 @@ void add_row(NumberTable& table, const std::vector<std::string>& cells,
   }
 }
 
-// `names` is the row above the first row of numbers, which has `columns` of them.
-std::vector<std::string> header_of(std::vector<std::string> names, size_t columns) {
-  if (names.size() != columns) {
-    if (names.size() <= 1) return {};
-    throw InputError(fmt::format("the row has {} values under a header of {}", columns, names.size()));
+// `above` is the row above the first row of numbers, which has `columns` of them. None where it is a title.
+std::vector<std::string> headings_of(std::vector<std::string> above, size_t columns, bool spaced) {
+  if (spaced && above.size() == 1) {
+    above = parted_by_spaces(above.front(), false);
+    if (above.size() != columns) return {};
   }
-  for (std::string& name : names) name = canonical_name(name);
-  return names;
+  if (above.size() == columns) return above;
+  if (above.size() <= 1) return {};
+  throw InputError(fmt::format("the row has {} values under a header of {}", columns, above.size()));
 }
 
 }  // namespace
 
-HeadedTable table_from_csv(std::string_view text, std::string_view source) {
+std::string subject_of(const std::string& heading) {
+  const size_t cut = heading.find_first_of("_ ");
+  const std::string rest = cut == std::string::npos ? "" : heading.substr(cut + 1);
+  return rest == "id" || rest == "idx" || rest == "index" ? heading.substr(0, cut) : heading;
+}
+
+HeadedTable table_from_csv(std::string_view text, std::string_view source, const UnitsOf& units_of) {
   HeadedTable table;
   std::vector<std::string> above;
+  bool spaced = false;
   for_each_csv_row(text, source, [&](CsvRow row) {
     const bool begun = !table.numbers.values.empty();
     if (!begun && !is_data(row)) {
@@ -72,8 +109,18 @@ HeadedTable table_from_csv(std::string_view text, std::string_view source) {
       return;
     }
     try {
-      if (!begun) table.header = header_of(above, row.cells.size());
-      add_row(table.numbers, row.cells, table.header);
+      if (row.cells.size() == 1 && (spaced || !begun)) {
+        row.cells = parted_by_spaces(row.cells.front(), true);
+        spaced |= row.cells.size() > 1;
+      }
+      if (!begun) {
+        const std::vector<std::string> headings = headings_of(above, row.cells.size(), spaced);
+        for (const std::string& heading : headings) table.header.push_back(canonical_name(heading));
+        if (units_of) table.units = units_of(headings);
+        table.units.resize(row.cells.size());
+      }
+      add_row(table.numbers, row.cells, table.header, table.units);
+      table.cells_have_units |= std::ranges::any_of(row.cells, has_unit);
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}:{}: {}", source, row.line, error.what()));
     }
@@ -105,6 +152,10 @@ NumberTable table_from_json(const Json& rows) {
     add(rows);
   }
   return table;
+}
+
+void refuse_negatives(const NumberTable& table) {
+  if (std::count(table.values.begin(), table.values.end(), -1) > 0) throw InputError("a value is negative");
 }
 
 NumberTable columns_of(const NumberTable& table, const std::vector<size_t>& columns) {

@@ -1,27 +1,50 @@
 // Tables of whole numbers, from CSV or from nested JSON lists.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "bench/formats/json.hpp"
 #include "bench/model/case.hpp"
+#include "bench/model/errors.hpp"
 
 namespace ringside {
 
 struct HeadedTable {
   std::vector<std::string> header;  // canonical names; empty where the file has none
   NumberTable numbers;
+  std::vector<std::string> units;  // of each column's plain numbers; empty where it has none
+  bool cells_have_units = false;   // some cell gives its own
 };
+
+// The unit that each of the headings gives, as a cell would spell it. Throws InputError.
+using UnitsOf = std::function<std::vector<std::string>(const std::vector<std::string>& headings)>;
+
+// Puts the file's name in front of an InputError from `read`.
+template <class Read>
+auto naming(std::string_view path, Read read) {
+  try {
+    return read();
+  } catch (const InputError& error) {
+    throw InputError(std::string(path) + ": " + error.what());
+  }
+}
+
+// Of a canonical heading: "expert id", "expert_idx" and "expert" are all "expert".
+std::string subject_of(const std::string& heading);
 
 // Each throws InputError. Values are 0 or more, or -1.
 
-// The header is the last row of text before the numbers; rows above it are titles.
-HeadedTable table_from_csv(std::string_view text, std::string_view source);
+// The header is the last row of text before the numbers; rows above it are titles. Where the first row of
+// numbers has no other separator, spaces part the cells.
+HeadedTable table_from_csv(std::string_view text, std::string_view source, const UnitsOf& units_of = {});
 
 // A list of equally long lists, or one list, which becomes one row.
 NumberTable table_from_json(const Json& rows);
+
+void refuse_negatives(const NumberTable& table);
 
 NumberTable columns_of(const NumberTable& table, const std::vector<size_t>& columns);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <numeric>
 #include <type_traits>
 
 #include "bench/model/call_order.hpp"
@@ -17,6 +18,7 @@ using Type = Axis::Type;
 
 constexpr int64_t kLargestSize = int64_t{1} << 40;
 constexpr int64_t kMostCalls = 10'000'000;
+constexpr int64_t kMostExperts = 1024;
 
 bool always(const Case& /*c*/) { return true; }
 bool is_expert(const Case& c) { return c.op == Op::ExpertParallel; }
@@ -129,6 +131,31 @@ Axis model_axis() {
   return axis;
 }
 
+// The least count from `least` up that divides among the ranks, and among the model's groups too if that is
+// within the limit. Where there is none it is `least`, and the case is skipped.
+int experts_that_divide(int least, const Case& c) {
+  for (const int64_t step : {std::lcm<int64_t, int64_t>(c.ranks, c.model.groups), int64_t{c.ranks}}) {
+    if (const int64_t experts = (least + step - 1) / step * step; experts <= kMostExperts)
+      return static_cast<int>(experts);
+  }
+  return least;
+}
+
+Axis experts_axis() {
+  Axis axis =
+      whole({"experts", "routed experts, over all ranks; N+ rounds up until they divide among the ranks",
+             is_expert, InId::Leading},
+            &ModelShape::experts, 1, kMostExperts);
+  axis.parse = [exactly = axis.parse](std::string_view text, AxisFiles& files) -> Setter {
+    if (!text.ends_with('+')) return exactly(text, files);
+    return [set = exactly(text.substr(0, text.size() - 1), files)](Case& c) {
+      set(c);
+      c.model.experts = experts_that_divide(c.model.experts, c);
+    };
+  };
+  return axis;
+}
+
 // This order is that of a case id, and of expansion, where the size varies fastest. New axes go where they
 // belong, but the axes that are here never change places.
 std::vector<Axis> declare_axes() {
@@ -170,8 +197,7 @@ std::vector<Axis> declare_axes() {
       model_axis(),
       whole({"hidden", "channels in a token, a multiple of 8", is_expert, InId::Leading}, &ModelShape::hidden,
             8, 1 << 17),
-      whole({"experts", "routed experts, over all ranks", is_expert, InId::Leading}, &ModelShape::experts, 1,
-            1024),
+      experts_axis(),
       whole({"top_k", "experts that a token chooses", is_expert, InId::Leading}, &ModelShape::top_k, 1, 32),
       choice({"layout", "how dispatched rows are arranged", is_expert}, &Case::layout),
       choice({"dispatch_dtype", "the type in which tokens are dispatched", is_expert}, &Case::dispatch_dtype),
@@ -181,10 +207,11 @@ std::vector<Axis> declare_axes() {
       choice({"combine", "whether a rank sums its experts' rows before they travel (expert_major)",
               [](const Case& c) { return is_expert(c) && c.layout == ExpertLayout::ExpertMajor; }},
              &Case::combine),
-      pattern(
-          {"routing", "uniform, group_limited, zipf:EXPONENT, hot_rank:FACTOR, or the path of recorded loads",
-           is_expert},
-          &Case::routing, parse_routing),
+      pattern({"routing",
+               "uniform, group_limited, zipf:EXPONENT, hot_rank:FACTOR, or the path of recorded loads; a "
+               "named model brings its own",
+               is_expert},
+              &Case::routing, parse_routing),
       real({"masked", "the share of top-k slots that are masked", is_expert}, &Case::masked, 1),
       choice({"token_spread", "ramp runs from no tokens on rank 0 to all on the last rank", is_expert},
              &Case::token_spread),

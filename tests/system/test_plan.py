@@ -8,6 +8,7 @@ from conftest import SAMPLES, SOURCE, ringside
 
 ON_HOST = ["--backend", "mpi", "--memory", "host"]
 EXPERTS = ["--op", "expert_parallel", "--hidden", 64, "--experts", 4, "--top-k", 2]
+SMALL_MODEL = {"hidden_size": 64, "num_experts": 16, "num_experts_per_tok": 4}
 
 
 @pytest.fixture
@@ -175,6 +176,26 @@ def shape_of(done):
             },
             (32, 8, 2),
         ),
+        ({"hidden_size": 64, "moe_latent_size": 16, "n_routed_experts": 8, "moe_topk": 2}, (16, 8, 2)),
+        ({"hidden_size": 64, "moe_latent_size": None, "moe_num_experts": [8, 8], "moe_k": 3}, (64, 8, 3)),
+        ({"hidden_size": 64, "num_experts": [0, 8], "moe_topk": [0, 2], "n_group": False}, (64, 8, 2)),
+        (
+            {"d_model": 64, "ffn_config": {"hidden_size": 8, "moe_num_experts": 16, "moe_top_k": 4}},
+            (64, 16, 4),
+        ),
+        ({"dim": 64, "top_k": 50, "moe_args": {"num_experts": 16, "top_k": 1}}, (64, 16, 1)),
+        ({"hidden_size": 8, "llm_config": SMALL_MODEL}, (64, 16, 4)),
+        (
+            {
+                "talker_config": SMALL_MODEL | {"num_experts": 8},
+                "thinker_config": {"text_config": SMALL_MODEL},
+            },
+            (64, 16, 4),
+        ),
+        ({"hidden_size": 64, "block_configs": [{}, {"n_routed_experts": 8, "moe_topk": 2}]}, (64, 8, 2)),
+        (SMALL_MODEL | {"n_groups": 8}, (64, 16, 4)),
+        (SMALL_MODEL | {"n_group": 4, "topk_group": 4}, (64, 16, 4)),
+        (SMALL_MODEL | {"n_group": 4, "topk_group": 2, "topk_method": "greedy"}, (64, 16, 4)),
     ],
 )
 def test_every_spelling_of_a_hugging_face_config(plan, model, shape):
@@ -182,11 +203,52 @@ def test_every_spelling_of_a_hugging_face_config(plan, model, shape):
     assert shape_of(done) == "hidden={}/experts={}/top_k={}".format(*shape)
 
 
-def test_a_dense_model_is_called_so(plan):
-    done = plan(
-        "--op", "expert_parallel", "--model", "m.json", files={"m.json": '{"hidden_size": 4096, "top_k": 50}'}
-    )
-    assert "m.json: this is a dense model" in done.stderr
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"top_k": 50}, "m.json: this is a dense model"),
+        ({"num_experts": 1, "moe_topk": [1, 1]}, "dense model"),
+        ({"num_experts": None, "expert_intermediate_size": None}, "dense model"),
+        (SMALL_MODEL | {"is_moe": False}, "dense model"),
+        ({"expert_count": 8}, "'expert_count' suggests experts"),
+        ({"model_type": "made_up_moe"}, "'made_up_moe' suggests experts"),
+        ({"trunk": {"num_experts": 8}}, "'num_experts' suggests experts"),
+        ({"num_experts": 8, "top_k": 50}, "how many a token chooses is under none of"),
+        ({"num_experts": 8, "moe_topk": [2, 4]}, "moe_topk is 2 in one layer and 4 in another"),
+        (SMALL_MODEL | {"num_local_experts": 8}, "num_experts is 16 but num_local_experts is 8"),
+        (SMALL_MODEL | {"n_group": 4}, "does not say how many a token chooses"),
+        (SMALL_MODEL | {"n_group": 3, "topk_group": 2}, "from 2 of 3 equal groups"),
+    ],
+)
+def test_only_a_dense_model_is_called_so_and_an_unclear_one_is_refused(plan, keys, message):
+    files = {"m.json": json.dumps({"hidden_size": 4096} | keys)}
+    done = plan("--op", "expert_parallel", "--model", "m.json", files=files)
+    assert done.returncode == 2 and message in done.stderr
+    assert ("dense" in done.stderr) == ("dense" in message)
+
+
+@pytest.mark.parametrize(
+    ("flags", "routing"),
+    [
+        ("--model deepseek-v3", "group_limited:8:4"),
+        ("--model m.json", "group_limited:4:2"),
+        ("--model deepseek-v3 --experts 64", "group_limited:8:4"),
+        ("--model deepseek-v3 --routing zipf:1", "zipf:1"),
+        ("--model deepseek-v3 --routing uniform", ""),
+        ("--model deepseek-v3 --experts 12", ""),
+        ("--model kimi-k2", ""),
+        ("--hidden 7168 --experts 256", ""),
+    ],
+)
+def test_a_named_model_brings_its_routing_unless_one_is_given(plan, flags, routing):
+    files = {"m.json": json.dumps(SMALL_MODEL | {"n_group": 4, "topk_group": 2})}
+    done = plan(*ON_HOST, "--op", "expert_parallel", *flags.split(), files=files)
+    assert shape_of(done).partition("/routing=")[2] == routing
+
+
+def test_a_configs_routing_outlasts_a_flags_model(plan):
+    config = {"defaults": {"routing": "uniform"}, "sweeps": [{"op": "expert_parallel"}]}
+    assert "routing" not in shape_of(plan(config, "--model", "deepseek-v3"))
 
 
 @pytest.mark.skipif(not SAMPLES.exists(), reason="the public samples are not here")
@@ -202,6 +264,7 @@ def test_built_in_models_match_their_published_configs(plan, name):
         ("r.csv", "expert,count\n3,9\n0,5\n1,0\n2,7\n"),
         ("r.csv", '\ufeffLoad on Monday\r\n\r\nExpert;Count;\r\n0;"5";\r\n1;0;\r\n2;7.0;\r\n3;9;\r\n'),
         ("r.csv", "5\t0\t7\t9"),
+        ("r.csv", "expert count\n0 5\n2  7\n3 9\n"),
         ("r.csv", "Expert Idx,step,count\n3,0,9\n2,0,7\n0,0,4\n0,1,1\n"),
         ("r.json", '{"logical_count": [[[2, 0, 7, 4]], [[3, 0, 0, 5]], [[0, 0, 0, 0]]]}'),
     ],
@@ -261,6 +324,108 @@ def test_a_traffic_matrix_gives_the_size_and_must_fit_the_ranks(plan):
     assert "for 2 ranks, not 3" in plan(*flags, "t.csv", ranks=3).stderr
 
 
+def loads(experts):
+    return "expert,count\n" + "".join(f"{expert},5\n" for expert in experts)
+
+
+def tokens(experts):
+    return json.dumps({"topk_ids": [[first % experts, (first + 1) % experts] for first in range(0, 256, 2)]})
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "fits"),
+    [
+        ("r.csv", loads(range(32)), False),
+        ("r.csv", loads(range(63)), False),
+        ("r.csv", loads(set(range(32)) - {3, 9}), False),
+        ("r.csv", loads(range(0, 62, 2)), True),
+        ("r.csv", loads(range(32)) + "63,0\n", True),
+        ("r.csv", "layer,expert,count\n1,63,0\n" + "".join(f"0,{e},5\n" for e in range(32)), True),
+        ("r.json", tokens(32), False),
+        ("r.json", tokens(62), True),
+    ],
+    ids=lambda value: str(value)[-12:],
+)
+def test_the_routing_of_a_model_with_fewer_experts_is_refused(plan, name, text, fits):
+    done = plan(*EXPERTS[:4], "--experts", 64, "--top-k", 2, "--routing", name, files={name: text})
+    assert (done.returncode, "another model's" in done.stderr) == ((0, False) if fits else (2, True))
+
+
+@pytest.fixture
+def traffic(plan):
+    return lambda text: plan(
+        *ON_HOST, "--op", "all_to_all_v", "--traffic", "t.csv", ranks=2, files={"t.csv": text}
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "to0 (MiB),to1 (MiB)\n0,4\n0.5,0\n",
+        "from,to0_kib,to1 [M]\n0,0,4\n1,512,0\n",
+        "MiB,0,1\n0,0,4\n1,0.5,0\n",
+        "to0,to1\nMiB,MiB\n0,4\n512K,0\n",
+        "Sizes above 1 MiB\nto0,to1\n0,4194304\n524288,0\n",
+        "# in MiB or KiB\n0,4M\n512K,0\n",
+        "0 4194304\n524288 0\n",
+        "Step 7 of the job\n  0   4 MiB\n512 KiB  0\n",
+        "to0 (MiB) to1 (MiB)\n0.0e+00 4.0e+00\n5.0e-01 0.0e+00\n",
+    ],
+)
+def test_traffic_reads_the_same_in_any_stated_unit_and_with_spaces(traffic, text):
+    assert traffic(text).ids == traffic("0,4194304\n524288,0\n").ids != []
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("to0 (MB),to1 (MB)\n0,4\n4,0\n", "'to0 (MB)' could be decimal or binary"),
+        ("to0 (GiB/s),to1 (GiB/s)\n0,4\n4,0\n", "is no number of bytes"),
+        ("to0 (tokens),to1 (tokens)\n0,4\n4,0\n", "is no number of bytes"),
+        ("to0 (MiB),to1\n0,4\n4,0\n", "only some of the headings"),
+        ("to0,to1 (MiB)\n0,4\n4,0\n", "only some of the headings"),
+        ("Traffic in MiB\n0,4\n4,0\n", "line 1, 'Traffic in MiB', names a unit"),
+        ("0 4\r\n4 0\r\n# unit: MB", "line 3, '# unit: MB', names a unit"),
+        ("to1,to0\n4,0\n0,4\n", "the column 'to0' is out of order"),
+        ("sender,receiver\n0,4\n4,0\n", "a list of transfers"),
+        ("0 1 024\n4 0\n", "thousands separator"),
+    ],
+)
+def test_unclear_traffic_is_refused_by_name(traffic, text, message):
+    done = traffic(text)
+    assert done.returncode == 2 and message in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("sweep", "reason"),
+    [
+        ({"op": "expert_parallel", "experts": 12}, "12 experts do not divide among 5 ranks"),
+        ({"op": "reduce", "root": 5, "size": 8}, "root 5 is not among 5 ranks"),
+        (
+            {"op": "reduce", "root": 2, "size": 8, "group": "block:3"},
+            "root 2 is not among 2 ranks in a group",
+        ),
+        (
+            {"op": "expert_parallel", "group": "stride:2"},
+            "256 experts do not divide among 3 ranks in a group",
+        ),
+    ],
+)
+def test_a_case_that_does_not_suit_the_rank_count_is_listed_with_its_reason(plan, sweep, reason):
+    done = plan({"sweeps": [sweep, {"op": "barrier"}]}, *ON_HOST, ranks=5)
+    assert (done.returncode, len(done.ids)) == (0, 2)
+    assert done.stderr == f"ringside: {done.ids[0]} will be skipped: {reason}\n"
+
+
+@pytest.mark.parametrize(
+    ("ranks", "experts"),
+    [(1, 48), (6, 48), (5, 80), (32, 64), (64, 64), (128, 128), (129, 129), (1024, 1024)],
+)
+def test_smoke_has_experts_that_divide_among_the_ranks(plan, ranks, experts):
+    done = plan("smoke", *ON_HOST, ranks=ranks)
+    assert done.stderr == "" and done.ids[-1].endswith(f"/experts={experts}/top_k=4")
+
+
 def test_a_filter_knows_the_groups_that_a_model_supplies(plan):
     flags = ["--op", "expert_parallel", "--backend", "peer", "--routing", "uniform,group_limited", "--only"]
     for wanted in ("group_limited", "group_limited:8:4"):
@@ -283,7 +448,8 @@ def test_every_bundled_config_plans_and_fits_the_schema(plan, path):
     schema = json.loads(ringside("schema").stdout)
     config = json.loads(path.read_text())
     jsonschema.validate(config, schema)
-    assert plan(path, ranks=8).ids
+    for ranks in (5, 8, 24, 72):
+        assert plan(path, ranks=ranks).ids
     config["sweeps"][0]["dtype"] = "f31"
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(config, schema)

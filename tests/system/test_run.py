@@ -261,6 +261,35 @@ def test_what_cannot_run_is_skipped_and_a_run_of_skips_exits_5(run):
     assert done.report["cases"][1]["reason"].startswith("does not fit in host memory")
 
 
+def test_smoke_runs_whole_on_an_odd_number_of_ranks(run):
+    done = run("smoke", *QUICK, ranks=5)
+    assert (done.returncode, [case["status"] for case in done.report["cases"]]) == (0, ["ok"] * 7)
+
+
+def test_cases_that_do_not_suit_the_rank_count_are_skipped_and_miss_their_expectations(run, tmp_path):
+    (tmp_path / "t.csv").write_text("0,4\n4,0\n")
+    sweeps = [
+        {"op": "expert_parallel"},
+        {"op": "all_to_all_v", "traffic": "t.csv"},
+        {"op": "replay", "order": str(SOURCE / "tests" / "data" / "released" / "1" / "order.json")},
+        {"op": "barrier"},
+    ]
+    config = tmp_path / "c.json"
+    config.write_text(json.dumps({"sweeps": sweeps}))
+    done = run(config, *QUICK, ranks=3)
+    assert [(case["status"], case.get("reason")) for case in done.report["cases"][:3]] == [
+        ("skipped", "256 experts do not divide among 3 ranks"),
+        ("skipped", "the traffic matrix is for 2 ranks, not 3"),
+        ("skipped", "the order of calls is for 4 ranks, not 3"),
+    ]
+    assert (done.returncode, done.report["cases"][3]["status"]) == (0, "ok")
+
+    expect = [{"where": {"op": "expert_parallel"}, "max_time_us": 1e9}]
+    config.write_text(json.dumps({"sweeps": sweeps, "expect": expect}))
+    done = run(config, *QUICK, ranks=3)
+    assert done.returncode == 1 and "no time was measured" in done.report["cases"][0]["missed"][0]
+
+
 def test_a_backend_that_was_named_and_is_not_there_exits_5_unless_skips_are_allowed(run):
     flags = ["--backend", "nccl,mpi", "--size", 4, "--timer", "host"]
     done = run(*flags, env=NO_GPU)

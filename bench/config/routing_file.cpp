@@ -1,4 +1,4 @@
-// Recorded loads: traffic matrices and expert routing.
+// Recorded routing: a count for each expert, or ids for each token.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -20,19 +20,6 @@ constexpr int64_t kLargestSum = int64_t{1} << 52;  // so that a sum over experts
 
 using Counts = std::vector<int64_t>;
 using Layers = std::map<int64_t, Counts>;
-
-template <class Read>
-auto naming(std::string_view path, Read read) {
-  try {
-    return read();
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", path, error.what()));
-  }
-}
-
-void refuse_negatives(const NumberTable& table) {
-  if (std::count(table.values.begin(), table.values.end(), -1) > 0) throw InputError("a value is negative");
-}
 
 void add_count(Counts& counts, int64_t expert, int64_t count) {
   if (expert >= kMostExperts) throw InputError(fmt::format("there are more than {} experts", kMostExperts));
@@ -82,7 +69,12 @@ Routing routing_from_counts(const Layers& layers, std::string_view layer) {
     if (layers.size() > 1) suffix = fmt::format(":layer{}", chosen->first);
   }
   if (skew_of(counts) == 0) throw InputError("every count is zero");
-  return {.kind = Routing::Kind::Counts, .recorded = sealed({counts.size(), counts, {}}, suffix)};
+  // Any layer shows how many experts there are. Those added here have no load, and leave the digest alone.
+  NumberTable recorded = *sealed({counts.size(), counts, {}}, suffix);
+  for (const auto& each : layers) recorded.columns = std::max(recorded.columns, each.second.size());
+  recorded.values.resize(recorded.columns);
+  return {.kind = Routing::Kind::Counts,
+          .recorded = std::make_shared<const NumberTable>(std::move(recorded))};
 }
 
 Routing routing_from_ids(NumberTable ids, std::string_view layer) {
@@ -118,13 +110,6 @@ Routing routing_from_json(const Json& json, std::string_view layer) {
   return routing_from_counts(layers, layer);
 }
 
-// "Expert ID", "expert_idx" and "expert" are all "expert".
-std::string subject_of(const std::string& heading) {
-  const size_t cut = heading.find_first_of("_ ");
-  const std::string rest = cut == std::string::npos ? "" : heading.substr(cut + 1);
-  return rest == "id" || rest == "idx" || rest == "index" ? heading.substr(0, cut) : heading;
-}
-
 std::optional<size_t> find_column(const HeadedTable& table,
                                   std::initializer_list<std::string_view> subjects) {
   for (size_t column = 0; column < table.header.size(); ++column) {
@@ -147,13 +132,16 @@ Routing routing_from_columns(const HeadedTable& table, size_t count, std::string
     }
   }
   Layers layers;
+  std::set<int64_t> listed;
   for (size_t row = 0; row < table.numbers.rows(); ++row) {
     Counts& counts = counts_of(layers, layer ? table.numbers.at(row, *layer) : 0);
     add_count(counts, expert ? table.numbers.at(row, *expert) : std::ssize(counts),
               table.numbers.at(row, count));
+    if (expert) listed.insert(table.numbers.at(row, *expert));
   }
   Routing routing = routing_from_counts(layers, wanted_layer);
-  routing.sparse = expert.has_value();
+  // A file with no gaps lists all the experts of its model.
+  routing.sparse = expert && listed.size() < routing.recorded->columns;
   return routing;
 }
 
@@ -200,37 +188,7 @@ Routing routing_from_csv(const HeadedTable& table, std::string_view layer) {
   return routing_from_counts(layers, layer);
 }
 
-Traffic traffic_from_table(NumberTable matrix, bool headed) {
-  if (headed && matrix.columns == matrix.rows() + 1) {
-    bool numbered = true;
-    for (size_t row = 0; row < matrix.rows(); ++row)
-      numbered &= matrix.at(row, 0) == static_cast<int64_t>(row);
-    std::vector<size_t> receivers(matrix.rows());
-    std::iota(receivers.begin(), receivers.end(), 1);
-    if (numbered) matrix = columns_of(matrix, receivers);
-  }
-  refuse_negatives(matrix);
-  if (matrix.rows() != matrix.columns) {
-    throw InputError(fmt::format("a traffic matrix is square, but this has {} rows of {} values",
-                                 matrix.rows(), matrix.columns));
-  }
-  return {.matrix = sealed(std::move(matrix))};
-}
-
 }  // namespace
-
-Traffic traffic_from_file(std::string_view text, std::string_view path) {
-  if (is_json_path(path)) {
-    const Json json = parse_json(text, path);
-    return naming(path, [&] { return traffic_from_table(table_from_json(json), false); });
-  }
-  const HeadedTable table = table_from_csv(text, path);
-  if (find_column(table, {"bytes", "size", "dst", "destination", "target", "to"})) {
-    throw InputError(
-        fmt::format("{} is a list of transfers; write it as a matrix, with a row for each sender", path));
-  }
-  return naming(path, [&] { return traffic_from_table(table.numbers, !table.header.empty()); });
-}
 
 Routing routing_from_file(std::string_view text, std::string_view path, std::string_view layer) {
   if (is_json_path(path)) {
