@@ -70,7 +70,8 @@ class Planner {
   [[nodiscard]] bool used(const AxisValues& values) const { return used_.contains(&values); }
   [[nodiscard]] const std::vector<Case>& cases() const { return cases_; }
 
-  // Cases that do not suit the rank count are skipped, but a plan of nothing else is a mistake.
+  // Cases that do not suit the rank count are skipped, but a plan of nothing else is a mistake. Cases in
+  // groups are left to the run, which alone knows the size of every kind of group.
   void check_rank_count() const {
     if (!any_suits_) throw InputError(first_skip_ + ", and no other case suits this number of ranks");
   }
@@ -144,7 +145,7 @@ class Planner {
     } catch (const InputError& error) {
       throw InputError(place_ + error.what());
     }
-    if (const std::string skip = foreseen_skip(c); skip.empty()) {
+    if (const std::string skip = foreseen_skip(c); skip.empty() || c.group.kind != Grouping::Kind::All) {
       any_suits_ = true;
     } else if (first_skip_.empty()) {
       first_skip_ = place_ + skip;
