@@ -127,12 +127,11 @@ void add_floor(CaseResult& result, const Gathered& gathered, const CopyFloor& fl
 
 void measure_case(const Case& c, Machine& machine, Backend& backend, const CopyFloor* floor,
                   CaseResult& result, Timeline* timeline) {
-  if (c.op == Op::Replay) return measure_replay(c, machine, backend, result);
   World& world = machine.world();
   const Team team = team_of(c.group, machine.seats(), world.rank());
-  if (const std::string problem = rank_count_problem(c, team.size()); !problem.empty()) {
-    throw Unsupported(problem + " in a group");
-  }
+  if (const std::string problem = rank_count_problem(c, team.size()); !problem.empty())
+    throw Unsupported(problem);
+  if (c.op == Op::Replay) return measure_replay(c, machine, backend, result);
   Device& device = machine.device(c.memory);
   const std::unique_ptr<Workload> workload = make_workload(c, team, device);
   const SlotPlan slots = plan_slots(c, *workload, device.cache_bytes());
