@@ -104,15 +104,10 @@ class TopoCommand : public MpiCommand {
 
   void measure() override {
     // GPUs that cannot be opened are a finding, and the map shows on which hosts.
-    std::optional<Machine> machine;
+    const Machine machine(world(), kernel_patience_s());
     std::vector<std::string> findings;
-    try {
-      machine.emplace(world(), kernel_patience_s());
-    } catch (const SharedFailure& failure) {
-      if (failure.kind == SharedFailure::Kind::Input || failure.kind == SharedFailure::Kind::Timeout) throw;
-      findings.push_back(fmt::format("not every rank could open a GPU: {}", failure.what()));
-    }
-    const Topology topology = machine ? survey_hosts(*machine) : survey_hosts(world());
+    if (machine.gpu() == nullptr && machine.has_gpu_hardware()) findings.push_back(machine.no_gpu_reason());
+    const Topology topology = survey_hosts(machine);
     on_rank_0(world(), [&] { found_ = present(topology, findings); });
     begin_shutdown({});
   }

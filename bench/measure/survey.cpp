@@ -52,7 +52,12 @@ std::string own_host_as_json() {
   return topology_to_json({host});
 }
 
-Topology survey(World& world, const std::string& own_gpu) {
+}  // namespace
+
+Topology survey_hosts(const Machine& machine) {
+  World& world = machine.world();
+  const Gpu* gpu = machine.gpu();
+  const std::string own_gpu = gpu == nullptr ? "" : canonical_bus_id(gpu->facts().pci_bus_id.data());
   own_progress.enter("mapping the hosts");
   const auto hosts = world.gather(world.rank() == world.host_leader() ? own_host_as_json() : std::string());
   const std::vector<int> leaders = world.all_gather(world.host_leader());
@@ -75,14 +80,5 @@ Topology survey(World& world, const std::string& own_gpu) {
   }
   return topology;
 }
-
-}  // namespace
-
-Topology survey_hosts(const Machine& machine) {
-  const Gpu* gpu = machine.gpu();
-  return survey(machine.world(), gpu == nullptr ? "" : canonical_bus_id(gpu->facts().pci_bus_id.data()));
-}
-
-Topology survey_hosts(World& world) { return survey(world, ""); }
 
 }  // namespace ringside

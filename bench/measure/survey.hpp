@@ -5,10 +5,7 @@
 
 namespace ringside {
 
-// Both are collective. The result is empty on all ranks but 0.
+// Collective. The result is empty on all ranks but 0.
 Topology survey_hosts(const Machine& machine);
-
-// For a job that could not open its GPUs. No rank is given one.
-Topology survey_hosts(World& world);
 
 }  // namespace ringside
