@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(ringside VERSION 0.1.0 LANGUAGES CXX
+project(ringside VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Benchmarks of GPU collectives and expert-parallel exchanges")
 
 include(GNUInstallDirs)

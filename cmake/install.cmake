@@ -12,7 +12,7 @@ install(DIRECTORY configs bench/cli/completion DESTINATION "${data}")
 install(DIRECTORY scripts DESTINATION "${data}" USE_SOURCE_PERMISSIONS
         REGEX "/scripts/(setup|test|lint|quickstart|python/build)$" EXCLUDE
         REGEX "/(__pycache__|[.][a-z]+_cache|[^/]*[.]egg-info)$" EXCLUDE)
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC USE_SOURCE_PERMISSIONS REGEX "/docs/examples/.*/build$" EXCLUDE)
 
 set(completion bench/cli/completion/ringside)

@@ -5,7 +5,7 @@
 
 namespace ringside {
 
-std::string_view build_version();  // "0.1.0", then the commit where the source was a git checkout
+std::string_view build_version();  // "0.2.0", then the commit where the source was a git checkout
 bool built_with_cuda();
 
 // Relative paths from the program's folder, such as "../lib64" and "../share/ringside".
