@@ -121,6 +121,7 @@ GROWING = {
     "sweeps": ("config.json", sweeps, 0),
     "a long list": ("config.json", lambda n: config({"count": list(range(n))}), 0),
     "a wide object": ("model.json", lambda n: f"{{{keys(n - 3)}, {MODEL}}}", 0),
+    "many objects": ("model.json", lambda n: f'{{"list": {json.dumps([{"a": 1}] * n)}, {MODEL}}}', 0),
     "recorded tokens": ("routing.csv", lambda n: "id0,id1\n" + "0,1\n" * n, 0),
     "a long cell": ("traffic.csv", lambda n: " " * 5 * n + "x" + '"' * 5 * n + "\n0,8\n4,0\n", 0),
     "many tests": ("pairs.csv", lambda n: "test,g,from,to,bw\n" + lines(n // 2, "{},1,a,b,1"), 6),

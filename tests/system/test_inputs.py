@@ -29,6 +29,7 @@ def short(value):
     [
         ("model.json", MODEL, MODEL[:-1] + ', "limit": [-Infinity, Infinity], "\\"NaN": NaN}'),
         ("model.json", MODEL, '// a " alone\n/* " */' + MODEL[:-1] + ', "limit": Infinity}'),
+        ("model.json", MODEL, MODEL[:-1] + ', "deep": ' + "[" * 63 + "]" * 63 + "}"),
         ("config.json", '{"sweeps": [{"size": 1024}]}', '{"sweeps": [{"size": "1\u00a0KiB"}]}'),
         ("routing.csv", "token,id0,id1\n0,0,3\n1,2,-1\n", "ID1,ID0,Token\n3,0,0\n-1,2,1\n"),
         ("traffic.csv", "0,8\n4,0\n", 'The 19" rack\n0,8\n4,0\n'),
@@ -49,6 +50,8 @@ def test_a_saved_file_reads_like_the_clean_one(read, name, clean, saved):
     ("name", "text", "message"),
     [
         ("config.json", " \r\n", "it is empty"),
+        ("config.json", '{"sweeps": [{"size": 1, "op": {}, "size": 2}]}', "the key 'size' is given twice"),
+        ("config.json", "[" * 65 + "]" * 65, "nested deeper than 64 levels"),
         ("config.json", '{"sweeps": [{"size": 1}]}'.encode("utf-16"), "save it as UTF-8"),
         ("config.json", '{"sweeps": [{"size": 1}]}\0, and more', "it has a zero byte"),
         ("config.json", '{"sweeps": [{"size": "1,024"}]}', "write '1,024' with no thousands separator"),
