@@ -4,8 +4,8 @@
 
 #include "bench/analysis/merge_tables.hpp"
 #include "bench/cli/commands.hpp"
+#include "bench/cli/output_file.hpp"
 #include "bench/formats/escape.hpp"
-#include "bench/formats/files.hpp"
 #include "bench/formats/launch_folder.hpp"
 #include "bench/formats/run_folder.hpp"
 
@@ -13,8 +13,6 @@ namespace ringside {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr size_t kLargestLogBytes = size_t{1} << 30;
 
 class ImportCommand : public Command {
  public:
@@ -25,7 +23,7 @@ class ImportCommand : public Command {
 
   std::vector<Option> options() override {
     return {
-        {"FILE", "", "the tool's output, or the JSON of nccl-tests -J", &file_, true},
+        {"FILE", "", "the tool's output, or the JSON of nccl-tests -J: one file or several", &files_, true},
         {"--out", "DIR", "the run's folder; repeated runs go into DIR/1, DIR/2, ...", &out_, true},
         {"--op", "OP", "where the file does not name it; a list gives one for each table", &op_},
         {"--ranks", "N", "where the file does not give it", &ranks_},
@@ -34,11 +32,12 @@ class ImportCommand : public Command {
   }
 
   ExitCode run() override {
-    const fs::path file = file_.value_or("");
     const fs::path out = out_.value_or("");
-    const ImportHints given = hints();
-    const Imported imported = import_text(read_file(file, kLargestLogBytes), file.string(), given);
+    const Imported imported = import_files(files_, hints());
     std::vector<Report> runs = merge_tables(imported.tables);
+    check_run_folder("--out", out, files_);
+    for (size_t i = 0; runs.size() > 1 && i < runs.size(); ++i)
+      check_run_folder("--out", out / std::to_string(i + 1), files_);
     // Leftovers of another shape would be read together with the new runs, or in place of them.
     const size_t launches = launch_folders(out).size();
     if (runs.size() == 1 ? launches > 0 && !holds_run(out)
@@ -49,7 +48,11 @@ class ImportCommand : public Command {
     ExitCode result = ExitCode::Ok;
     for (size_t i = 0; i < runs.size(); ++i) {
       Report& report = runs[i];
-      report.run.name = file.stem().string();
+      report.run.name = files_.size() == 1 ? fs::path(files_[0]).stem().string() : "import";
+      for (CaseResult& each : report.cases) {  // several rows' figures are over those samples
+        if (each.samples > 1)
+          std::erase_if(each.resolved, [](const auto& f) { return f.first == "unknown"; });
+      }
       const RunFolder folder(runs.size() == 1 ? out : out / std::to_string(i + 1), overwrite_);
       folder.start(report.run);
       for (const CaseResult& each : report.cases) folder.append(each);
@@ -77,7 +80,8 @@ class ImportCommand : public Command {
     return hints;
   }
 
-  std::optional<std::string> file_, out_, op_, ranks_, mode_;
+  std::vector<std::string> files_;
+  std::optional<std::string> out_, op_, ranks_, mode_;
   bool overwrite_ = false;
 };
 

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <map>
 
+#include "bench/formats/files.hpp"
 #include "bench/formats/launch_folder.hpp"
 #include "bench/formats/run_folder.hpp"
 #include "bench/model/errors.hpp"
@@ -26,6 +27,11 @@ bool is_among_launches(const fs::path& folder, std::span<const std::string> inpu
          });
 }
 
+bool is_input(const fs::path& file, std::span<const std::string> inputs) {
+  std::error_code absent;
+  return std::ranges::any_of(inputs, [&](const auto& input) { return fs::equivalent(input, file, absent); });
+}
+
 }  // namespace
 
 void check_output(std::string_view flag, const std::optional<std::string>& path,
@@ -39,13 +45,24 @@ void check_output(std::string_view flag, const std::optional<std::string>& path,
   if (path->empty() || fs::is_directory(*path, absent)) refuse("expected the name of a file");
   if (!fs::exists(*path, absent) && !fs::is_directory(file.parent_path(), absent))
     refuse("its folder does not exist");
-  if (std::any_of(inputs.begin(), inputs.end(),
-                  [&](const auto& input) { return fs::equivalent(input, *path, absent); })) {
-    refuse("that would overwrite an input");
-  }
+  if (is_input(*path, inputs) || is_input(*path + kPartial, inputs)) refuse("that would overwrite an input");
   if (is_run_file(file) && holds_run(file.parent_path())) refuse("that would overwrite a run's results");
   if (is_run_file(file) && is_among_launches(file.parent_path(), inputs))
     refuse("among launches, a file of that name would be read as a run's results");
+}
+
+void check_run_folder(std::string_view flag, const fs::path& folder, std::span<const std::string> inputs) {
+  std::error_code absent;
+  // As it will be once it is made: "new/../old" leads nowhere until then.
+  const fs::path place = fs::weakly_canonical(fs::absolute(folder, absent), absent);
+  for (const fs::path& file : fs::directory_iterator(place, absent)) {
+    const fs::path name = file.extension() == kPartial ? file.stem() : file.filename();
+    const bool written = is_run_file(name) || name.native().starts_with('.');  // a run's own are hidden
+    if (written && is_input(file, inputs)) {
+      throw InputError(
+          fmt::format("{} {}: that would overwrite an input, {}", flag, folder.string(), file.string()));
+    }
+  }
 }
 
 void clear_outputs(std::initializer_list<Output> outputs, std::span<const std::string> inputs) {

@@ -1,6 +1,7 @@
 // A file that a flag names as an output.
 #pragma once
 
+#include <filesystem>
 #include <initializer_list>
 #include <optional>
 #include <span>
@@ -13,6 +14,10 @@ namespace ringside {
 // a run's results, or would be read as such, or has no folder to go in.
 void check_output(std::string_view flag, const std::optional<std::string>& path,
                   std::span<const std::string> inputs);
+
+// Throws InputError where writing a run into the folder would replace or remove one of `inputs`.
+void check_run_folder(std::string_view flag, const std::filesystem::path& folder,
+                      std::span<const std::string> inputs);
 
 struct Output {
   std::string_view flag;

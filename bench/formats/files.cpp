@@ -55,7 +55,7 @@ void write_file(const std::filesystem::path& path, std::string_view text) {
     if (const int error = put(path, text, std::ios::trunc)) cannot_write(error, path);
     return;
   }
-  const std::filesystem::path partial = path.string() + ".partial";
+  const std::filesystem::path partial = path.string() + kPartial;
   if (const int error = put(partial, text, std::ios::trunc)) {
     std::error_code ignored;
     std::filesystem::remove(partial, ignored);

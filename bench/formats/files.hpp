@@ -9,6 +9,9 @@ namespace ringside {
 
 inline constexpr size_t kLargestInputBytes = size_t{64} << 20;
 
+// Follows a file's name while it is being written.
+inline constexpr const char* kPartial = ".partial";
+
 // Throws InputError where the file is missing, unreadable or larger than `limit_bytes`.
 std::string read_file(const std::filesystem::path& path, size_t limit_bytes = kLargestInputBytes);
 

@@ -1,6 +1,8 @@
 """`ringside import`. The logs under data/import follow each tool's format strings, with made-up figures."""
 
+import csv
 import json
+import re
 import shutil
 
 import pytest
@@ -107,11 +109,13 @@ def test_follows_the_order_of_the_halves(load):
 )
 def test_prefixes_and_line_ends_change_nothing(load, text, flags):
     prefixes = ["[1,0]<stdout>:", "[job@1,0]<stdout>: ", " 0: ", "[0] ", "2026-01-05T10:00:00.123Z "]
+    prefixes += ["> ", ">", "> > 3: "]
     forms = [prefixed(text, prefix) for prefix in prefixes] + [
         "\ufeff" + text.replace("\n", "\r\n"),
         text.rstrip(),
     ]
     forms += [text.replace("  ", "\xa0 "), prefixed(text, "\x1b[0;32m").replace("\n", "\x1b[0m\n")]
+    forms += [re.sub("(?m)^#", mark, text) for mark in ("", r"\\#")] + [text.replace("#", "")]
     expected = load(text, *flags).cases
     for form in forms:
         done = load(form, *flags)
@@ -297,3 +301,157 @@ def test_ranks_with_one_bus_id_on_one_host_share_a_gpu(load):
     assert found == [False, False, False, True, True]
     done = ringside("compare", separate.out, shared.out, "--allow-single-runs")
     assert done.returncode == 2 and "shared a GPU" in done.stderr
+
+
+def rank_line(rank, host=None, pid=100, group=0):
+    place = f"{host or f'node{rank // 8}'} device {rank % 8} [0000:{rank % 8:02x}:00]"
+    return f"#  Rank {rank:2} Group {group:2} Pid {pid + rank} on {place} H100\n"
+
+
+def parts_of(ranks, listed, program="all_reduce", algbw=200.0):
+    """A run's opening, Rank lines, header, row and footer. An item of `listed` is a rank or a line."""
+    factor = {"all_reduce": 2 * (ranks - 1) / ranks, "all_gather": (ranks - 1) / ranks, "broadcast": 1}[
+        program
+    ]
+    size = 1024 * (ranks if program == "all_gather" else 1)
+    half = f"9.00 {algbw:.2f} {algbw * factor:.2f} 0"
+    lines = NCCL.replace("all_reduce", program).splitlines(keepends=True)
+    return [
+        "".join(lines[:5]),
+        "".join(each if isinstance(each, str) else rank_line(each) for each in listed),
+        "".join(lines[7:11]),
+        f"{size} 256 float sum 0 {half} {half}\n",
+        "".join(lines[13:]),
+    ]
+
+
+def table(*shape, **options):
+    return "".join(parts_of(*shape, **options))
+
+
+@pytest.mark.parametrize(
+    ("ranks", "listed", "program"),
+    [
+        (16, [0, 7, 8, 15], "all_reduce"),
+        (16, [0, "...\n", 15], "broadcast"),
+        (16, [14, 15], "all_gather"),
+        (16, [0, 1, 2], "all_reduce"),
+        (16, [0, 8, "# ...\n"], "all_reduce"),
+        (512, [0, 1], "all_gather"),
+        (512, [0, 511], "all_reduce"),
+        (3, [0, rank_line(1)[1:], rank_line(2)[3:]], "broadcast"),
+        (2, [0, 0, 1, 1], "broadcast"),
+    ],
+)
+def test_a_shortened_list_of_ranks_gives_the_true_count(load, ranks, listed, program):
+    text = table(ranks, listed, program)
+    for flags in ([], ["--ranks", ranks]):
+        done = load(text, *flags)
+        assert (done.returncode, done.report["run"]["ranks"]) == (0, ranks)
+        assert f"/ranks={ranks}/" in done.cases[0]["id"]
+    done = load(text, "--ranks", ranks - 1)
+    assert done.returncode == 2 and f"--ranks says {ranks - 1}" in done.stderr
+
+
+def test_a_rank_count_that_the_log_leaves_open_is_asked_for(load):
+    for text in (table(512, [0, 1]), table(512, [0, 1, "\u2026\n"], "broadcast")):
+        done = load(text)
+        assert done.returncode == 2 and "stop short" in done.stderr and "pass --ranks" in done.stderr
+        assert load(text, "--ranks", 512).report["run"]["ranks"] == 512
+    assert "groups cannot be told" in load(table(8, [0, rank_line(15, group=1)])).stderr
+    assert "are of all_gather among 8 ranks" in load(table(8, [0, 9], "all_gather")).stderr
+
+
+@pytest.mark.parametrize("order", ["0101010101", "0011010101", "0001110101", "0000111110", "0000011111"])
+@pytest.mark.parametrize("flags", [[], ["--ranks", 2]])
+def test_copies_that_are_each_rank_0_are_refused_with_the_cause(load, order, flags):
+    copies = [parts_of(1, [rank_line(0, host)]) for host in ("node1", "node2")]
+    done = load("".join(copies[int(which)].pop(0) for which in order), *flags)
+    assert done.returncode == 2 and not done.out.exists()
+    assert "each rank 0" in done.stderr and "without MPI" in done.stderr and "no network" in done.stderr
+
+
+def test_copies_of_several_gpus_are_told_from_a_series_of_runs(load):
+    first, second = (parts_of(2, [rank_line(rank, host) for rank in (0, 1)]) for host in ("a", "b"))
+    assert "each rank 0" in load("".join(a + b for a, b in zip(first, second, strict=True))).stderr
+    done = load("".join(first + second))
+    assert done.returncode == 0 and "each table is of one host, so no network was measured" in done.stderr
+    for crashed_after in (1, 2, 3, 4):
+        done = load("".join(first[:crashed_after] + second))
+        assert done.returncode == 5 and "each rank 0" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "# OSU MPI_Put Bandwidth Test v7.3\n",
+        "# OSU MPI_Get-CUDA Latency Test v5.8\n",
+        "OSU MPI_Put Bi-Directional Bandwidth Test\n",
+        "# Window creation: MPI_Win_create\n",
+    ],
+)
+def test_osus_one_sided_tests_are_left_out(load, title):
+    text = title + "# Synchronization: MPI_Win_fence\n# Size   Bandwidth (MB/s)\n2048   700.00\n"
+    done = load(text)
+    assert done.returncode == 2 and "left out" in done.stderr
+    done = load(OSU + text, "--ranks", 4)
+    assert (done.returncode, done.cases) == (0, load(OSU, "--ranks", 4).cases)
+    assert done.stderr.count("left out") == 1
+
+
+def test_osus_percentiles_are_kept_and_missing_figures_are_unknown(load):
+    def figures(columns, row):
+        done = load(f"# OSU MPI Latency Test v7.4\n# Size  Avg Latency(us) {columns}\n1000 5.00 {row}\n")
+        (cells,) = csv.DictReader((done.out / "cases.csv").open())
+        return done, {name[8:]: cell for name, cell in cells.items() if name.startswith("time_us_") and cell}
+
+    plain, shown = figures("", "")
+    assert shown == {"p50": "5", "mean": "5"}
+    assert plain.cases[0]["resolved"]["unknown"] == "min,max,p99,p25,p75,stddev"
+    tails, shown = figures("P50 Tail Lat(us)  P90 Tail Lat(us)  P99 Tail Lat(us)", "4.00 6.50 30.00")
+    assert shown == {"p50": "4", "mean": "5", "p99": "30"}
+    (result,) = tails.cases
+    assert (result["time_us"]["p99"], result["resolved"]["p90_us"], result["algbw_gb_s"]) == (30, 6.5, 0.25)
+    assert ringside("compare", plain.out, tails.out, "--allow-single-runs").returncode == 2
+
+
+def test_several_files_are_read_as_one(tmp_path):
+    def load_all(*texts, flags=()):
+        out = tmp_path / f"out{len(list(tmp_path.glob('out*')))}"
+        paths = [tmp_path / f"{number}.log" for number in range(len(texts))]
+        for path, text in zip(paths, texts, strict=True):
+            path.write_text(text)
+        done = ringside("import", *paths, "--out", out, *flags)
+        reports = [json.loads(path.read_text()) for path in sorted(out.glob("**/report.json"))]
+        return done, [len(report["cases"]) for report in reports]
+
+    done, cases = load_all(NCCL, NCCL_JSON, EP, OSU.replace("MPI-CUDA", "MPI_Put"))
+    assert (done.returncode, cases) == (0, [7]) and "3.log: left out" in done.stderr
+    assert load_all(NCCL, NCCL.replace("10.00", "10.10"))[1] == [4, 4]
+    unnamed = re.sub(".*Collective.*", "", NCCL)
+    assert load_all(unnamed, unnamed + "\n", flags=["--op", "all_reduce,reduce"])[1] == [8]
+    done, cases = load_all(EP, NCCL[: NCCL.index("# Out")])
+    assert (done.returncode, cases) == (5, [5]) and "1.log: the log was cut off" in done.stdout
+    for second, cause in [(NCCL, "1.log is the same log as"), ("a list\n", "1.log: it holds no output")]:
+        done, cases = load_all(NCCL, second)
+        assert (done.returncode, cases) == (2, []) and cause in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("report.json", NCCL_JSON), ("steps.csv", NCCL), ("cases.csv.partial", NCCL), ("2/cases.csv", NCCL * 2)],
+    ids=lambda value: value[:11],
+)
+def test_never_overwrites_its_input(tmp_path, name, text):
+    log = tmp_path / "run" / name
+    log.parent.mkdir(parents=True)
+    log.write_text(text)
+    (tmp_path / "link").symlink_to(log)
+    (tmp_path / "alias").symlink_to(tmp_path / "run")
+    for given, out in [(log, "run"), ("link", "run/"), (f"run/{name}", "alias"), (log, "new/../run")]:
+        done = ringside("import", given, "--out", out, "--overwrite", cwd=tmp_path)
+        assert done.returncode == 2 and "would overwrite an input" in done.stderr
+    assert [path for path in (tmp_path / "run").rglob("*") if path.is_file()] == [log]
+    assert log.read_text() == text
+    beside = log.rename(tmp_path / "run" / "tool.log")
+    assert ringside("import", beside, "--out", tmp_path / "run", "--overwrite").returncode == 0

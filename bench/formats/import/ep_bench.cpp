@@ -10,7 +10,7 @@ namespace {
 struct Run {
   Case spec;
   std::optional<StandIn> stand_in;
-  std::optional<Summary> total_us;
+  std::optional<LoggedTime> total_us;
   CaseResult parts;  // its phases and kernels
   bool in_kernel_section = false;
   bool ended = false;
@@ -47,8 +47,9 @@ void read_figures(const LogLine& line, Run& run) {
   const auto min = line.number_after("min=");
   const auto max = line.number_after("max=");
   if (!mean || !min || !max || !line.ended) return;
-  const Summary time_us = one_sample(*mean, *min, *max);
-  if (line.has("Total (D+C)")) run.total_us = time_us;
+  const LoggedTime logged{.mean = *mean, .min = min, .max = max};
+  const Summary time_us = summary_of(logged);
+  if (line.has("Total (D+C)")) run.total_us = logged;
   if (!line.has("Dispatch") && !line.has("Combine")) return;
   const std::string phase = line.has("Dispatch") ? "dispatch" : "combine";
   if (run.in_kernel_section) {
@@ -73,8 +74,7 @@ void add_run(const std::optional<Run>& run, Importer& importer) {
   if (run->total_us && whole) {
     CaseResult result =
         importer.make_case(c, run->stand_in ? kStandInSource : "mscclpp_ep_bench",
-                           runs_on_gpu(c) ? TimerKind::Events : TimerKind::Host, run->total_us->mean);
-    result.time_us = run->total_us;
+                           runs_on_gpu(c) ? TimerKind::Events : TimerKind::Host, *run->total_us);
     result.phases = run->parts.phases;
     result.kernels = run->parts.kernels;
     result.resolved.emplace_back("validated", run->stand_in.has_value());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,5 +25,8 @@ struct Imported {
 
 // Throws InputError that names `source`.
 Imported import_text(std::string_view text, std::string_view source, const ImportHints& hints);
+
+// The tables of all the files, in order. Throws InputError that names the file.
+Imported import_files(std::span<const std::string> paths, const ImportHints& hints);
 
 }  // namespace ringside

@@ -2,9 +2,54 @@
 
 #include <fmt/format.h>
 
+#include <map>
+
+#include "bench/formats/files.hpp"
 #include "bench/model/axes.hpp"
 
 namespace ringside {
+namespace {
+
+// Not the median, where the mean is the case's time.
+std::string unknown_figures(const LoggedTime& time_us) {
+  std::string names;
+  for (const auto& [name, figure] : {std::pair{"min,", time_us.min},
+                                     {"max,", time_us.max},
+                                     {"p99,", time_us.p99},
+                                     {"p25,", time_us.p25},
+                                     {"p75,", time_us.p75}}) {
+    if (!figure) names += name;
+  }
+  return names + "stddev";
+}
+
+}  // namespace
+
+void Importer::read(std::string_view text, std::string_view source) {
+  source_ = source;
+  noted_ = false;
+  try {
+    const size_t tables = result_.tables.size();
+    read_tables(text);
+    if (result_.tables.size() == tables && !noted_)
+      throw InputError("it holds no output of nccl-tests, rccl-tests, OSU or mscclpp_ep_bench");
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", source, error.what()));
+  }
+}
+
+void Importer::read_tables(std::string_view text) {
+  if (text.find('\0') != std::string_view::npos)
+    throw InputError("it is not UTF-8 text; unpack it, or save it as UTF-8");
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  if (trim(text).starts_with('{')) return read_nccl_tests_json(text, *this);
+  const std::vector<LogLine> lines = log_lines(text);
+  for (const auto read_tool : {read_nccl_tests, read_osu, read_ep_bench}) read_tool(lines, *this);
+}
+
+std::string Importer::in_file(const std::string& text) const {
+  return several_files_ ? source_ + ": " + text : text;
+}
 
 Op Importer::op_for(std::optional<Op> named) {
   const std::vector<Op>& ops = hints_.ops;
@@ -28,7 +73,8 @@ int Importer::ranks_for(int named) const {
   return ranks;
 }
 
-CaseResult Importer::make_case(Case c, std::string_view tool, TimerKind timer, double time_us) const {
+CaseResult Importer::make_case(Case c, std::string_view tool, TimerKind timer,
+                               const LoggedTime& time_us) const {
   c.mode = hints_.mode.value_or(c.mode);
   CaseResult result{.id = case_id(c), .resolved = {{"source", std::string(tool)}}};
   c.timer = timer;  // after the id, which is to be that of our own default case
@@ -38,12 +84,14 @@ CaseResult Importer::make_case(Case c, std::string_view tool, TimerKind timer, d
     return field.first == "seed" || field.first == "precision" || (whole != nullptr && *whole < 0);
   });
   result.timer = timer;
-  result.time_us = one_sample(time_us);
-  result.rank_mean_us = time_us;
+  const Summary summary = summary_of(time_us);
+  result.time_us = summary;
+  result.resolved.emplace_back("unknown", unknown_figures(time_us));
+  result.rank_mean_us = time_us.mean;
   result.samples = 1;
   const int64_t size_bytes = extent_of(c, c.ranks).size_bytes;
-  if (size_bytes > 0 && time_us > 0) {
-    const double algbw_gb_s = static_cast<double>(size_bytes) / time_us / 1e3;
+  if (size_bytes > 0 && summary.p50 > 0) {
+    const double algbw_gb_s = static_cast<double>(size_bytes) / summary.p50 / 1e3;
     result.algbw_gb_s = algbw_gb_s;
     result.busbw_gb_s = algbw_gb_s * bus_factor(c.op, c.ranks);
   }
@@ -53,8 +101,9 @@ CaseResult Importer::make_case(Case c, std::string_view tool, TimerKind timer, d
 void Importer::note(const std::string& text) {
   constexpr size_t kMostNotes = 50;
   std::vector<std::string>& notes = result_.notes;
-  if (notes.size() < kMostNotes && std::find(notes.begin(), notes.end(), text) == notes.end())
-    notes.push_back(text);
+  noted_ = true;
+  if (notes.size() < kMostNotes && std::find(notes.begin(), notes.end(), in_file(text)) == notes.end())
+    notes.push_back(in_file(text));
 }
 
 void Importer::add(Report table) {
@@ -63,19 +112,18 @@ void Importer::add(Report table) {
       worsen(table, RunStatus::WrongData, result.id + ": " + result.reason);
   }
   if (table.cases.empty()) worsen(table, RunStatus::Incomplete, "a table has no rows");
+  if (table.status != RunStatus::Ok) table.reason = in_file(table.reason);
   result_.tables.push_back(std::move(table));
 }
 
 Imported Importer::finish() {
+  const std::string place = several_files_ ? "" : source_ + ": ";
   if (hints_.ops.size() > 1 && hints_.ops.size() != unnamed_tables_) {
-    throw InputError(
-        fmt::format("--op lists {} operations, but {} tables name none", hints_.ops.size(), unnamed_tables_));
-  }
-  if (result_.tables.empty() && !result_.notes.empty()) {
-    throw InputError(fmt::format("nothing can be imported: {}", fmt::join(result_.notes, "; ")));
+    throw InputError(fmt::format("{}--op lists {} operations, but {} tables name none", place,
+                                 hints_.ops.size(), unnamed_tables_));
   }
   if (result_.tables.empty())
-    throw InputError("it holds no output of nccl-tests, rccl-tests, OSU or mscclpp_ep_bench");
+    throw InputError(fmt::format("{}nothing can be imported: {}", place, fmt::join(result_.notes, "; ")));
   return std::move(result_);
 }
 
@@ -83,16 +131,18 @@ Case imported_case(Op op, BackendKind backend, int ranks) {
   return {.ranks = ranks, .op = op, .backend = backend, .warmup = -1, .iterations = -1, .batch = -1};
 }
 
-Summary one_sample(double time_us) { return one_sample(time_us, time_us, time_us); }
-
-Summary one_sample(double time_us, double min_us, double max_us) {
-  return {.p50 = time_us,
-          .mean = time_us,
-          .min = min_us,
-          .max = max_us,
-          .p99 = max_us,
-          .p25 = time_us,
-          .p75 = time_us};
+Summary summary_of(const LoggedTime& time_us) {
+  const double p50 = time_us.p50.value_or(time_us.mean);
+  const double p25 = time_us.p25.value_or(p50);
+  const double p75 = time_us.p75.value_or(p50);
+  const double max = time_us.max.value_or(std::max({time_us.mean, p75, time_us.p99.value_or(p75)}));
+  return {.p50 = p50,
+          .mean = time_us.mean,
+          .min = time_us.min.value_or(std::min(time_us.mean, p25)),
+          .max = max,
+          .p99 = time_us.p99.value_or(max),
+          .p25 = p25,
+          .p75 = p75};
 }
 
 void mark_wrong(CaseResult& result, int64_t wrong, std::string reason) {
@@ -100,21 +150,24 @@ void mark_wrong(CaseResult& result, int64_t wrong, std::string reason) {
 }
 
 Imported import_text(std::string_view text, std::string_view source, const ImportHints& hints) {
-  try {
-    if (text.find('\0') != std::string_view::npos)
-      throw InputError("it is not UTF-8 text; unpack it, or save it as UTF-8");
-    if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-    Importer importer(hints);
-    if (trim(text).starts_with('{')) {
-      read_nccl_tests_json(text, importer);
-    } else {
-      const std::vector<LogLine> lines = log_lines(text);
-      for (const auto read : {read_nccl_tests, read_osu, read_ep_bench}) read(lines, importer);
+  Importer importer(hints, false);
+  importer.read(text, source);
+  return importer.finish();
+}
+
+Imported import_files(std::span<const std::string> paths, const ImportHints& hints) {
+  constexpr size_t kLargestLogBytes = size_t{1} << 30;
+  Importer importer(hints, paths.size() > 1);
+  std::map<size_t, std::string_view> by_digest;
+  for (const std::string& path : paths) {
+    const std::string text = read_file(path, kLargestLogBytes);
+    importer.read(text, path);
+    if (const auto [first, fresh] = by_digest.emplace(std::hash<std::string>{}(text), path); !fresh) {
+      throw InputError(fmt::format(
+          "{} is the same log as {}, and would pass for another launch; give it once", path, first->second));
     }
-    return importer.finish();
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", source, error.what()));
   }
+  return importer.finish();
 }
 
 }  // namespace ringside

@@ -38,11 +38,16 @@ std::string without_tags(std::string_view line) {
   return kept;
 }
 
-// Takes off "[0]", "[pod/name]", "12:", a date or time, and "host:" in front of a table's line.
+// Takes off "[0]", "[pod/name]", "12:", a date or time, and "host:" in front of a table's line, and the marks
+// with which a mail or Markdown quotes it.
 std::string_view without_prefixes(std::string_view line) {
   constexpr int kMostPrefixes = 16;
   for (int taken = 0; taken < kMostPrefixes; ++taken) {
     const std::string_view rest = line.substr(std::min(line.find_first_not_of(kBlank), line.size()));
+    if (rest.starts_with('>') || rest.starts_with("\\#")) {
+      line = rest.substr(1);
+      continue;
+    }
     const size_t bracket = rest.starts_with('[') ? rest.find(']') : kNone;
     const std::string_view word = rest.substr(0, bracket != kNone ? bracket + 1 : rest.find_first_of(kBlank));
     const std::string_view next = trim(rest.substr(word.size()));
@@ -83,6 +88,10 @@ std::string_view before_logging(std::string_view text, const std::set<std::strin
 }
 
 }  // namespace
+
+bool LogLine::is_comment() const { return trim(text).starts_with('#'); }
+
+std::string_view LogLine::unmarked() const { return is_comment() ? after("#") : trim(text); }
 
 std::string_view LogLine::after(std::string_view label) const {
   const size_t at = text.find(label);

@@ -14,6 +14,9 @@ struct LogLine {
   bool ended = true;  // false for a last line with no line end
 
   [[nodiscard]] bool has(std::string_view part) const { return text.find(part) != std::string::npos; }
+  [[nodiscard]] bool is_comment() const;
+  // The trimmed text, less a comment's mark, which pasting often loses.
+  [[nodiscard]] std::string_view unmarked() const;
   // The trimmed text that follows `label`; empty where the line lacks it.
   [[nodiscard]] std::string_view after(std::string_view label) const;
   // The number that follows `label`.

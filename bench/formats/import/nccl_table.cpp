@@ -5,6 +5,8 @@
 #include <cmath>
 #include <map>
 
+#include "bench/formats/import/nccl_ranks.hpp"
+
 namespace ringside {
 namespace {
 
@@ -69,8 +71,7 @@ void check_hints(const NcclTiming& row, Case c, int ranks, Importer& importer) {
 }
 
 bool take_types(const NcclTiming& row, Case& c, Importer& importer) {
-  const auto dtype =
-      find_name<DataType>(kTypes, row.type.starts_with("fp8_") ? "f8" + row.type.substr(4) : row.type);
+  const auto dtype = nccl_type(row.type);
   const auto reduce_op = reduces(c.op) ? find_name<ReduceOp>(kNames<ReduceOp>, row.redop) : ReduceOp::Sum;
   if (dtype && !reduce_op && (row.redop.empty() || row.redop == "none")) {
     throw InputError(
@@ -95,14 +96,12 @@ CaseResult case_of(const NcclTiming& row, Case c, int group_ranks, bool stand_in
     c.count = row.size_bytes / extent_of(c, group_ranks).size_bytes;
   }
   const std::string_view original = row.cpu_time ? "nccl-tests cputime" : "nccl-tests";
-  CaseResult result =
-      importer.make_case(c, stand_in ? kStandInSource : original, TimerKind::Host, row.time_us);
+  LoggedTime time_us{row.time_us};
+  if (const std::optional<Summary>& each = row.iterations_us)
+    time_us = {.mean = row.time_us, .min = each->min, .max = each->max, .p99 = each->p99};
+  CaseResult result = importer.make_case(c, stand_in ? kStandInSource : original, TimerKind::Host, time_us);
   result.algbw_gb_s = row.algbw_gb_s;
   result.busbw_gb_s = row.busbw_gb_s;
-  if (row.iterations_us) {
-    result.time_us = one_sample(row.time_us, row.iterations_us->min, row.iterations_us->max);
-    result.time_us->p99 = row.iterations_us->p99;
-  }
   result.resolved.emplace_back("validated", stand_in || row.wrong.has_value());
   result.resolved.insert(result.resolved.end(), row.resolved.begin(), row.resolved.end());
   if (const double wrong = row.wrong.value_or(0); wrong > 0) {
@@ -119,13 +118,14 @@ std::string nccl_version_text(int code) {
   return fmt::format("{}.{}.{}", code / major_unit, code % major_unit / 100, code % 100);
 }
 
+std::optional<DataType> nccl_type(const std::string& name) {
+  return find_name<DataType>(kTypes, name.starts_with("fp8_") ? "f8" + name.substr(4) : name);
+}
+
 void add_nccl_table(NcclTable table, Importer& importer) {
   Report& report = table.report;
-  constexpr size_t kMostRanks = 1 << 24;
-  if (table.devices.size() * table.ranks_per_device > kMostRanks)
-    throw InputError(fmt::format("it has over {} ranks", kMostRanks));
+  report.run.ranks = listed_ranks(table);
   describe_machine(table, report.run);
-  report.run.ranks = static_cast<int>(table.devices.size()) * table.ranks_per_device;
   if (table.timings.empty()) return importer.add(std::move(report));
 
   const std::string program = table.program.substr(table.program.find_last_of("/\\") + 1);
@@ -138,7 +138,7 @@ void add_nccl_table(NcclTable table, Importer& importer) {
   const bool hinted = !named || report.run.ranks == 0;
   const Op op = importer.op_for(named);
   if (op > Op::SendRecv) throw InputError(fmt::format("nccl-tests has no {}", name_of(op)));
-  report.run.ranks = importer.ranks_for(report.run.ranks);
+  report.run.ranks = ranks_of(table, op, importer);
   Case c = imported_case(op, BackendKind::Nccl, report.run.ranks);
   if (table.stand_in) {
     c.backend = table.stand_in->backend;

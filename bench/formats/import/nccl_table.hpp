@@ -38,13 +38,17 @@ struct NcclTable {
   int batch = -1;
   bool graph = false;
   std::vector<NcclDevice> devices;
-  int ranks_per_device = 1;  // the JSON lists processes, and not their GPUs
+  bool list_trails_off = false;  // "..." follows the last device
+  int ranks_per_device = 1;      // the JSON lists processes, and not their GPUs
   std::vector<NcclTiming> timings;
   Report report{RunStatus::Ok};  // its status and versions
 };
 
 // From the number that NCCL gives: 22807 is "2.28.7".
 std::string nccl_version_text(int code);
+
+// Absent where Ringside lacks it.
+std::optional<DataType> nccl_type(const std::string& name);
 
 void add_nccl_table(NcclTable table, Importer& importer);
 

@@ -1,9 +1,12 @@
 // The text that nccl-tests and rccl-tests print.
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <set>
 #include <utility>
 
 #include "bench/formats/import/nccl_row.hpp"
+#include "bench/formats/import/separate_copies.hpp"
 
 namespace ringside {
 namespace {
@@ -17,6 +20,19 @@ bool is_mostly_numbers(std::span<const std::string_view> words) {
   return numbers >= 3 && 2 * static_cast<size_t>(numbers) > words.size();
 }
 
+bool is_device(const LogLine& line, std::span<const std::string_view> words) {
+  return words[0] == "Rank" && line.count_after("Rank") && line.has(" Pid ") && line.has(" on ");
+}
+
+bool is_title(const LogLine& line, std::span<const std::string_view> words) {
+  const auto is_half = [](std::string_view word) { return word == "out-of-place" || word == "in-place"; };
+  return is_half(words[0]) && (line.is_comment() || std::ranges::count_if(words, is_half) == 2);
+}
+
+bool is_ellipsis(std::string_view word) {
+  return word == "." || word.starts_with("..") || word.starts_with("\xE2\x80\xA6");
+}
+
 class Reader {
  public:
   explicit Reader(Importer& importer) : importer_(importer) {}
@@ -26,9 +42,19 @@ class Reader {
     if (line.has("Test timeout") || (line.has(": Test ") && line.has(" failure "))) {
       if (part_ == Part::None) reach(Part::Banner);
       worsen(table_.report, line.has("Test timeout") ? RunStatus::Timeout : RunStatus::Error, line.quoted());
-    } else if (words[0].starts_with('#')) {
-      read_comment(line, words_of(line.after("#")), earlier);
-    } else if (line.has("rccl-tests: Version")) {
+    } else if (!read_heading(line, words_of(line.unmarked()), earlier) && !line.is_comment()) {
+      read_plain(line, words);
+    }
+  }
+
+  void finish() {
+    finish_table();
+    copies_.finish(importer_);
+  }
+
+ private:
+  void read_plain(const LogLine& line, std::span<const std::string_view> words) {
+    if (line.has("rccl-tests: Version")) {
       table_.report.run.versions.emplace_back("rccl_tests", std::string(line.after("Version")));
     } else if (words.size() > 3 && words[0] == "bytes" && words[1] == "N") {
       throw InputError("it has the layout of nccl-tests before March 2019, which is not read");
@@ -42,19 +68,20 @@ class Reader {
     }
   }
 
-  void finish() {
+  void finish_table() {
     finish_row();
     if (part_ == Part::None) return;
     if (part_ != Part::Footer)
       worsen(table_.report, RunStatus::Incomplete, "the log was cut off before a table's footer");
     if (!has_header_ && !table_.timings.empty())
       worsen(table_.report, RunStatus::Incomplete, "the log begins after a table's header");
+    copies_.see_table(table_, importer_);
     add_nccl_table(std::exchange(table_, {}), importer_);
     layout_ = {};
+    listed_.clear();
     has_header_ = false;
   }
 
- private:
   // With no header above it, a line must look more like a row to be taken for one.
   [[nodiscard]] bool starts_row(std::span<const std::string_view> words) const {
     if (!NcclRow::begins(words)) return false;
@@ -62,9 +89,11 @@ class Reader {
            (words.size() >= 5 && (words[4] == "-1" || whole_in(words[4])));
   }
 
-  void read_comment(const LogLine& line, const std::vector<std::string_view>& words,
+  // Whether it is one of the lines that the tool prints as comments. They are known by their words, since
+  // pasting often loses the mark.
+  bool read_heading(const LogLine& line, const std::vector<std::string_view>& words,
                     std::span<const LogLine> earlier) {
-    if (words.empty()) return;
+    if (words.empty()) return false;
     Fields& versions = table_.report.run.versions;
     if (words.size() > 2 && words[0].ends_with("ccl-tests") && words[1] == "version") {
       reach(Part::Banner);
@@ -78,27 +107,35 @@ class Reader {
     } else if (line.has("Collective test concluded:") && table_.program.empty()) {
       table_.program = line.after("concluded:");
     } else if (words[0] == "nThread") {
+      copies_.see(SeparateCopies::Part::Settings);
       reach(Part::Settings);
       read_settings(line);
-    } else if (words[0] == "Rank" && line.has(" Pid ")) {
-      reach(Part::Devices);
+    } else if (is_device(line, words)) {
       read_device(line);
-    } else if (line.has("-place") && (words[0] == "out-of-place" || words[0] == "in-place")) {
+    } else if (part_ == Part::Devices && is_ellipsis(words[0])) {
+      table_.list_trails_off = true;
+    } else if (is_title(line, words)) {
       reach(Part::Title);
       layout_.in_place_first = words[0] == "in-place";
     } else if (words.size() > 3 && words[0] == "size" && words[1] == "count" && words[2] == "type") {
+      copies_.see(SeparateCopies::Part::Header);
       reach(Part::Header);
       check_width(line, words.size());
       layout_.columns.assign(words.begin(), words.end());
+      std::ranges::replace(layout_.columns, std::string("wrong"), std::string("#wrong"));
       has_header_ = true;
     } else if (words[0] == "(B)" && part_ == Part::Header && !line.has("(us)")) {
       throw InputError(fmt::format("its times are not in microseconds ({})", line.quoted()));
     } else if (line.has("Out of bounds values") && (line.has("OK") || line.has("FAILED"))) {
+      copies_.see(SeparateCopies::Part::Footer);
       reach(Part::Footer);
       if (line.has("FAILED")) worsen(table_.report, RunStatus::WrongData, line.quoted());
     } else if (line.has("Avg bus bandwidth") && line.has("FAILED")) {
       worsen(table_.report, RunStatus::Error, line.quoted());
+    } else {
+      return false;
     }
+    return true;
   }
 
   void read_settings(const LogLine& line) {
@@ -113,14 +150,18 @@ class Reader {
   void read_device(const LogLine& line) {
     const std::string_view host = line.after(" on ");
     const std::string_view bus_id = line.after("[");
-    table_.devices.push_back({line.count_after("Rank").value_or(0), line.count_after("Group").value_or(0),
-                              std::string(host.substr(0, host.find_first_of(" \t"))),
-                              std::string(bus_id.substr(0, bus_id.find(']'))), std::string(line.after("]"))});
+    NcclDevice device{line.count_after("Rank").value_or(0), line.count_after("Group").value_or(0),
+                      std::string(host.substr(0, host.find_first_of(" \t"))),
+                      std::string(bus_id.substr(0, bus_id.find(']'))), std::string(line.after("]"))};
+    if (device.rank == 0) copies_.see_rank_zero(device.host, line.count_after(" Pid ").value_or(0));
+    reach(Part::Devices);
+    table_.list_trails_off = false;
+    if (listed_.insert(device.rank).second) table_.devices.push_back(std::move(device));
   }
 
   void reach(Part part) {
     finish_row();
-    if (part < part_ || (part == part_ && part != Part::Devices && part != Part::Rows)) finish();
+    if (part < part_ || (part == part_ && part != Part::Devices && part != Part::Rows)) finish_table();
     part_ = part;
   }
 
@@ -136,7 +177,9 @@ class Reader {
   Importer& importer_;
   Part part_ = Part::None;
   NcclTable table_;
+  std::set<int> listed_;  // its ranks
   NcclLayout layout_;
+  SeparateCopies copies_;
   bool has_header_ = false;
   std::optional<NcclRow> row_;
 };

@@ -1,6 +1,7 @@
 // The text that the OSU Micro-Benchmarks print.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "bench/formats/import/importer.hpp"
@@ -30,6 +31,13 @@ constexpr std::array kTests{
     Test{"Bandwidth", Op::SendRecv, "osu_bw"},
     Test{"Bi-Directional Bandwidth", Op::SendRecv, "osu_bibw"}};
 
+// What follows "OSU" in a title. The one-sided tests have their call there, as in "MPI_Put".
+constexpr auto kBuilds = name_list("", "-CUDA", "-ROCM", "-OPENACC", "-SYCL", "-MANAGED");
+
+bool is_library(std::string_view word, std::string_view name) {
+  return word.starts_with(name) && std::ranges::count(kBuilds, word.substr(name.size())) > 0;
+}
+
 // OSU prints no footer, so a launcher's complaint is often the only sign that a table is short.
 constexpr auto kComplaints = name_list(
     "mpirun noticed", "mpirun detected", "prterun noticed", "prterun detected", "srun: error",
@@ -45,6 +53,39 @@ std::vector<std::string> column_names(std::string_view header) {
   }
   names.pop_back();
   return names;
+}
+
+// Titles and headers are known by their words, since pasting often loses a comment's mark.
+bool is_title(const LogLine& line) {
+  return line.unmarked().starts_with("OSU ") && (line.is_comment() || line.has(" Test"));
+}
+
+bool is_header(const LogLine& line) {
+  const std::string_view text = line.unmarked();
+  return (line.is_comment() || text.starts_with("Size ") || text.starts_with("Size\t") ||
+          text.starts_with("Avg Latency")) &&
+         (line.has("Latency(us)") || line.has("Latency (us)") || line.has("(MB/s)"));
+}
+
+bool is_one_sided(const LogLine& line) {
+  return line.unmarked().starts_with("Window creation:") ||
+         line.unmarked().starts_with("Synchronization: MPI_Win");
+}
+
+// From a column such as "P99TailLat(us)". Those that a summary has no place for go into `others`.
+void take_percentile(std::string_view column, double value, LoggedTime& time_us, Fields& others) {
+  const size_t end = column.find("Tail");
+  if (!column.starts_with('P') || end == std::string_view::npos) return;
+  const std::string_view percent = column.substr(1, end - 1);
+  if (column.ends_with("(MB/s)")) {
+    others.emplace_back(fmt::format("p{}_mb_s", percent), value);
+  } else if (percent == "25" || percent == "75") {
+    (percent == "25" ? time_us.p25 : time_us.p75) = value;
+  } else if (percent == "50" || percent == "99") {
+    (percent == "50" ? time_us.p50 : time_us.p99) = value;
+  } else {
+    others.emplace_back(fmt::format("p{}_us", percent), value);
+  }
 }
 
 // Loosely, so that a garbled row is reported rather than passed over.
@@ -70,22 +111,20 @@ class Reader {
 
   void read(const LogLine& line) {
     const auto words = words_of(line.text);
-    const bool comment = words[0].starts_with('#');
-    const bool header =
-        comment && (line.has("Latency(us)") || line.has("Latency (us)") || line.has("(MB/s)"));
-    if (comment && line.after("#").starts_with("OSU ")) return read_title(line);
+    const bool header = is_header(line);
+    if (is_title(line)) return read_title(line);
+    if (is_one_sided(line) && !(table_ && table_->unsupported)) return leave_out("a one-sided test of OSU's");
     if (header && !table_) table_ = std::make_unique<Table>();
     if (!table_) return;
     if (header) {
-      table_->columns = column_names(line.after("#"));
+      table_->columns = column_names(line.unmarked());
       check_width(line, table_->columns.size());
-    } else if (comment) {
-      read_comment(line, *table_);
-    } else if (looks_like_row(words) && !table_->columns.empty() && !table_->unsupported) {
+    } else if (line.has("nThread") || (line.has("ccl-tests") && line.is_comment())) {
+      finish();
+    } else if (!table_->unsupported && !looks_like_row(words)) {
+      read_remark(line, *table_);
+    } else if (!table_->unsupported && !table_->columns.empty()) {
       read_row(line, words, *table_);
-    } else if (std::any_of(kComplaints.begin(), kComplaints.end(),
-                           [&](auto text) { return line.has(text); })) {
-      worsen(table_->report, RunStatus::Error, line.quoted());
     }
   }
 
@@ -95,34 +134,41 @@ class Reader {
   }
 
  private:
-  void read_title(const LogLine& line) {
+  // Its rows are passed over.
+  void leave_out(const std::string& what) {
     finish();
     table_ = std::make_unique<Table>();
-    Table& table = *table_;
+    table_->unsupported = true;
+    importer_.note(fmt::format("left out {}, which is not one of Ringside's operations", what));
+  }
+
+  void read_title(const LogLine& line) {
     const std::string_view rest = line.after("OSU ");
     const std::string_view library = rest.substr(0, rest.find(' '));
     const std::string_view title = trim(rest.substr(library.size(), rest.find(" Test") - library.size()));
     const auto* test =
         std::find_if(kTests.begin(), kTests.end(), [&](const Test& each) { return each.title == title; });
-    table.unsupported = test == kTests.end() || !(library.starts_with("MPI") || library.starts_with("NCCL"));
-    if (table.unsupported)
-      return importer_.note(
-          fmt::format("left out 'OSU {}', which is not one of Ringside's operations", rest));
+    const bool on_nccl = is_library(library, "NCCL") || is_library(library, "RCCL");
+    if (test == kTests.end() || !(on_nccl || is_library(library, "MPI")))
+      return leave_out(fmt::format("'OSU {}'", rest));
+    finish();
+    table_ = std::make_unique<Table>();
+    Table& table = *table_;
     table.test = test;
-    if (library.starts_with("NCCL")) table.backend = BackendKind::Nccl;
+    if (on_nccl) table.backend = BackendKind::Nccl;
     if (library != "MPI") table.memory = Memory::Device;
     if (line.has("Test v")) table.report.run.versions.emplace_back("osu", std::string(line.after("Test v")));
   }
 
-  void read_comment(const LogLine& line, Table& table) {
-    if (line.has("Datatype:")) {
+  static void read_remark(const LogLine& line, Table& table) {
+    if (line.unmarked().starts_with("Datatype:")) {
       if (!line.has("MPI_CHAR") && !line.has("MPI_INT") && !line.has("MPI_FLOAT"))
         throw InputError("unknown datatype at " + line.quoted());
       table.dtype = line.has("MPI_CHAR") ? DataType::I8 : line.has("MPI_INT") ? DataType::I32 : DataType::F32;
     } else if (line.has("Send Buffer on")) {
       table.memory = line.has("DEVICE") || line.has("MANAGED") ? Memory::Device : Memory::Host;
-    } else if (line.has("nThread") || line.has("ccl-tests")) {
-      finish();
+    } else if (std::ranges::any_of(kComplaints, [&](auto text) { return line.has(text); })) {
+      worsen(table.report, RunStatus::Error, line.quoted());
     }
   }
 
@@ -162,9 +208,16 @@ class Reader {
     if (size % unit_bytes != 0)
       return importer_.note("left out the sizes that are not a whole number of elements for each rank");
     c.count = size / unit_bytes;
-    CaseResult result = importer_.make_case(c, tool, TimerKind::Host, time_us);
-    result.time_us = one_sample(time_us, number_in(cell("MinLatency(us)")).value_or(time_us),
-                                number_in(cell("MaxLatency(us)")).value_or(time_us));
+    LoggedTime logged{time_us, number_in(cell("MinLatency(us)")), number_in(cell("MaxLatency(us)"))};
+    Fields percentiles;
+    for (size_t at = 0; at < words.size(); ++at) {
+      if (const double value = number_in(words[at]).value_or(-1); value >= 0)
+        take_percentile(table.columns[at], value, logged, percentiles);
+    }
+    // The gate compares `p50`, and must not hold a median against another log's mean.
+    const std::string source = std::string(tool) + (logged.p50 ? " median" : "");
+    CaseResult result = importer_.make_case(c, source, TimerKind::Host, logged);
+    result.resolved.insert(result.resolved.end(), percentiles.begin(), percentiles.end());
     result.resolved.emplace_back("validated", !cell("Validation").empty());
     if (cell("Validation") == "Fail") mark_wrong(result, 1, "OSU's validation failed");
     table.report.cases.push_back(std::move(result));

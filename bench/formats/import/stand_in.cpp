@@ -12,6 +12,10 @@ constexpr std::string_view kNoGpu = "# No GPU is in use: these figures are of MP
 constexpr std::string_view kShared =
     "# Ranks share a GPU: these figures say nothing about NVLink or a network";
 
+bool has(const LogLine& line, std::string_view comment) {
+  return line.has(comment.substr(comment.find(' ') + 1));
+}
+
 }  // namespace
 
 std::string stand_in_comments(const Case& c, const RunInfo& run) {
@@ -27,14 +31,14 @@ std::string stand_in_comments(const Case& c, const RunInfo& run) {
 
 std::optional<StandIn> stand_in_ending(std::span<const LogLine> lines) {
   const auto take = [&](std::string_view comment) {
-    const bool found = !lines.empty() && lines.back().has(comment);
+    const bool found = !lines.empty() && has(lines.back(), comment);
     if (found) lines = lines.first(lines.size() - 1);
     return found;
   };
   StandIn stand_in;
   stand_in.shared_gpu = take(kShared);
   if (take(kNoGpu)) stand_in.memory = Memory::Host;
-  if (lines.empty() || !lines.back().has(kMeasured)) return std::nullopt;
+  if (lines.empty() || !has(lines.back(), kMeasured)) return std::nullopt;
   if (lines.back().has(kOnNccl)) stand_in.backend = BackendKind::Nccl;
   if (lines.back().has(kOnPeer)) stand_in.backend = BackendKind::Peer;
   return stand_in;
