@@ -2,7 +2,6 @@
 
 #include <cstring>
 #include <fstream>
-#include <set>
 
 #include "bench/analysis/replay/order.hpp"
 #include "bench/analysis/replay/profile.hpp"
@@ -71,13 +70,10 @@ class ReplayCommand : public Command {
 
   [[nodiscard]] JobLog read_logs() const {
     LogReader reader(options_);
-    std::set<fs::path> seen;
     for (const std::string& path : logs_) {
       std::ifstream file(path, std::ios::binary);
       if (!file) throw InputError(fmt::format("cannot read {}: {}", path, std::strerror(errno)));
       if (fs::is_directory(path)) throw InputError(fmt::format("{} is a folder; name the logs in it", path));
-      if (fs::is_regular_file(path) && !seen.insert(fs::canonical(path)).second)
-        throw InputError(fmt::format("{} is named twice", path));
       reader.read(file, path);
     }
     return reader.finish();

@@ -4,6 +4,7 @@
 #include <compare>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -52,6 +53,7 @@ struct LoggedHandle {
   std::string id;                // it, or else the next two, are the same at every end
   std::optional<size_t> parent;  // an earlier handle
   std::string split;
+  bool introduced = false;  // by an INIT line, which also makes its device certain
   LogPlace first;
   std::map<LoggedCall, int64_t> tally;  // with no peers, and with sends to every rank as one all_to_all
 };
@@ -60,6 +62,15 @@ struct LogEvent {
   size_t handle = 0;
   LoggedCall call;
   LogPlace place;
+};
+
+// Lines of one kind that report trouble.
+struct LogAlert {
+  std::string text;    // of the first
+  std::string origin;  // in NCCL's source
+  int64_t lines = 0;
+  LogPlace first;
+  std::set<std::string> hosts;
 };
 
 struct JobLog {
@@ -71,8 +82,12 @@ struct JobLog {
   int64_t torn_lines = 0;
   LogPlace first_torn;
   int64_t uneven_exchanges = 0;
+  int64_t partial_exchanges = 0;           // all-to-alls that have lost lines
   int64_t own_reductions = 0;              // calls with a reduction of the job's own making
   std::map<std::string, int64_t> unknown;  // calls that cannot be replayed, by name
+  std::vector<LogAlert> warnings;
+  LogAlert other_warnings;  // past the first few kinds
+  LogAlert sockets;
 
   [[nodiscard]] std::string text_of(const LogPlace& place) const {
     return files[place.file] + ":" + std::to_string(place.line);

@@ -302,7 +302,8 @@ def test_logs_that_would_miscount_are_refused_or_flagged(replay):
     assert "logs of 2 jobs that share no communicator" in replay(*whole_job(), *again).stderr
     assert "the log is from 8 ranks" in replay(*whole_job(), *again, flags=["--ranks", 4]).stderr
     assert "ranks: 8" in replay(*whole_job(), *again, flags=["--ranks", 8]).stdout
-    assert "makes one communicator again" in replay(*whole_job(), *whole_job()).stdout
+    namesakes = [[line.replace("comm 0x", "comm 0x7") for line in log] for log in whole_job()]
+    assert "makes one communicator again" in replay(*whole_job(), *namesakes).stdout
     repeats = call(0, "AllReduce", 8, 2).replace("\n", " [repeated 399x across cluster]\n")
     assert "RAY_DEDUP_LOGS=0" in replay([repeats]).stderr
 
@@ -319,3 +320,125 @@ def test_a_stray_send_does_not_shift_the_all_to_alls(replay):
     assert found == [("all_to_all", 900, 1), ("all_to_all", 8, 1), ("send_recv", 5, 1)]
     order = replay(*logs, flags=["--ordered"]).config.with_suffix(".order.json")
     assert [len(step["transfers"]) for step in json.loads(order.read_text())["steps"]] == [4, 16, 16]
+
+
+def summary(done):
+    return [(sweep["op"], sweep["count"], sweep["calls"]) for sweep in done.sweeps]
+
+
+def test_a_log_that_is_given_twice_is_refused(replay, tmp_path):
+    logs = whole_job()
+    bare = [log[3:] for log in logs]
+    redressed = ["> " + line.replace("\n", "\r\n") for line in bare[1]]
+    for given in (
+        [*logs, logs[2]],
+        [*logs, logs[2][:9]],
+        [logs[0] * 2],
+        [*bare, redressed],
+        [in_one_file(bare), bare[3]],
+    ):
+        done = replay(*given)
+        assert (done.returncode, done.sweeps) == (2, None) and "named twice, or is a copy" in done.stderr
+    (tmp_path / "soft").symlink_to(tmp_path / "1.log")
+    (tmp_path / "hard").hardlink_to(tmp_path / "1.log")
+    for link in ("soft", "hard"):
+        assert "named twice" in ringside("replay", tmp_path / "1.log", tmp_path / link).stderr
+    rotated = [part for log in logs for part in (log[:17], log[17:])]
+    assert replay(*rotated, ["loaded\n"], ["loaded\n"]).sweeps == TRAINING
+
+
+def test_warnings_and_sockets_get_a_line_each(replay):
+    def warn(rank, origin, text):
+        return "\n[2026-01-05 10:00:00] " + say(rank, text).replace("NCCL INFO", f"{origin} NCCL WARN")
+
+    logs = whole_job()
+    logs[0] += [say(0, "NET/Socket : Using [0]eth0:10.0.0.1<0>"), say(0, "Using network IB")]
+    assert not any(word in replay(*logs).stdout for word in ("NCCL WARN", "TCP sockets"))
+    logs[2] += [say(2, "Using network Socket"), say(2, "Channel 00/0 : 2[0] -> 0[0] [send] via NET/Socket/0")]
+    logs[1] += [warn(1, "net_ib.cc:9", "port 1 is down"), warn(1, "init.cc:5 (start)", "no driver")]
+    logs[3] += [warn(3, "net_ib.cc:9", "port 2 is down")]
+    done = replay(*logs)
+    lines = [line.replace(f"{done.config.parent}/", "") for line in done.stdout.splitlines()]
+    assert lines[2:5] == [
+        "# NCCL's network is TCP sockets, not RDMA: 2 lines from node1, the first at 2.log:44",
+        "# NCCL WARN in 2 lines from 2 hosts (node0, node1), the first at 1.log:45: port 1 is down",
+        "# NCCL WARN in 1 line from node0, the first at 1.log:47: no driver",
+    ]
+    assert done.sweeps == TRAINING
+    many = replay([*logs[0], *(warn(0, f"a.cc:{line}", "x") for line in range(50))]).stdout
+    assert many.count("NCCL WARN") == 11 and "other kinds in 40 lines" in many
+
+
+def numbered(line, rank):
+    return line.replace("\n", f" task 0 globalrank {rank}\n")
+
+
+@pytest.mark.parametrize("dress", [numbered, lambda line, rank: line], ids=["rccl", "nccl"])
+@pytest.mark.parametrize("processes", [1, 2])
+def test_a_thread_that_drives_several_gpus_is_several_ranks(replay, dress, processes):
+    lines = [
+        dress(call(rank * processes // 4, name, 8, 4, comm=0x10 + rank), rank)
+        for name in ("AllReduce", "AllGather", "AllReduce")
+        for rank in range(4)
+    ]
+    done = replay(lines)
+    assert "ranks: 4, with calls from 4" in done.stdout
+    assert summary(done) == [("all_gather", 8, 1), ("all_reduce", 8, 2)]
+    assert "agree: 3 steps on 1 communicator" in replay(lines, flags=["--ordered"]).stdout
+    assert summary(replay(lines[:-1])) == [("all_gather", 8, 1), ("all_reduce", 8, 1.75)]
+
+
+def test_a_rank_with_two_places_is_still_one_rank(replay):
+    def rank_log(rank, other_count):
+        layer = numbered(call(rank, "AllReduce", 8, 2, comm=0x20), rank % 2)
+        return [layer, numbered(call(rank, "AllReduce", other_count, 2, comm=0x30), rank // 2)]
+
+    assert "with calls from 1 in" in replay(rank_log(1, 900)).stdout
+    assert "with calls from 4 in" in replay(*(rank_log(rank, 8) for rank in range(4))).stdout
+
+
+def exchange(rank, count):
+    return [call(rank, name, count, 4, root=peer) for peer in range(4) for name in ("Send", "Recv")]
+
+
+def torn(line):
+    return line[: line.index(" count")] + "\n"
+
+
+@pytest.mark.parametrize("lost", [[0], [3], [7], [0, 1, 2], [2, 3, 4, 5], [1, 2, 3, 4, 5, 6, 7], [7, 8]])
+def test_an_all_to_all_with_torn_lines_stays_one(replay, lost):
+    def rank_log(rank):
+        shift = [call(rank, "Send", 5, 4, root=(rank + 1) % 4), call(rank, "Recv", 5, 4, root=(rank - 1) % 4)]
+        middle = exchange(rank, 64) + exchange(rank, 900)
+        middle = [torn(line) if rank == 2 and i in lost else line for i, line in enumerate(middle)]
+        return [init(rank, 0x10, rank, 4), *shift, *middle, *shift]
+
+    done = replay(in_one_file(map(rank_log, range(4))))
+    assert summary(done) == [("all_to_all", 900, 1), ("all_to_all", 64, 1), ("send_recv", 5, 2)]
+    assert "an all_to_all that has lost lines" in done.stdout
+
+
+def test_lines_that_were_written_over_make_no_sends_and_no_ranks(replay):
+    lines = exchange(0, 64) * 4
+    lines[9:11] = [lines[9].replace("stream 0x77\n", "str") + lines[10]]
+    lines[15] = "nod" + lines[15]
+    del lines[26:28], lines[10]
+    done = replay(lines)
+    assert summary(done) == [("all_to_all", 64, 4)] and "with calls from 1 in" in done.stdout
+
+
+def test_a_log_that_is_cut_within_all_to_alls_has_no_other_calls(replay):
+    assert summary(replay((exchange(1, 64) * 4)[3:-5])) == [("all_to_all", 64, 4)]
+
+
+def test_sends_beside_a_torn_line_stay_sends(replay):
+    logs = whole_job()
+    for log in logs:
+        log[4:] = [each for line in log[4:] for each in (line, torn(line))]
+    assert replay(*logs).sweeps == TRAINING
+
+
+@pytest.mark.skipif(not SAMPLES.exists(), reason="no samples")
+def test_the_torn_sample_has_only_all_to_alls(replay):
+    done = replay([(SAMPLES / "nccl_2.28.9_coll_sendrecv_torn_lines.log").read_text()])
+    assert sorted(found[:2] for found in summary(done)) == [("all_to_all", 256 << i) for i in range(8)]

@@ -1,6 +1,6 @@
 #include "bench/analysis/replay/profile.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
@@ -23,13 +23,41 @@ std::optional<Grouping::Kind> layout_of(size_t communicator, int size, const Job
   return {};
 }
 
+// "3 lines from 2 hosts (a, b), the first at job.log:7".
+std::string extent_text(const LogAlert& alert, const JobLog& log) {
+  constexpr size_t kMostNamed = 4;
+  std::vector<std::string_view> names(alert.hosts.begin(), alert.hosts.end());
+  if (names.size() > kMostNamed) {
+    names.resize(kMostNamed);
+    names.emplace_back("...");
+  }
+  const std::string hosts = names.size() < 2
+                                ? fmt::format("{}", fmt::join(names, ""))
+                                : fmt::format("{} hosts ({})", alert.hosts.size(), fmt::join(names, ", "));
+  return fmt::format("{} line{}{}{}, the first at {}", alert.lines, alert.lines == 1 ? "" : "s",
+                     hosts.empty() ? "" : " from ", hosts, log.text_of(alert.first));
+}
+
+void add_alerts(std::vector<std::string>& notes, const JobLog& log) {
+  if (log.sockets.lines > 0)
+    notes.push_back("NCCL's network is TCP sockets, not RDMA: " + extent_text(log.sockets, log));
+  for (const LogAlert& alert : log.warnings)
+    notes.push_back(fmt::format("NCCL WARN in {}: {}", extent_text(alert, log), alert.text));
+  if (log.other_warnings.lines > 0)
+    notes.push_back("NCCL WARN of other kinds in " + extent_text(log.other_warnings, log));
+}
+
 void add_notes(JobProfile& profile, const JobLog& log, const JobRanks& job,
                const std::set<int>& unplaced_sizes) {
   std::vector<std::string>& notes = profile.notes;
+  add_alerts(notes, log);
   if (log.torn_lines > 0) {
     notes.push_back(fmt::format("{} torn line{} left out, the first at {}", log.torn_lines,
                                 log.torn_lines == 1 ? " is" : "s are", log.text_of(log.first_torn)));
   }
+  if (log.partial_exchanges > 0)
+    notes.push_back(
+        fmt::format("counted as whole: {} x an all_to_all that has lost lines", log.partial_exchanges));
   for (const auto& [name, calls] : log.unknown)
     notes.push_back(fmt::format("left out, since Ringside lacks the call or its type: {} x {}", calls, name));
   if (log.own_reductions > 0)
@@ -53,7 +81,7 @@ void add_notes(JobProfile& profile, const JobLog& log, const JobRanks& job,
   const auto unnumbered = [](const LoggedHandle& handle) { return !handle.rank; };
   if (std::any_of(log.handles.begin(), log.handles.end(), unnumbered)) {
     notes.emplace_back(
-        "INIT lines are missing, so a rank is taken to be a process and the [device] in its lines; "
+        "INIT lines are missing, so the ranks are told apart by their processes, [device] and calls; "
         "NCCL_DEBUG_SUBSYS=INIT,COLL records them");
   }
   for (const int size : unplaced_sizes) {

@@ -128,8 +128,10 @@ std::optional<LogSource> parse_source(std::string_view before) {
       static_cast<size_t>(before.rend() - std::find_if_not(before.rbegin(), before.rend(), in_name));
   if (!device || !thread || !pid || start == before.size()) return {};
   const std::string_view tag = trim(before.substr(0, start));
+  const bool after_tag =
+      !tag.empty() && std::string_view(":])>").find(tag.back()) != kNone && before.find(kInfoMark) == kNone;
   return LogSource{before.substr(start), static_cast<int64_t>(*pid), static_cast<int>(*device),
-                   start == 0 || tag.ends_with(':') || tag.ends_with(']') || tag.ends_with(')')};
+                   start == 0 || after_tag};
 }
 
 bool looks_like_call(std::string_view text) {
@@ -155,6 +157,7 @@ std::optional<CallEntry> parse_call(std::string_view message) {
   cursor.expect("]");
   if (!cursor.whole() || root >= entry.ranks || count > kLargestCount / entry.ranks) return {};
   const std::string_view tail = message.substr(message.find(']'));
+  entry.text = message.substr(0, message.size() - tail.size());
   entry.stands_for_others = tail.find("[repeated ") != kNone;
   entry.rank = small_number_after(tail, " globalrank ");
   if (entry.rank >= entry.ranks) entry.rank.reset();

@@ -24,6 +24,7 @@ std::optional<LogSource> parse_source(std::string_view before);
 
 struct CallEntry {
   std::string_view name;
+  std::string_view text;           // as far as its ranks
   std::optional<LoggedCall> call;  // absent where the name or the type is not one that Ringside has
   bool own_reduction = false;
   bool stands_for_others = false;  // Ray has dropped the lines that were like it

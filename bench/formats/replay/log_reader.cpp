@@ -2,16 +2,29 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
+#include "bench/formats/replay/log_alerts.hpp"
 #include "bench/model/errors.hpp"
+#include "kernels/portable.hpp"
 
 namespace ringside {
 namespace {
 
 constexpr size_t kNone = std::string_view::npos;
+constexpr std::string_view kAnyMark = " NCCL ";
+constexpr size_t kLevelBytes = 5;  // of "INFO " or "CALL ", after which a message may begin with "NCCL"
 constexpr size_t kChunkBytes = size_t{1} << 20;
 constexpr size_t kMostHandles = 1'000'000;
 constexpr size_t kMostEvents = 20'000'000;
 constexpr size_t kMostUnknownNames = 20;
+
+// Whether `text` is that host after something else. Even at the start of a line, that may be the start of
+// a line that was written over.
+bool clings_to(std::string_view text, std::string_view host, bool starts_cleanly) {
+  return text.ends_with(host) &&
+         (!starts_cleanly || host.starts_with(text.substr(0, text.size() - host.size())));
+}
 
 }  // namespace
 
@@ -47,12 +60,31 @@ void LogReader::read(std::istream& text, const std::string& name) {
         "{} is not plain text; if it is compressed or UTF-16, convert it first or pipe it to /dev/stdin",
         name));
   }
+  end_file();
+}
+
+// By what the lines say, so that a copy is known under any name, prefixes and line ends, and within a file
+// that joins several logs.
+void LogReader::end_file() {
+  for (const size_t index : std::exchange(callers_, {})) {
+    Process& process = processes_[index];
+    const auto [earlier, fresh] = process.files.emplace(std::exchange(process.digest, 0), place_.file);
+    if (fresh) continue;
+    throw InputError(fmt::format("{} has the same calls of {}:{} as {}: one log is named twice, or is a copy",
+                                 log_.files.back(), log_.processes[index].host, log_.processes[index].pid,
+                                 log_.files[earlier->second]));
+  }
 }
 
 // Processes that share a file write into each other's lines, so a line may hold any number of messages.
 void LogReader::read_line(std::string_view line) {
   size_t mark = line.find(kInfoMark);
   bool torn = looks_like_call(line.substr(0, mark));
+  // Processes that write over each other can lose whole lines, and leave only two that run together.
+  const size_t first = line.find(kAnyMark);
+  tears_ +=
+      torn || (first != kNone && line.find(kAnyMark, first + kAnyMark.size() + kLevelBytes) != kNone) ? 1 : 0;
+  note_warning(line.substr(0, mark), place_, log_);
   for (size_t start = 0; mark != kNone;) {
     const size_t body = mark + kInfoMark.size();
     const size_t next = line.find(kInfoMark, body);
@@ -72,7 +104,11 @@ bool LogReader::read_message(std::string_view before, std::string_view message) 
     return true;
   }
   if (const std::optional<CommEntry> comm = parse_comm(message); comm && source) add_comm(*source, *comm);
-  return !looks_like_call(message);
+  note_sockets(before, message, place_, log_);
+  note_warning(message, place_, log_);
+  const bool torn = looks_like_call(message);
+  tears_ += torn ? 1 : 0;
+  return !torn;
 }
 
 // "-1node7" is node7 after a table's cell, if node7 has a process of that id.
@@ -82,8 +118,8 @@ size_t LogReader::process_of(const LogSource& source) {
   for (auto other = by_name_.lower_bound({source.pid, {}});
        found == by_name_.end() && other != by_name_.end() && other->first.first == source.pid; ++other) {
     std::string& host = log_.processes[other->second].host;
-    if (!source.starts_cleanly && source.host.ends_with(host)) return other->second;
-    if (processes_[other->second].named_cleanly || !host.ends_with(source.host)) continue;
+    if (clings_to(source.host, host, source.starts_cleanly)) return other->second;
+    if (!clings_to(host, source.host, processes_[other->second].named_cleanly)) continue;
     host = source.host;
     found = by_name_.emplace(name, other->second).first;
   }
@@ -125,7 +161,10 @@ void LogReader::add_call(const LogSource& source, const CallEntry& entry) {
   LoggedHandle& handle = log_.handles[index];
   if (!handle.rank) handle.rank = entry.rank;
   handles_[index].called = true;
-  handles_[index].tally.add(*entry.call, handle, log_);
+  handles_[index].tally.add(*entry.call, tears_, handle, log_);
+  size_t& digest = processes_[process].digest;
+  if (digest == 0) callers_.push_back(process);
+  digest = kernels::mix(digest, std::hash<std::string_view>{}(entry.text)) | 1;
   ++log_.calls;
   log_.own_reductions += entry.own_reduction ? 1 : 0;
   if (!options_.keep_order) return;
@@ -135,6 +174,20 @@ void LogReader::add_call(const LogSource& source, const CallEntry& entry) {
   log_.events.push_back({index, *entry.call, place_});
 }
 
+// Only a communicator that has gone can be made again at its address with its id, and only in its own log.
+void LogReader::refuse_repeat(size_t process, const CommEntry& entry) {
+  if (entry.id.empty() || !entry.split.empty()) return;
+  Process& own = processes_[process];
+  const auto [made, fresh] = own.made.try_emplace({entry.comm, entry.id, entry.rank}, handles_.size());
+  const size_t earlier = std::exchange(made->second, handles_.size());
+  if (fresh) return;
+  const auto live = own.handles.find(entry.comm);
+  const LogPlace& first = log_.handles[earlier].first;
+  if (first.file == place_.file && (live == own.handles.end() || live->second != earlier)) return;
+  throw InputError(fmt::format("{} makes the same communicator as {}: one log is named twice, or is a copy",
+                               log_.text_of(place_), log_.text_of(first)));
+}
+
 // An address is used again once its communicator has gone.
 void LogReader::add_comm(const LogSource& source, const CommEntry& entry) {
   const size_t process = process_of(source);
@@ -142,8 +195,10 @@ void LogReader::add_comm(const LogSource& source, const CommEntry& entry) {
   const auto found = live.find(entry.comm);
   const bool known = found != live.end() && log_.handles[found->second].ranks == entry.ranks &&
                      (entry.ends || !handles_[found->second].called);
+  if (!known && !entry.ends) refuse_repeat(process, entry);
   const size_t index = known ? found->second : open_handle(process, entry.comm, entry.ranks, source.device);
   LoggedHandle& handle = log_.handles[index];
+  handle.introduced = true;
   handle.rank = entry.rank;
   handle.device = entry.device.value_or(handle.device);
   if (entry.ends) {
@@ -157,7 +212,9 @@ void LogReader::add_comm(const LogSource& source, const CommEntry& entry) {
 }
 
 JobLog LogReader::finish() {
-  for (size_t i = 0; i < handles_.size(); ++i) handles_[i].tally.flush(log_.handles[i]);
+  SentSizes sizes;
+  for (size_t i = 0; i < handles_.size(); ++i) handles_[i].tally.end(tears_, log_.handles[i], sizes);
+  for (size_t i = 0; i < handles_.size(); ++i) handles_[i].tally.settle(sizes, log_.handles[i], log_);
   if (log_.calls > 0) return std::move(log_);
   const std::string files =
       log_.files.size() == 1 ? log_.files[0] : fmt::format("the {} files", log_.files.size());
