@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <functional>
 #include <set>
 
@@ -40,6 +41,16 @@ Column<CaseResult> field_column(std::string name, Fields CaseResult::*fields, st
   return {std::move(name), [fields, key](const CaseResult& c) { return cell(field_text(c.*fields, key)); }};
 }
 
+// An imported case names the figures that its log does not give.
+template <class Row>
+bool is_unknown(const Row& row, std::string_view figure) {
+  if constexpr (std::is_same_v<Row, CaseResult>) {
+    const std::string names = field_text(row.resolved, "unknown");
+    return std::ranges::count(split(names, ','), figure) > 0;
+  }
+  return false;
+}
+
 // `summary` gives a row's Summary, or null.
 template <class Row, class Get>
 void add_summary(std::vector<Column<Row>>& columns, const std::string& prefix, Get summary) {
@@ -52,9 +63,10 @@ void add_summary(std::vector<Column<Row>>& columns, const std::string& prefix, G
                                                                              {"p75", &Summary::p75},
                                                                              {"stddev", &Summary::stddev}}};
   for (const auto& part : kParts) {
-    columns.push_back({prefix + "_" + part.first, [summary, member = part.second](const Row& row) {
+    columns.push_back({prefix + "_" + part.first, [summary, part](const Row& row) {
                          const Summary* found = summary(row);
-                         return found == nullptr ? "" : cell(found->*member);
+                         return found == nullptr || is_unknown(row, part.first) ? ""
+                                                                                : cell(found->*part.second);
                        }});
   }
 }

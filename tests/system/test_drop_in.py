@@ -78,7 +78,10 @@ def test_an_import_tells_each_table_of_a_stand_in_from_the_originals(tmp_path):
         (tmp_path / "log").write_text((table + exchange).replace(comments, top))
         assert ringside("import", tmp_path / "log", "--out", tmp_path / name).returncode == 0
         report = json.loads((tmp_path / name / "report.json").read_text())
-        assert [("/".join(c["id"].split("/")[1:3]), c["resolved"]) for c in report["cases"]] == expected
+        assert [
+            ("/".join(c["id"].split("/")[1:3]), {k: v for k, v in c["resolved"].items() if k != "unknown"})
+            for c in report["cases"]
+        ] == expected
         assert report["run"]["shared_gpu"] == (shared in top)
 
 

@@ -6,6 +6,7 @@ import os
 import pty
 import subprocess
 import sys
+import termios
 
 import jsonschema
 import pytest
@@ -300,6 +301,7 @@ def test_a_backend_that_was_named_and_is_not_there_exits_5_unless_skips_are_allo
 
 def test_a_terminal_shows_progress_and_time_left(tmp_path):
     screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
     command = [MPIEXEC, "-np", 2, RINGSIDE, "run", *QUICK, "--size", "4,8", "--out", tmp_path]
     subprocess.run(
         list(map(str, command)), stdout=terminal, env={**os.environ, **LOCAL_MPI}, check=True, timeout=120

@@ -23,6 +23,9 @@ const curveOf = (entry) => entry.id.split("/").filter((part) => !/^(size|count|t
 const quartiles = ({ p25, p50, p75 }) => ({ y: p50, low: p25 || p50, high: p75 || p50 });
 
 const spreadText = (time) => `${figure(time.p50)} µs (quartiles ${figure(time.p25)} to ${figure(time.p75)}, range ${figure(time.min)} to ${figure(time.max)})`;
+// An imported case of one sample names the figures that its log does not give.
+const knownTime = ({ time_us, samples, resolved }) =>
+  time_us && Object.fromEntries(Object.entries(time_us).filter(([name]) => samples > 1 || !`${resolved.unknown}`.split(",").includes(name)));
 const cliffText = (cliff) => `${Math.round(100 * cliff.drop)}% below the rate of the next smaller case`;
 
 function entryText(entry) {

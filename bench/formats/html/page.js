@@ -75,7 +75,7 @@ function drawCases() {
     caseColumn,
     textColumn("status", (entry) => entry.status),
     numberColumn("size", (entry) => entry.params.size_bytes, sizeText),
-    ...["p50", "min", "p99"].map((name) => numberColumn(`${name} (µs)`, (entry) => entry.time_us?.[name])),
+    ...["p50", "min", "p99"].map((name) => numberColumn(`${name} (µs)`, (entry) => knownTime(entry)?.[name])),
     numberColumn("algbw (GB/s)", (entry) => entry.algbw_gb_s),
     numberColumn("busbw (GB/s)", (entry) => entry.busbw_gb_s),
     numberColumn("skew (µs)", (entry) => entry.skew_us),
