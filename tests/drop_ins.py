@@ -1,7 +1,9 @@
 """Runs the drop-in commands, and reads what they print."""
 
 import re
+import time
 from collections import namedtuple
+from pathlib import Path
 
 from conftest import BUILD, execute
 
@@ -34,3 +36,21 @@ def figures(text, label):
     """The avg, min and max on the one line of mscclpp_ep_bench's summary that starts with the label."""
     (line,) = [line for line in text.splitlines() if line.startswith(label)]
     return {name: float(value) for name, value in re.findall(r"(avg|min|max)=(\d+\.\d\d)\b", line)}
+
+
+def processes_with(variable):
+    found = []
+    for path in Path("/proc").glob("[0-9]*/environ"):
+        try:
+            if variable.encode() in path.read_bytes().split(b"\0"):
+                found.append(path.parent.name)
+        except OSError:
+            continue
+    return found
+
+
+def await_no_process_with(variable):
+    deadline = time.monotonic() + 20
+    while left := processes_with(variable):
+        assert time.monotonic() < deadline, left
+        time.sleep(0.1)

@@ -10,6 +10,8 @@
 #include "bench/cli/together.hpp"
 #include "bench/cli/version.hpp"
 #include "bench/model/text.hpp"
+#include "bench/runtime/forked_ranks.hpp"
+#include "bench/runtime/watchdog/launcher.hpp"
 
 namespace ringside {
 namespace {
@@ -93,16 +95,11 @@ Command& find_command(const Commands& commands, const std::string& name) {
   return *commands[index_of_name("command", name, std::vector<std::string_view>(names.begin(), names.end()))];
 }
 
-bool started_by_mpi_launcher() {
-  return std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr || std::getenv("PMI_SIZE") != nullptr ||
-         std::getenv("PMIX_RANK") != nullptr;
-}
-
 // Under a launcher this starts MPI, so that one rank speaks and none is ended before it has. The check is
 // the first step of every command under MPI, so ranks that were given a valid one do not wait for ever.
 void complain_once(const std::string& text, const std::vector<std::string>& command_line) {
   std::optional<World> world;
-  if (started_by_mpi_launcher()) {
+  if (launcher_offers_mpi()) {
     std::thread([text] {  // a stuck MPI must not keep the complaint back
       std::this_thread::sleep_for(std::chrono::seconds(10));
       std::cerr << text;
@@ -143,6 +140,7 @@ ExitCode dispatch(const std::vector<std::string>& command_line) {
       std::cout << *answer;
       return ExitCode::Ok;
     }
+    if (command_line[1] == "run") fork_ranks();
     command = &find_command(commands, command_line[1]);
     return run_command(*command, command_line);
   } catch (const std::exception& error) {
@@ -159,4 +157,6 @@ ExitCode dispatch(const std::vector<std::string>& command_line) {
 }  // namespace
 }  // namespace ringside
 
-int main(int argc, char** argv) { return static_cast<int>(ringside::dispatch({argv, argv + argc})); }
+int main(int argc, char** argv) {
+  return static_cast<int>(ringside::await_forked_ranks(ringside::dispatch({argv, argv + argc})));
+}

@@ -14,11 +14,12 @@
 namespace ringside {
 
 void check_launch(World& world, const std::vector<std::string>& command_line) {
-  if (const Launcher launcher = find_launcher(); world.size() == 1 && launcher.ranks > 1) {
-    throw InputError(
-        fmt::format("the launcher started {} ranks ({}), but MPI sees one: this is the wrong mpirun. Use the "
-                    "one that belongs to {}, or give srun the matching --mpi (srun --mpi=list)",
-                    launcher.ranks, launcher.ranks_variable, field_text(host_versions(), "mpi")));
+  if (const Launcher launcher = find_launcher();
+      world.size() == own_place.ranks && launcher.ranks > own_place.ranks) {
+    throw InputError(fmt::format(
+        "the launcher started {} ranks ({}), but MPI sees one: this is the wrong mpirun. Use the "
+        "one that belongs to {}, or give srun the matching --mpi (srun --mpi=list)",
+        launcher.ranks / own_place.ranks, launcher.ranks_variable, field_text(host_versions(), "mpi")));
   }
   std::string own(build_version());
   for (size_t i = 1; i < command_line.size(); ++i) own += " " + command_line[i];
@@ -26,6 +27,11 @@ void check_launch(World& world, const std::vector<std::string>& command_line) {
     if (const std::string first = world.broadcast(own); first != own)
       throw InputError(fmt::format("its version and arguments are '{}', but rank 0's are '{}'", own, first));
   });
+  const auto forked = static_cast<double>(own_place.ranks);
+  if (const std::vector<double> most = world.max({forked, -forked}); most[0] != -most[1]) {
+    throw InputError(fmt::format("some processes have {} ranks and some {}; give all the same -g and -t",
+                                 -most[1], most[0]));
+  }
 }
 
 double parse_timeout_s(const std::optional<std::string>& text) {

@@ -29,7 +29,7 @@ void on_rank_0(World& world, Step step) {
 }
 
 // Collective. Throws InputError where the launcher belongs to another MPI library, or where the ranks differ
-// in their version or arguments.
+// in their version, their arguments or the number of ranks in their process.
 void check_launch(World& world, const std::vector<std::string>& command_line);
 
 double parse_timeout_s(const std::optional<std::string>& text);

@@ -2,15 +2,14 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <array>
 #include <climits>
-#include <cstdlib>
 #include <mutex>
 #include <new>
 
 #include "bench/model/errors.hpp"
 #include "bench/runtime/progress.hpp"
+#include "bench/runtime/world_transport.hpp"
 
 namespace ringside {
 namespace {
@@ -34,9 +33,8 @@ void set_untold(const std::string& message) {
   untold = message;
 }
 
-int int_count(size_t count) {
+void check_count(size_t count) {
   if (count > INT_MAX) throw std::runtime_error("a rank has more than 2 GiB of samples; take fewer");
-  return static_cast<int>(count);
 }
 
 }  // namespace
@@ -54,37 +52,13 @@ void check_mpi(int status, const char* doing) {
   throw std::runtime_error(fmt::format("MPI failed while {}: {}", doing, text.data()));
 }
 
-World::World() {
-  // Open MPI's mpirun can crash or hang if the job ends while ranks wait in MPI_Finalize's own barrier. The
-  // destructor has one in its place.
-  setenv("OMPI_MCA_async_mpi_finalize", "1", /*overwrite=*/0);
-  int provided = 0;
-  own_progress.enter("MPI_Init");
-  {
-    const Progress::Meeting meeting(own_progress);
-    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
-  }
-  const Progress::Meeting meeting(own_progress);
-  MPI_Comm_dup(MPI_COMM_WORLD, &comm_);
-  MPI_Comm_rank(comm_, &rank_);
-  MPI_Comm_size(comm_, &size_);
-  MPI_Comm shared = MPI_COMM_NULL;
-  MPI_Comm_split_type(comm_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &shared);
-  const Communicator host(shared);
-  MPI_Allreduce(&rank_, &host_leader_, 1, MPI_INT, MPI_MIN, host.get());
-}
+World::World()
+    : transport_(std::make_unique<WorldTransport>()),
+      rank_(transport_->position().rank),
+      size_(transport_->position().size),
+      host_leader_(transport_->position().host_leader) {}
 
-World::~World() {
-  own_progress.enter("MPI_Finalize");
-  {
-    // A launcher kills the rest when one rank exits with an error, and rank 0 may be writing.
-    const Progress::Meeting meeting(own_progress);
-    MPI_Barrier(comm_);
-  }
-  const Progress::Meeting meeting(own_progress);
-  MPI_Comm_free(&comm_);
-  MPI_Finalize();
-}
+World::~World() = default;
 
 void World::meet(const std::exception* failure) {
   // The gravest failure on the lowest rank, and whether every rank failed.
@@ -97,7 +71,7 @@ void World::meet(const std::exception* failure) {
   }
   {
     const Progress::Meeting meeting(own_progress);
-    MPI_Allreduce(MPI_IN_PLACE, state.data(), state.size(), MPI_INT, MPI_MIN, comm_);
+    transport_->min(state);
   }
   if (failure != nullptr) set_untold({});
   if (state[0] == INT_MAX) return;
@@ -111,9 +85,9 @@ void World::meet(const std::exception* failure) {
 
 void World::send_text(std::string& text, int root) {
   auto length = static_cast<int>(text.size());
-  MPI_Bcast(&length, 1, MPI_INT, root, comm_);
+  broadcast_bytes(std::as_writable_bytes(std::span(&length, 1)), root);
   text.resize(static_cast<size_t>(length));
-  MPI_Bcast(text.data(), length, MPI_CHAR, root, comm_);
+  broadcast_bytes(std::as_writable_bytes(std::span(text)), root);
 }
 
 std::string World::broadcast(std::string text, int root) {
@@ -123,32 +97,34 @@ std::string World::broadcast(std::string text, int root) {
 }
 
 std::vector<double> World::max(std::vector<double> values) {
-  const int count = int_count(values.size());
+  check_count(values.size());
   agree();
-  MPI_Allreduce(MPI_IN_PLACE, values.data(), count, MPI_DOUBLE, MPI_MAX, comm_);
+  transport_->max(values);
   return values;
 }
 
 MPI_Comm World::split(int color, int key) {
+  MPI_Comm all = transport_->of_all_ranks();
+  if (all == MPI_COMM_NULL)
+    throw Unsupported("it needs MPI on every rank, so the launcher must start a process for each");
   agree();
   MPI_Comm part = MPI_COMM_NULL;
-  MPI_Comm_split(comm_, color, key, &part);
+  MPI_Comm_split(all, color, key, &part);
   if (part != MPI_COMM_NULL) MPI_Comm_set_errhandler(part, MPI_ERRORS_RETURN);
   return part;
 }
 
-void World::gather_bytes(std::span<const std::byte> own, const std::vector<std::span<std::byte>>& places) {
-  const int count = int_count(own.size());
+void World::broadcast_bytes(std::span<std::byte> bytes, int root) { transport_->broadcast(bytes, root); }
+
+void World::all_gather_bytes(std::span<const std::byte> own, std::span<std::byte> all) {
   agree();
-  if (rank_ != 0) {
-    MPI_Send(own.data(), count, MPI_BYTE, 0, 0, comm_);
-    return;
-  }
-  std::copy(own.begin(), own.end(), places[0].begin());
-  for (int source = 1; source < size_; ++source) {
-    MPI_Recv(places[source].data(), static_cast<int>(places[source].size()), MPI_BYTE, source, 0, comm_,
-             MPI_STATUS_IGNORE);
-  }
+  transport_->all_gather(own, all);
+}
+
+void World::gather_bytes(std::span<const std::byte> own, const std::vector<std::span<std::byte>>& places) {
+  check_count(own.size());
+  agree();
+  transport_->gather(own, places);
 }
 
 }  // namespace ringside

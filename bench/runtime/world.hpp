@@ -7,6 +7,7 @@
 #include <mpi.h>
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -62,6 +63,8 @@ class Communicator {
   MPI_Comm comm_;
 };
 
+class WorldTransport;
+
 class World {
  public:
   World();  // starts MPI
@@ -96,7 +99,8 @@ class World {
   std::string broadcast(std::string text, int root = 0);
   std::vector<double> max(std::vector<double> values);
   double max(double value) { return max(std::vector{value})[0]; }
-  // Null for the color MPI_UNDEFINED. `key` orders each communicator's ranks.
+  // Null for the color MPI_UNDEFINED. `key` orders each communicator's ranks. Throws Unsupported where
+  // ranks are forked.
   MPI_Comm split(int color, int key);
 
   // What `read` gives on rank 0 once every rank has arrived.
@@ -105,7 +109,7 @@ class World {
     agree();
     auto value = read();
     static_assert(std::is_trivially_copyable_v<decltype(value)>);
-    MPI_Bcast(&value, sizeof(value), MPI_BYTE, 0, comm_);
+    broadcast_bytes(std::as_writable_bytes(std::span(&value, 1)), 0);
     return value;
   }
 
@@ -113,8 +117,7 @@ class World {
   std::vector<T> all_gather(const T& own) {
     static_assert(std::is_trivially_copyable_v<T>);
     std::vector<T> all(static_cast<size_t>(size_), own);
-    agree();
-    MPI_Allgather(&own, sizeof(T), MPI_BYTE, all.data(), sizeof(T), MPI_BYTE, comm_);
+    all_gather_bytes(std::as_bytes(std::span(&own, 1)), std::as_writable_bytes(std::span(all)));
     return all;
   }
 
@@ -137,12 +140,14 @@ class World {
  private:
   void meet(const std::exception* failure);
   void send_text(std::string& text, int root);
+  void broadcast_bytes(std::span<std::byte> bytes, int root);
+  void all_gather_bytes(std::span<const std::byte> own, std::span<std::byte> all);
   void gather_bytes(std::span<const std::byte> own, const std::vector<std::span<std::byte>>& places);
 
-  MPI_Comm comm_ = MPI_COMM_NULL;  // its errors are fatal: without it the ranks cannot agree on anything
-  int rank_ = 0;
-  int size_ = 1;
-  int host_leader_ = 0;
+  std::unique_ptr<WorldTransport> transport_;
+  int rank_;
+  int size_;
+  int host_leader_;
 };
 
 }  // namespace ringside

@@ -20,11 +20,9 @@ Launcher placed(const char* ranks, const char* rank, const char* local_rank) {
   return {ranks, std::clamp(number_of(rank), 0, count - 1), count, number_of(local_rank)};
 }
 
-}  // namespace
-
 // The innermost launcher comes first, since an mpirun may start its helpers through srun. SLURM_NTASKS is no
 // sign of a launch: a batch script has it too.
-Launcher find_launcher() {
+Launcher of_process() {
   Launcher found;
   if (number_of("OMPI_COMM_WORLD_SIZE") > 0) {
     found = placed("OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK");
@@ -50,6 +48,23 @@ Launcher find_launcher() {
     found.one_host = false;
   }
   return found;
+}
+
+}  // namespace
+
+Launcher find_launcher() {
+  Launcher found = of_process();
+  found.rank = found.rank * own_place.ranks + own_place.index;
+  found.local_rank = found.local_rank * own_place.ranks + own_place.index;
+  found.ranks *= own_place.ranks;
+  if (found.ranks_variable == nullptr && own_place.ranks > 1)
+    found.job = std::to_string(own_place.first_process_id);
+  return found;
+}
+
+bool launcher_offers_mpi() {
+  return !text_of("OMPI_COMM_WORLD_SIZE").empty() || !text_of("PMI_SIZE").empty() ||
+         !text_of("PMIX_RANK").empty();
 }
 
 }  // namespace ringside

@@ -5,6 +5,18 @@
 
 namespace ringside {
 
+// Asks `ringside run` to make each launched process into so many ranks; see forked_ranks.hpp.
+inline constexpr const char* kRanksPerProcessVariable = "RINGSIDE_RANKS_PER_PROCESS";
+
+// Among the ranks of one launched process.
+struct PlaceInProcess {
+  int index = 0;
+  int ranks = 1;
+  int first_process_id = 0;
+};
+inline PlaceInProcess own_place;
+
+// Its numbers count forked ranks too.
 struct Launcher {
   const char* ranks_variable = nullptr;  // null without one of those launchers
   int rank = 0;
@@ -18,5 +30,8 @@ struct Launcher {
 };
 
 Launcher find_launcher();
+
+// Whether a launcher of any kind waits for this process to start MPI.
+bool launcher_offers_mpi();
 
 }  // namespace ringside

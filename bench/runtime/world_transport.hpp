@@ -1,0 +1,51 @@
+// Carries the world's own few exchanges. MPI joins the launched processes, and each of those speaks for the
+// ranks that it has forked. Every member is collective, and an error is fatal: without these exchanges the
+// ranks cannot agree on anything.
+#pragma once
+
+#include <mpi.h>
+
+#include <span>
+#include <vector>
+
+#include "bench/runtime/watchdog/launcher.hpp"
+
+namespace ringside {
+
+class WorldTransport {
+ public:
+  WorldTransport();  // starts MPI
+  WorldTransport(const WorldTransport&) = delete;
+  WorldTransport& operator=(const WorldTransport&) = delete;
+  ~WorldTransport();
+
+  struct Position {
+    int rank = 0;
+    int size = 1;
+    int host_leader = 0;
+  };
+  [[nodiscard]] const Position& position() const { return position_; }
+
+  void min(std::span<int> values) const;
+  void max(std::span<double> values) const;
+  void broadcast(std::span<std::byte> bytes, int root) const;
+  void all_gather(std::span<const std::byte> own, std::span<std::byte> all) const;
+  // Only rank 0 has `places`, one of the right size for each rank.
+  void gather(std::span<const std::byte> own, const std::vector<std::span<std::byte>>& places) const;
+
+  // Null where ranks are forked, since MPI does not know them all.
+  [[nodiscard]] MPI_Comm of_all_ranks() const { return place_.ranks == 1 ? comm_ : MPI_COMM_NULL; }
+
+ private:
+  [[nodiscard]] bool has_mpi() const { return place_.index == 0; }
+  void start_mpi() const;
+  void hand_down(std::span<std::byte> bytes) const;
+  template <class T, class Choose>
+  void reduce(std::span<T> values, MPI_Datatype type, MPI_Op op, Choose choose) const;
+
+  PlaceInProcess place_ = own_place;
+  MPI_Comm comm_ = MPI_COMM_NULL;
+  Position position_;
+};
+
+}  // namespace ringside
