@@ -45,6 +45,7 @@ class CollectiveWorkload : public Workload {
 
   // In place, the input overwrites some of the poison.
   void fill(std::byte* slot, int round) override {
+    if (shape_.spec().aliased) return expect(slot, round, Action::Write, nullptr);
     expect(slot, round, Action::Poison, nullptr);
     device_.run(kernels::FillInput{pattern(round), rank_, slot + shape_.input_offset(rank_)}, 1,
                 shape_.input_count(rank_));
@@ -67,9 +68,12 @@ class CollectiveWorkload : public Workload {
                          : Pattern(c.dtype, seed(round));
   }
 
+  // Aliased, a rank may send what it has just received. So every piece of every rank holds the same data, and
+  // the result is known whichever comes first. That shows damage, but not a piece that never came.
   void expect(std::byte* slot, int round, Action action, kernels::Mismatch* mismatch) {
     std::byte* output = slot + shape_.output_offset(rank_);
-    for (const Piece& piece : pieces_) {
+    for (Piece piece : pieces_) {
+      if (shape_.spec().aliased) piece = {0, rank_, 0, piece.output_index, piece.count};
       device_.run(ExpectOutput{pattern(round), piece.source, piece.source_index, output, piece.output_index,
                                action, kOutput, mismatch},
                   1, piece.count);

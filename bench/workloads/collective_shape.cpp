@@ -143,7 +143,7 @@ size_t CollectiveShape::output_offset(int rank) const {
 }
 
 bool CollectiveShape::sends_from_a_copy() const {
-  return spec_.in_place &&
+  return spec_.in_place && !spec_.aliased &&
          (spec_.op == Op::AllToAll || spec_.op == Op::AllToAllV || spec_.op == Op::SendRecv);
 }
 

@@ -39,7 +39,8 @@ class CollectiveShape {
   [[nodiscard]] size_t slot_bytes() const { return slot_bytes_; }
 
   // An exchange in place overwrites input that is yet to be sent. A backend that cannot cope with that first
-  // copies the input to `send_offset`; for every other case that is the input itself.
+  // copies the input to `send_offset`; for every other case that is the input itself. An aliased case
+  // makes no copy, and has data that it cannot spoil.
   [[nodiscard]] bool sends_from_a_copy() const;
   [[nodiscard]] size_t send_offset(int rank) const {
     return sends_from_a_copy() ? second_buffer_ : input_offset(rank);
