@@ -1,6 +1,6 @@
 # One program, with a link for each command that it stands in for. It starts `ringside run`, and so needs no MPI.
 ringside_sources(sources)
-add_executable(ringside_drop_in ${sources})
+add_executable(ringside_drop_in ${sources} "${PROJECT_SOURCE_DIR}/bench/runtime/watchdog/launcher.cpp")
 target_link_libraries(ringside_drop_in PRIVATE ringside_formats ${CMAKE_DL_LIBS})
 
 file(RELATIVE_PATH to_bin "${CMAKE_INSTALL_FULL_LIBEXECDIR}/ringside" "${CMAKE_INSTALL_FULL_BINDIR}")
@@ -12,8 +12,11 @@ set_target_properties(ringside_drop_in PROPERTIES
 install(TARGETS ringside_drop_in DESTINATION "${folder}")
 
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}")
-foreach(command all_reduce_perf all_gather_perf reduce_scatter_perf broadcast_perf reduce_perf alltoall_perf
-                gather_perf scatter_perf sendrecv_perf mscclpp_ep_bench)
+set(commands mscclpp_ep_bench)
+foreach(op all_reduce all_gather reduce_scatter broadcast reduce alltoall gather scatter sendrecv)
+  list(APPEND commands ${op}_perf ${op}_perf_mpi)
+endforeach()
+foreach(command ${commands})
   file(CREATE_LINK ringside-drop-in "${PROJECT_BINARY_DIR}/${folder}/${command}" SYMBOLIC)
   install(FILES "${PROJECT_BINARY_DIR}/${folder}/${command}" DESTINATION "${folder}")
 endforeach()

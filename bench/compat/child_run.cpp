@@ -26,7 +26,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kCannotStart = 127;
-constexpr int kLongestTimeoutS = 10'000'000;
 
 void check(bool worked, const std::string& what) {
   if (!worked) throw std::system_error(errno, std::generic_category(), what);
@@ -36,6 +35,16 @@ void allow_every_cpu() {
   cpu_set_t every;
   std::memset(&every, 0xff, sizeof every);
   sched_setaffinity(0, sizeof every, &every);
+}
+
+// Open MPI binds a process to one core unless told otherwise, and each rank has a thread of NCCL's beside it.
+// Slurm's CPUs are the job's allowance, and stay as they are.
+void make_room_for(int ranks) {
+  cpu_set_t own;
+  if (ranks > 1 && !variable("OMPI_COMM_WORLD_SIZE").empty() && sched_getaffinity(0, sizeof own, &own) == 0 &&
+      CPU_COUNT(&own) < 2 * ranks) {
+    allow_every_cpu();
+  }
 }
 
 // Keeps the signals that would end this process waiting until everything is tidied away.
@@ -143,13 +152,10 @@ class Child {
   std::optional<int> exit_code_;
 };
 
-// Makes this process fit to be a launcher of local ranks, though it may be a rank or a batch job itself.
-void become_launcher() {
+void leave_outer_job() {
   constexpr auto kOfOuterJob =
       name_list("SLURM_", "PBS_", "LSB_", "PMI_", "PMIX_", "OMPI_COMM_WORLD_", "OMPI_UNIVERSE_SIZE",
                 "OMPI_MCA_orte_", "OMPI_MCA_ess", "OMPI_MCA_pmix", "PRTE_LAUNCHED");
-  setpgid(0, 0);  // a terminal's Ctrl-C and our own signal would make two, and mpirun then leaves its ranks
-  if (!variable("OMPI_COMM_WORLD_SIZE").empty()) allow_every_cpu();  // mpirun gives a lone rank one core
   std::vector<std::string> names;
   for (char** entry = environ; *entry != nullptr; ++entry)
     names.emplace_back(*entry, std::strcspn(*entry, "="));
@@ -157,6 +163,19 @@ void become_launcher() {
     const auto begins = [&](std::string_view prefix) { return name.starts_with(prefix); };
     if (std::any_of(kOfOuterJob.begin(), kOfOuterJob.end(), begins)) unsetenv(name.c_str());
   }
+}
+
+// It has nobody to join, and srun may offer no interface that this MPI knows.
+bool is_sruns_only_task() {
+  const Launcher launcher = find_launcher();
+  return launcher.ranks == 1 && launcher.ranks_variable != nullptr &&
+         std::string_view(launcher.ranks_variable).starts_with("SLURM_");
+}
+
+// Makes this process fit to be a launcher of local ranks, though it may be a rank or a batch job itself.
+void become_launcher() {
+  setpgid(0, 0);  // a terminal's Ctrl-C and our own signal would make two, and mpirun then leaves its ranks
+  leave_outer_job();
   for (const auto& [name, value] : {std::pair{"OMPI_ALLOW_RUN_AS_ROOT", "1"},
                                     {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
                                     {"OMPI_MCA_rmaps_base_oversubscribe", "1"},
@@ -171,10 +190,10 @@ void become_launcher() {
 std::vector<std::string> command_of(const Job& job, const std::string& config) {
   const fs::path program =
       fs::read_symlink("/proc/self/exe").parent_path() / RINGSIDE_LIBEXEC_TO_BIN / "ringside";
-  std::vector<std::string> words{program.lexically_normal(), "run", job.own_ranks > 1 ? config : "/dev/stdin",
-                                 "--timeout",
-                                 std::to_string(job.timeout_s > 0 ? job.timeout_s : kLongestTimeoutS)};
-  if (job.own_ranks == 1) return words;
+  std::vector<std::string> words{program.lexically_normal(), "run",
+                                 job.through_mpirun ? config : "/dev/stdin", "--timeout",
+                                 std::to_string(job.timeout_s)};
+  if (!job.through_mpirun) return words;
   const std::string launcher = variable("RINGSIDE_MPIEXEC");
   words.insert(words.begin(), {launcher.empty() ? "mpirun" : launcher, "-host", "localhost", "-n",
                                std::to_string(job.own_ranks)});
@@ -274,10 +293,18 @@ int run_child(const Job& job, ResultListener* listener) {
   }
   Output output;
   Child child(command_of(job, config), [&] {
-    if (job.own_ranks > 1) become_launcher();
+    make_room_for(job.own_ranks);
+    if (is_sruns_only_task()) leave_outer_job();
+    if (job.through_mpirun) become_launcher();
+    // With no launcher Open MPI would start a daemon, which only costs time and is one more thing to fail.
+    setenv("OMPI_MCA_ess_singleton_isolated", "1", /*overwrite=*/0);
+    setenv(kRanksPerProcessVariable, std::to_string(job.through_mpirun ? 1 : job.own_ranks).c_str(),
+           /*overwrite=*/1);
+    setenv("RINGSIDE_NCCL_PLUGINS", "optional",
+           /*overwrite=*/0);  // NCCL goes on without one, as do the originals
     setenv("RINGSIDE_OUT", out.c_str(), /*overwrite=*/1);
     for (const auto& [name, value] : job.environment) setenv(name.c_str(), value.c_str(), /*overwrite=*/1);
-    dup2(open(job.own_ranks > 1 ? "/dev/null" : config.c_str(), O_RDONLY), STDIN_FILENO);
+    dup2(open(job.through_mpirun ? "/dev/null" : config.c_str(), O_RDONLY), STDIN_FILENO);
     if (listener != nullptr) output.become_stdout();
     signals.deliver();
   });

@@ -12,10 +12,11 @@
 namespace ringside::compat {
 
 struct Job {
-  std::string config;  // only rank 0's is read
-  int timeout_s = 0;   // for one case; 0 is no limit
-  int own_ranks = 1;   // above 1, the child is an MPI launcher that starts so many on this host
-  std::string out;     // where the results stay; empty for $RINGSIDE_OUT, or else nowhere
+  std::string config;           // only rank 0's is read
+  int timeout_s = 0;            // for start-up, and for one case
+  int own_ranks = 1;            // that this process stands for
+  bool through_mpirun = false;  // the child is a launcher that starts those; otherwise it forks them
+  std::string out;              // where the results stay; empty for $RINGSIDE_OUT, or else nowhere
   std::vector<std::pair<std::string, std::string>> environment;
 };
 

@@ -8,6 +8,11 @@
 
 namespace ringside::compat {
 
+void Warnings::print_new(const CaseResult& result) {
+  const std::string warning = field_text(result.resolved, "warning");
+  if (!warning.empty() && printed_.insert(warning).second) print(fmt::format("# warning: {}\n", warning));
+}
+
 std::string settings_of(const Case& c, std::initializer_list<std::string_view> axis_names,
                         const Case* inherited) {
   std::string members;

@@ -75,8 +75,8 @@ class EpBench : public DropIn {
     };
   }
 
-  Job plan(const Launch& launch, const Gpus& gpus) override {
-    const Case chosen = case_on_backend(gpus, launch.spans_hosts ? BackendKind::Nccl : BackendKind::Peer);
+  Job plan(const Launcher& launch, const Gpus& gpus) override {
+    const Case chosen = case_on_backend(gpus, launch.one_host ? BackendKind::Peer : BackendKind::Nccl);
     case_.backend = chosen.backend;
     case_.memory = chosen.memory;
     if (launch.rank == 0 && !runs_on_gpu(case_) && case_.blocks != kWholeGpuBlocks)
@@ -95,9 +95,11 @@ class EpBench : public DropIn {
                                                       "experts", "warmup", "iterations", "blocks", "seed",
                                                       "masked", "dispatch_dtype", "combine"}),
                                   timers),
-            .timeout_s = kTimeoutS,
+            .timeout_s = kDefaultTimeoutS,
             .out = out_};
   }
+
+  [[nodiscard]] int exit_code_without_gpu() const override { return 1; }
 
   void start(const RunInfo& run) override { run_ = run; }
 
@@ -105,6 +107,7 @@ class EpBench : public DropIn {
 
   void add(const CaseResult& result) override {
     results_.push_back(result);
+    warnings_.print_new(result);
     if (result.status == CaseStatus::Skipped)
       fmt::print(stderr, "mscclpp_ep_bench: it cannot run: {}\n", result.reason);
   }
@@ -121,8 +124,6 @@ class EpBench : public DropIn {
   }
 
  private:
-  static constexpr int kTimeoutS = 600;
-
   [[nodiscard]] std::string settings_line() const {
     const std::string workspace = field_text(results_[0].resolved, "workspace_bytes");
     return fmt::format(
@@ -165,6 +166,7 @@ class EpBench : public DropIn {
   bool kernel_timing_ = false;
   std::string out_;
   RunInfo run_;
+  Warnings warnings_;
   std::vector<CaseResult> results_;  // by events or the host's clock, and then by CUPTI
 };
 

@@ -19,6 +19,13 @@ std::string names_of(const Flag& flag) {
 
 }  // namespace
 
+Flag only_at_default(char letter, const char* name, int64_t value) {
+  return {letter, name, "N", "", [value](const std::string& text) {
+            if (whole_number(text, INT32_MIN, INT32_MAX) != value)
+              throw InputError(fmt::format("{} is not supported; only its default of {} is", text, value));
+          }};
+}
+
 bool read_flags(const std::vector<Flag>& flags, std::span<char*> command_line) {
   std::string letters = "-:h";  // keep the words in order, and leave the messages to us
   std::vector<option> names;
@@ -57,7 +64,8 @@ bool read_flags(const std::vector<Flag>& flags, std::span<char*> command_line) {
 std::string describe_flags(const std::vector<Flag>& flags) {
   std::string text;
   for (const Flag& flag : flags) {
-    if (flag.take) text += fmt::format("  {:28}{}\n", names_of(flag) + " " + flag.value_name, flag.help);
+    if (!flag.help.empty())
+      text += fmt::format("  {:28}{}\n", names_of(flag) + " " + flag.value_name, flag.help);
   }
   return text;
 }

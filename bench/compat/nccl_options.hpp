@@ -47,6 +47,7 @@ struct NcclOptions {
   int graph_launches = 0;
   int registration = 0;
   int timeout_s = 0;
+  int cta_policy = -1;  // not set
   OverRanks over_ranks = OverRanks::Mean;
   // For each of these, absent is `all`.
   std::optional<DataType> dtype = DataType::F32;

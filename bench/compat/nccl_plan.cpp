@@ -9,6 +9,7 @@ namespace {
 
 constexpr size_t kMostRows = 50'000;  // their config stays within the size that `run` reads
 constexpr int kLongestBatch = 100'000;
+constexpr int kMostOwnRanks = 1024;
 
 int ceil_div(int64_t a, int64_t b) { return static_cast<int>((a + b - 1) / b); }
 
@@ -58,8 +59,10 @@ void settle_options(NcclPlan& plan, const Case& c) {
     plan.notes.emplace_back("-m only multiplies the calls: only NCCL groups them");
   if (options.blocking > 0)
     plan.notes.emplace_back("Blocking Enabled: the ranks meet before each iteration, and that is not timed");
-  if (!runs_in_place(c.op))
-    plan.notes.emplace_back("This exchange needs two buffers, so each row's second half repeats its first");
+  if (options.cta_policy >= 0 && c.backend != BackendKind::Nccl)
+    plan.notes.emplace_back("-x has no effect: only NCCL has a CTA policy");
+  if (options.cta_policy >= 0 && c.backend == BackendKind::Nccl && !variable("NCCL_CTA_POLICY").empty())
+    plan.notes.emplace_back("-x has no effect: NCCL_CTA_POLICY overrides it");
   if (!options.reduce_op && reduces(c.op)) plan.notes.emplace_back("-o all leaves out mulsum");
 }
 
@@ -148,17 +151,15 @@ std::string config_of(const std::string& program, const std::vector<Case>& rows)
   const std::string fixed =
       settings_of(first, {"op", "backend", "memory", "timer", "mode", "warmup", "iterations", "batch",
                           "fused", "graph", "registered", "registration"});
-  return fmt::format(R"({{"name":"{}","defaults":{{{}{}"in_place":[false{}]}},"sweeps":[{}]}})", program,
-                     fixed, settings_of(first, varied), runs_in_place(first.op) ? ",true" : "",
+  return fmt::format(R"({{"name":"{}","defaults":{{{}{}{}"in_place":[false,true]}},"sweeps":[{}]}})", program,
+                     fixed, settings_of(first, varied), settings_of(in_place(first), {"aliased"}),
                      fmt::join(sweeps, ","));
 }
 
-// NCCL_TESTS_DEVICE is the first of this process's GPUs, among those that are visible.
 void choose_devices(Job& job) {
-  const std::string first_text = variable("NCCL_TESTS_DEVICE");
-  if (first_text.empty() || first_text == "-1") return;
-  const size_t first = parse_variable("NCCL_TESTS_DEVICE",
-                                      [](const std::string& text) { return whole_number(text, 0, 1023); });
+  const std::optional<int> named = first_device();
+  if (!named) return;
+  const auto first = static_cast<size_t>(*named);
   const char* limited = std::getenv("CUDA_VISIBLE_DEVICES");
   const std::vector<std::string_view> visible = split(limited != nullptr ? limited : "", ',');
   std::vector<std::string> chosen;
@@ -169,31 +170,66 @@ void choose_devices(Job& job) {
   job.environment.emplace_back("CUDA_VISIBLE_DEVICES", fmt::format("{}", fmt::join(chosen, ",")));
 }
 
+// Without -T, half a row has time for all its calls over a network of 1 Gb/s. Every process must come to the
+// same number, so this goes by the flags alone.
+int timeout_for(const NcclOptions& options) {
+  constexpr double kSlowestBytesPerS = 100e6;
+  constexpr double kSlowestLatencyS = 0.01;
+  constexpr double kUntimedCalls = 10;
+  constexpr double kLongestS = 10'000'000;
+  if (options.timeout_s > 0) return options.timeout_s;
+  // The warm-up rounds up to a batch, and a graph is launched once more.
+  const double batches = options.graph_launches + 2;
+  const double calls = batches * options.iterations * options.aggregated + options.warmup + kUntimedCalls;
+  const double call_s = kSlowestLatencyS + static_cast<double>(options.max_bytes) / kSlowestBytesPerS;
+  return static_cast<int>(std::min(kDefaultTimeoutS + calls * call_s, kLongestS));
+}
+
 }  // namespace
 
+// nccl-tests gives an exchange one buffer and makes no copy, so a copy here would read as a slow machine.
+Case in_place(Case row) {
+  row.in_place = true;
+  row.aliased = can_be_aliased(row);
+  return row;
+}
+
+std::optional<int> first_device() {
+  const std::string text = variable("NCCL_TESTS_DEVICE");
+  if (text.empty() || text == "-1") return std::nullopt;
+  return parse_variable("NCCL_TESTS_DEVICE",
+                        [](const std::string& given) { return whole_number(given, 0, 1023); });
+}
+
 NcclPlan plan_nccl_test(const std::string& program, Op op, const NcclOptions& options, const Split& split,
-                        const Launch& launch, const Gpus& gpus) {
+                        const Launcher& launch, const Gpus& gpus) {
   if (options.min_bytes > options.max_bytes) {
     throw Refusal(kBadSize, fmt::format("-b, --minbytes is {}, above -e, --maxbytes at {}", options.min_bytes,
                                         options.max_bytes));
   }
   const int own_ranks = options.threads * options.gpus;
-  if (own_ranks > 1 && launch.ranks > 1) {
-    throw InputError(
-        fmt::format("-g and -t above 1 are not supported under a launcher of several processes; start "
-                    "{} processes, {} in place of each, with -g 1 -t 1",
-                    int64_t{own_ranks} * launch.ranks, own_ranks));
-  }
+  if (own_ranks > kMostOwnRanks) throw InputError(fmt::format("-g times -t is over {}", kMostOwnRanks));
   NcclPlan plan{options};
   Case c = case_on_backend(gpus, BackendKind::Nccl);
+  // The mpi backend needs MPI on every rank, which a forked rank lacks.
+  const bool through_mpirun = own_ranks > 1 && c.backend == BackendKind::Mpi;
+  if (through_mpirun && launch.ranks > 1) {
+    throw InputError(
+        fmt::format("with RINGSIDE_BACKEND=mpi, -g and -t above 1 cannot go with a launcher of several "
+                    "processes; start {} processes, {} in place of each, with -g 1 -t 1",
+                    int64_t{own_ranks} * launch.ranks, own_ranks));
+  }
   c.op = op;
   c.group = split.grouping();
   shrink_to_fit(plan, gpus.memory_bytes);
   settle_options(plan, c);
   set_timing(c, plan.options);
   add_rows(plan, series_of(c, plan.options, gpus, split.ranks_in_first_group(launch.ranks * own_ranks)));
-  plan.job = {launch.rank == 0 ? config_of(program, plan.rows) : "", options.timeout_s, own_ranks};
-  if (own_ranks > 1 || split.asked() || (has_root(op) && !options.root))
+  plan.job = {launch.rank == 0 ? config_of(program, plan.rows) : "", timeout_for(options), own_ranks,
+              through_mpirun};
+  if (options.cta_policy >= 0 && variable("NCCL_CTA_POLICY").empty())
+    plan.job.environment.emplace_back("NCCL_CTA_POLICY", std::to_string(options.cta_policy));
+  if (through_mpirun || split.asked() || (has_root(op) && !options.root))
     plan.needed_ranks = launch.ranks * own_ranks;
   choose_devices(plan.job);
   return plan;

@@ -16,8 +16,14 @@ struct NcclPlan {
   int needed_ranks = 0;  // 0 where the rows suit any number
 };
 
+// A row's second half.
+Case in_place(Case row);
+
+// NCCL_TESTS_DEVICE: the first of this process's GPUs, among those that are visible. Throws InputError.
+std::optional<int> first_device();
+
 // Throws InputError and Refusal.
 NcclPlan plan_nccl_test(const std::string& program, Op op, const NcclOptions& options, const Split& split,
-                        const Launch& launch, const Gpus& gpus);
+                        const Launcher& launch, const Gpus& gpus);
 
 }  // namespace ringside::compat

@@ -9,7 +9,7 @@
 
 namespace ringside::compat {
 
-Split::Split(int processes) {
+Split::Split(int processes, int ranks_each) : ranks_each_(ranks_each) {
   const bool masked = !variable("NCCL_TESTS_SPLIT_MASK").empty();
   const char* name = masked ? "NCCL_TESTS_SPLIT_MASK" : "NCCL_TESTS_SPLIT";
   const std::string text(trim(variable(name)));
@@ -58,17 +58,20 @@ void Split::find_grouping(int processes) {
     grouping_ = {lowest ? Kind::Stride : Kind::Block, static_cast<int>(width)};
   }
   if (ranks_in_first_group(processes) == processes) grouping_ = {};
+  if (grouping_.kind == Kind::Block) grouping_.width *= ranks_each_;
+  if (grouping_.kind == Kind::Stride) grouping_.run = ranks_each_;
 }
 
 int Split::colour(int rank) const {
-  if (grouping_.kind == Grouping::Kind::All) rank = 0;  // they may be the ranks of one process's -g
-  if (operator_ == '&') return rank & operand_;
-  if (operator_ == '|') return rank | operand_;
-  return operator_ == '%' ? rank % operand_ : rank / operand_;
+  const int process = rank / ranks_each_;
+  if (operator_ == '&') return process & operand_;
+  if (operator_ == '|') return process | operand_;
+  return operator_ == '%' ? process % operand_ : process / operand_;
 }
 
 int Split::ranks_in_first_group(int ranks) const {
-  if (grouping_.kind == Grouping::Kind::Stride) return (ranks + grouping_.width - 1) / grouping_.width;
+  if (grouping_.kind == Grouping::Kind::Stride)
+    return (ranks / grouping_.run + grouping_.width - 1) / grouping_.width * grouping_.run;
   return grouping_.kind == Grouping::Kind::Block ? std::min(ranks, grouping_.width) : ranks;
 }
 

@@ -1,4 +1,4 @@
-// NCCL_TESTS_SPLIT and NCCL_TESTS_SPLIT_MASK, which make groups of the ranks that get the same colour.
+// NCCL_TESTS_SPLIT and NCCL_TESTS_SPLIT_MASK, which make groups of the processes that get the same colour.
 #pragma once
 
 #include "bench/model/case.hpp"
@@ -9,7 +9,7 @@ class Split {
  public:
   Split() = default;
   // From the environment. Throws InputError.
-  explicit Split(int processes);
+  Split(int processes, int ranks_each);
 
   [[nodiscard]] const Grouping& grouping() const { return grouping_; }
   [[nodiscard]] bool asked() const { return operator_ != '&' || operand_ != 0; }
@@ -22,6 +22,7 @@ class Split {
 
   char operator_ = '&';
   int operand_ = 0;
+  int ranks_each_ = 1;
   Grouping grouping_;
 };
 

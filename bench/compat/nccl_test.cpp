@@ -81,9 +81,11 @@ std::string device_lines(const RunInfo& run, const Split& split) {
   return text;
 }
 
+bool may_share_gpus() { return variable("NCCL_MULTI_RANK_GPU_ENABLE") == "1"; }
+
 // Ringside would let the ranks share, and a host that has lost a GPU would pass.
 void refuse_too_few_gpus(const RunInfo& run) {
-  if (variable("NCCL_MULTI_RANK_GPU_ENABLE") == "1") return;
+  if (may_share_gpus()) return;
   for (const GpuInfo& gpu : run.gpus) {
     if (gpu.ranks.size() < 2) continue;
     throw Refusal(
@@ -101,12 +103,32 @@ class NcclTest : public DropIn {
   [[nodiscard]] std::string original() const override { return "nccl-tests"; }
   std::vector<Flag> flags() override { return plan_.options.flags(); }
 
-  Job plan(const Launch& launch, const Gpus& gpus) override {
+  Job plan(const Launcher& launch, const Gpus& gpus) override {
     if (!variable("NCCL_TESTS_MIN_BW").empty())
       min_busbw_gb_s_ = parse_variable("NCCL_TESTS_MIN_BW", parse_number);
-    split_ = Split(launch.ranks);
+    split_ = Split(launch.ranks, plan_.options.threads * plan_.options.gpus);
     plan_ = plan_nccl_test(program_, op_, plan_.options, split_, launch, gpus);
     return plan_.job;
+  }
+
+  [[nodiscard]] int start_up_timeout_s() const override {
+    return plan_.options.timeout_s > 0 ? plan_.options.timeout_s : kDefaultTimeoutS;
+  }
+
+  [[nodiscard]] int exit_code_without_gpu() const override { return kCudaError; }
+
+  // nccl-tests wants a process to see the GPUs of those before it on its host. Ringside does not, so that
+  // a launcher may show each only its own.
+  [[nodiscard]] Shortage too_few_gpus(const Launcher& launch, const Gpus& gpus) const override {
+    const int own_ranks = plan_.job.own_ranks;
+    const int needed = first_device().value_or(0) + (may_share_gpus() ? 1 : own_ranks);
+    if (needed > gpus.count) {
+      return {kNotImplemented, fmt::format("too few GPUs: a process on {} needs {} and sees {}", host_name(),
+                                           needed, gpus.count)};
+    }
+    const bool given_its_own = gpus.count == own_ranks && !variable("SLURM_STEP_ID").empty();
+    if (may_share_gpus() || first_device() || given_its_own) return {};
+    return {(launch.local_rank + 1) * own_ranks > gpus.count ? kNotImplemented : 0};
   }
 
   void start(const RunInfo& run) override {
@@ -137,13 +159,13 @@ class NcclTest : public DropIn {
   // Rows that round to one size are one case, so a result may complete several.
   void add(const CaseResult& result) override {
     halves_[result.id] = {result.status, result.wrong, time_over_ranks(result, plan_.options)};
+    warnings_.print_new(result);
     if (result.status != CaseStatus::Ok) note_failure(result);
     for (; next_row_ < plan_.rows.size(); ++next_row_) {
       Case c = plan_.rows[next_row_];
       c.ranks = ranks_;
       const auto first = halves_.find(case_id(c));
-      c.in_place = runs_in_place(op_);
-      const auto second = halves_.find(case_id(c));
+      const auto second = halves_.find(case_id(in_place(c)));
       if (first == halves_.end() || second == halves_.end()) return;
       if (first->second.ran() && second->second.ran()) print_row(c, first->second, second->second);
     }
@@ -221,7 +243,8 @@ class NcclTest : public DropIn {
           checked || half.wrong > 0 ? fmt::format("{:g}", static_cast<double>(half.wrong)) : "N/A");
     };
     add_half(first, plan_.options.check > 0);
-    add_half(second, plan_.options.check > 0 && runs_in_place(op_));
+    // nccl-tests does not check an exchange in place, and parsers expect its N/A.
+    add_half(second, plan_.options.check > 0 && op_ != Op::AllToAll && op_ != Op::SendRecv);
     print(row + "\n");
     ++printed_rows_;
   }
@@ -241,13 +264,15 @@ class NcclTest : public DropIn {
   int wrong_halves_ = 0;
   int failure_ = 0;
   std::string last_reason_;
+  Warnings warnings_;
 };
 
 }  // namespace
 
 std::unique_ptr<DropIn> make_nccl_test(const std::string& program) {
   for (const auto& [name, op] : kPrograms) {
-    if (name == program) return std::make_unique<NcclTest>(program, op);
+    if (program == name || program == fmt::format("{}_mpi", name))
+      return std::make_unique<NcclTest>(program, op);
   }
   return nullptr;
 }

@@ -1,10 +1,16 @@
 #include "bench/compat/site.hpp"
 
 #include <dlfcn.h>
-#include <sys/mman.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <climits>
+#include <csignal>
 #include <cstdlib>
 #include <system_error>
 
@@ -13,28 +19,38 @@
 namespace ringside::compat {
 namespace {
 
-int number_in(const char* name) { return std::atoi(variable(name).c_str()); }
+// Plain bytes, which go through a pipe in one piece.
+struct Answer {
+  std::array<char, 256> problem{};
+  int count = 0;
+  int sms = 0;
+  int major = 0;
+  int64_t memory_bytes = 0;
+};
 
-// The numbers are those of cuda.h, which a build without CUDA lacks.
-void ask_driver(Gpus& gpus) {
-  constexpr int kStubLibrary = 34;
-  constexpr int kNoDevice = 100;
+// Returns the problem, if any. The numbers are those of cuda.h, which a build without CUDA lacks.
+std::string ask_driver(Answer& answer) {
   constexpr int kSmCount = 16;
   constexpr int kMajor = 75;
   void* driver = dlopen("libcuda.so.1", RTLD_NOW);
-  if (driver == nullptr) return;
+  if (driver == nullptr) return fmt::format("the NVIDIA driver does not load ({})", dlerror());
   const auto call = [driver]<class... Args>(const char* name, Args... args) {
     return reinterpret_cast<int (*)(Args...)>(dlsym(driver, name))(args...);
   };
-  gpus.present = true;
-  const int status = call("cuInit", 0U);
-  gpus.present = status != kStubLibrary && status != kNoDevice;
   int device = 0;
-  if (status != 0 || call("cuDeviceGet", &device, 0) != 0) return;
-  call("cuDeviceGetCount", &gpus.count);
-  call("cuDeviceGetAttribute", &gpus.sms, kSmCount, device);
-  call("cuDeviceGetAttribute", &gpus.major, kMajor, device);
-  call("cuDeviceTotalMem_v2", &gpus.memory_bytes, device);
+  int status = call("cuInit", 0U);
+  if (status == 0) status = call("cuDeviceGet", &device, 0);
+  if (status != 0) {
+    const char* text = nullptr;
+    call("cuGetErrorString", status, &text);
+    return fmt::format("CUDA failed with error {} ({})", status, text != nullptr ? text : "unknown");
+  }
+  call("cuDeviceGetCount", &answer.count);
+  call("cuDeviceGetAttribute", &answer.sms, kSmCount, device);
+  call("cuDeviceGetAttribute", &answer.major, kMajor, device);
+  call("cuDeviceTotalMem_v2", &answer.memory_bytes, device);
+  if (answer.major < 8) return "the GPU is older than sm_80, which Ringside's kernels need";
+  return built_with_cuda() ? "" : "this build of Ringside has no CUDA";
 }
 
 }  // namespace
@@ -44,43 +60,51 @@ std::string variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-// The innermost launcher comes first, since an mpirun may start its helpers through srun.
-Launch find_launch() {
-  if (const int ranks = number_in("OMPI_COMM_WORLD_SIZE"); ranks > 0)
-    return {number_in("OMPI_COMM_WORLD_RANK"), ranks, number_in("OMPI_COMM_WORLD_LOCAL_SIZE") < ranks};
-  const int local_ranks = number_in("MPI_LOCALNRANKS");
-  const bool slurm_spans_hosts = number_in("SLURM_STEP_NUM_NODES") > 1;
-  if (const int ranks = number_in("PMI_SIZE"); ranks > 0)
-    return {number_in("PMI_RANK"), ranks, local_ranks > 0 ? local_ranks < ranks : slurm_spans_hosts};
-  if (const int ranks = number_in("SLURM_STEP_NUM_TASKS"); ranks > 0)
-    return {number_in("SLURM_PROCID"), ranks, slurm_spans_hosts};
-  return {};
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
 }
 
-// In a process of its own, so that this one has none of the driver's threads and is no client of MPS.
-Gpus find_gpus() {
-  if (!built_with_cuda()) return {};
-  void* shared = mmap(nullptr, sizeof(Gpus), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  const pid_t child = shared == MAP_FAILED ? -1 : fork();
+// In a process of its own, so that this one has none of the driver's threads, is no client of MPS, and
+// outlives a driver that hangs or crashes.
+std::optional<Gpus> find_gpus(int timeout_s) {
+  std::array<int, 2> ends{};
+  const pid_t child = pipe(ends.data()) == 0 ? fork() : -1;
   if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot look for GPUs");
+  Answer answer;
   if (child == 0) {
-    ask_driver(*static_cast<Gpus*>(shared));
-    _exit(0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    // Whoever reads these would wait for a process that is stuck in the driver.
+    for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(open("/dev/null", O_WRONLY), stream);
+    ask_driver(answer).copy(answer.problem.data(), answer.problem.size() - 1);
+    _exit(write(ends[1], &answer, sizeof answer) < 0 ? 1 : 0);
+  }
+  close(ends[1]);
+  pollfd readable{ends[0], POLLIN, 0};
+  const bool ended = poll(&readable, 1, std::min(timeout_s, INT_MAX / 1000) * 1000) > 0;
+  const bool answered = ended && read(ends[0], &answer, sizeof answer) == sizeof answer;
+  close(ends[0]);
+  if (!ended) {
+    kill(child, SIGKILL);  // and no wait, since it may never leave the driver
+    return std::nullopt;
   }
   waitpid(child, nullptr, 0);
-  const Gpus gpus = *static_cast<Gpus*>(shared);
-  munmap(shared, sizeof(Gpus));
-  return gpus;
+  return Gpus{answered ? answer.problem.data() : "the NVIDIA driver crashed", answer.count, answer.sms,
+              answer.major, answer.memory_bytes};
 }
 
-Case case_on_backend(const Gpus& gpus, BackendKind with_gpu) {
+std::optional<BackendKind> named_backend() {
+  const std::string named = variable("RINGSIDE_BACKEND");
+  if (named.empty()) return std::nullopt;
+  const auto built_in = std::span(kNames<BackendKind>).first(static_cast<size_t>(BackendKind::Plugin));
+  return static_cast<BackendKind>(index_of_name("RINGSIDE_BACKEND", named, built_in));
+}
+
+Case case_on_backend(const Gpus& gpus, BackendKind by_default) {
   Case c;
-  c.backend = gpus.present ? with_gpu : BackendKind::Mpi;
-  if (const std::string named = variable("RINGSIDE_BACKEND"); !named.empty()) {
-    const auto built_in = std::span(kNames<BackendKind>).first(static_cast<size_t>(BackendKind::Plugin));
-    c.backend = static_cast<BackendKind>(index_of_name("RINGSIDE_BACKEND", named, built_in));
-  }
-  c.memory = gpus.present || c.backend != BackendKind::Mpi ? Memory::Device : Memory::Host;
+  c.backend = named_backend().value_or(by_default);
+  c.memory = c.backend == BackendKind::Mpi && !gpus.problem.empty() ? Memory::Host : Memory::Device;
   return c;
 }
 

@@ -2,30 +2,28 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "bench/model/case.hpp"
 #include "bench/model/errors.hpp"
+#include "bench/runtime/watchdog/launcher.hpp"
 
 namespace ringside::compat {
 
-// From the launcher's environment. With no launcher, this process is the only rank.
-struct Launch {
-  int rank = 0;
-  int ranks = 1;
-  bool spans_hosts = false;
-};
-Launch find_launch();
-
 // The first GPU stands for all.
 struct Gpus {
-  bool present = false;  // also where the driver is broken, so that the run fails and says why
+  std::string problem;  // why none can be used; empty where one can, or where nobody has looked
   int count = 0;
   int sms = 0;
   int major = 0;
   int64_t memory_bytes = 0;
 };
-Gpus find_gpus();
+
+// Absent where the driver did not answer in that time.
+std::optional<Gpus> find_gpus(int timeout_s);
+
+std::string host_name();
 
 // Empty where it is not set.
 std::string variable(const char* name);
@@ -40,7 +38,10 @@ auto parse_variable(const char* name, Parse parse) {
   }
 }
 
-// A case on $RINGSIDE_BACKEND, or else on `with_gpu`, or with no GPU on MPI. Throws InputError.
-Case case_on_backend(const Gpus& gpus, BackendKind with_gpu);
+// $RINGSIDE_BACKEND, where it is set. Throws InputError.
+std::optional<BackendKind> named_backend();
+
+// A case on that, or else on `by_default`. Only MPI does without a GPU. Throws InputError.
+Case case_on_backend(const Gpus& gpus, BackendKind by_default);
 
 }  // namespace ringside::compat

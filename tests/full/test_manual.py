@@ -76,6 +76,7 @@ def users_files(tmp_path_factory):
 def test_the_commands_run(page, users_files, tmp_path):
     home = shutil.copytree(users_files, tmp_path / "home", symlinks=True)
     env = {"PATH": f"{home}/bin:{os.environ['PATH']}", "HOME": str(home), "CUDA_VISIBLE_DEVICES": ""}
+    env["RINGSIDE_BACKEND"] = "mpi"
     done = execute(["bash", "-e", "-x", "-o", "pipefail", "-c", commands_of(page)], env=env, cwd=home)
     assert done.returncode == 0, done.stdout[-1500:] + done.stderr[-3000:]
 

@@ -98,8 +98,9 @@ def test_the_main_job_runs_with_a_bundled_config(tree, tmp_path):
 
 
 def test_a_drop_in_command_runs(tree, tmp_path):
-    command = tree / "libexec" / "ringside" / "all_reduce_perf"
-    assert "# Out of bounds values : 0 OK" in succeed(command, "-b", "1K", "-e", "1K", ranks=2, cwd=tmp_path)
+    command = tree / "libexec" / "ringside" / "all_reduce_perf_mpi"
+    table = succeed("env", "RINGSIDE_BACKEND=mpi", command, "-b", "1K", "-e", "1K", ranks=2, cwd=tmp_path)
+    assert "# Out of bounds values : 0 OK" in table
 
 
 def test_nothing_of_nvidias_is_needed_to_start_and_cupti_is_on_the_run_path(tree):

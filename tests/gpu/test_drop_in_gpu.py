@@ -3,9 +3,10 @@
 import re
 
 import pytest
-from drop_ins import drop_in, figures
+from drop_ins import FOLDER, drop_in, figures, rows_of
 from faults import report_of
 from gpus import SHARING, gpu_under_mps, skip_without_nccl  # noqa: F401
+from hosts import across_hosts
 
 
 def passing(command, folder, **options):
@@ -41,6 +42,64 @@ def test_g_starts_ranks_and_each_needs_a_gpu(tmp_path):
     )
     assert (short.returncode, short.rows) == (5, [])
     assert "too few GPUs" in short.stderr
+
+
+@pytest.mark.parametrize("program", ["alltoall_perf", "sendrecv_perf"])
+def test_an_exchange_in_place_times_no_copy(tmp_path, program):
+    done = passing(f"{program} -b 1K -e 64M -f 256 -w 5", tmp_path, ranks=2)
+    assert [(row.first.wrong, row.second.wrong) for row in done.rows] == [("0", "N/A")] * 3
+    assert [case["params"].get("aliased") for case in done.cases] == [None, True] * 3
+    assert done.rows[-1].second.time < 1.15 * done.rows[-1].first.time
+
+
+def test_an_exchange_in_place_runs_on_the_peer_kernels():
+    done = drop_in("alltoall_perf -b 1K -e 1M -f 32 -g 2 -T 30", env={**SHARING, "RINGSIDE_BACKEND": "peer"})
+    assert (done.returncode, len(done.rows)) == (0, 3), done.stdout + done.stderr
+
+
+def test_x_reaches_nccl(tmp_path):
+    passing("all_gather_perf -b 4M -e 4M -R 2 -x 2", tmp_path, ranks=2)
+    assert report_of(tmp_path)["run"]["environment"]["NCCL_CTA_POLICY"] == "2"
+
+
+def test_a_plugin_that_did_not_load_is_a_comment():
+    done = drop_in(
+        "all_reduce_perf -b 8 -e 1K -f 2 -g 2 -T 30", env={**SHARING, "NCCL_TUNER_PLUGIN": "UNUSED"}
+    )
+    skip_without_nccl(done.stdout)
+    assert (done.returncode, len(done.rows)) == (0, 8), done.stdout + done.stderr
+    assert len(re.findall(r"^# warning: .*UNUSED", done.stdout, re.M)) == 1
+
+
+@pytest.mark.parametrize(
+    ("processes_each", "flags", "split", "groups"),
+    [
+        (1, "-g 2", "", [0] * 4),
+        (1, "-t 2 -g 2", "", [0] * 8),
+        (2, "-g 2", "MOD 2", [0, 0, 1, 1] * 2),
+        (1, "-g 2", "DIV 1", [0, 0, 1, 1]),
+    ],
+)
+def test_g_across_hosts(processes_each, flags, split, groups):
+    settings = ["env", *(f"{name}={value}" for name, value in SHARING.items()), f"NCCL_TESTS_SPLIT={split}"]
+    command = [FOLDER / "all_gather_perf_mpi", *f"-b 1K -e 1M -f 32 -T 60 {flags}".split()]
+    done = across_hosts(2, processes_each, [*settings, *command])
+    skip_without_nccl(done.stdout)
+    assert done.returncode == 0, done.stdout + done.stderr
+    ranks = re.findall(r"^#  Rank +(\d+) Group +(\d+) Pid +\d+ on +(\S+) device +\d", done.stdout, re.M)
+    assert [(int(rank), int(group)) for rank, group, _ in ranks] == list(enumerate(groups))
+    hosts, half = [host for *_, host in ranks], len(groups) // 2
+    assert hosts == [hosts[0]] * half + [hosts[-1]] * half and hosts[0] != hosts[-1]
+    expected = [((1 << n) // 4 // groups.count(0), "0", "0") for n in (10, 15, 20)]
+    assert [(row.count, row.first.wrong, row.second.wrong) for row in rows_of(done.stdout)] == expected
+    assert "# Out of bounds values : 0 OK" in done.stdout
+
+
+def test_a_host_without_its_gpu_is_named_with_nccl_tests_code():
+    hide = 'if [ "$OMPI_COMM_WORLD_RANK" = 1 ]; then export CUDA_VISIBLE_DEVICES=; fi; exec "$@"'
+    done = across_hosts(2, 1, ["sh", "-c", hide, "sh", FOLDER / "all_reduce_perf", "-T", "60"])
+    assert (done.returncode, done.stderr.count("no usable GPU on")) == (2, 1), done.stderr
+    assert "OK" not in done.stdout
 
 
 def test_the_exchange_times_its_kernels(tmp_path):

@@ -5,13 +5,12 @@ import os
 import re
 import signal
 import subprocess
-import time
-from pathlib import Path
+import sys
 
 import pytest
 from conftest import BUILD, LOCAL_MPI, MPIEXEC, execute, ringside
-from drop_ins import FOLDER, drop_in, figures
-from faults import shim
+from drop_ins import FOLDER, await_no_process_with, drop_in, figures
+from faults import ON_HOST, shim
 
 FAULTY = {"LD_PRELOAD": str(BUILD / "tests" / "libfaulty_mpi.so")}
 SMALL_EXCHANGE = "mscclpp_ep_bench -a ll -t 16 -d 256 -k 4 -e 8 -w 1 -i 3"
@@ -22,6 +21,7 @@ def scratch(tmp_path_factory, monkeypatch):
     """Hides any GPU, and checks that no temporary folder is left."""
     folder = tmp_path_factory.mktemp("tmp")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.setenv("RINGSIDE_BACKEND", "mpi")
     monkeypatch.setenv("TMPDIR", str(folder))
     monkeypatch.setenv("OMPI_MCA_mpi_yield_when_idle", "1")
     yield
@@ -176,7 +176,8 @@ def test_an_unknown_launcher_is_refused_where_the_number_of_ranks_matters(flags,
 @pytest.mark.parametrize(
     ("command", "env", "code", "named"),
     [
-        ("all_reduce_perf -p 1", {}, 6, "--parallel_init is not supported"),
+        ("all_reduce_perf -C 1", {}, 6, "--report_cputime: 1 is not supported"),
+        ("all_reduce_perf -x 3", {}, 6, "--cta_policy"),
         ("all_reduce_perf --output_file=x.json", {}, 6, "--output_file is not supported"),
         ("all_reduce_perf -n 1 -q", {}, 6, "'-q'"),
         ("all_reduce_perf --bogus 1", {}, 6, "'--bogus'"),
@@ -208,6 +209,139 @@ def test_bad_usage_is_refused_by_name(command, env, code, named):
     assert named in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("command", "ranks", "backend", "code"),
+    [
+        ("all_reduce_perf", None, "", 2),
+        ("sendrecv_perf_mpi -g 2", None, "peer", 2),
+        ("all_reduce_perf", 2, "nccl", 2),
+        ("all_reduce_perf -g 2", 2, "", 2),
+        (SMALL_EXCHANGE, None, "", 1),
+        (SMALL_EXCHANGE, 2, "", 1),
+    ],
+)
+def test_without_a_gpu_only_mpi_passes(command, ranks, backend, code):
+    done = drop_in(command, ranks=ranks, env={"RINGSIDE_BACKEND": backend})
+    assert (done.returncode, done.rows) == (code, []), done.stderr
+    assert f"no usable GPU on {os.uname().nodename}: " in done.stderr
+    assert "OK" not in done.stdout and "avg=" not in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("fault", "code", "words"),
+    [
+        ("fail", 2, "error 802 (the fabric is not ready)"),
+        ("crash", 2, "driver crashed"),
+        ("hang", 4, "did not answer within 2 s"),
+    ],
+)
+def test_a_broken_driver_fails_with_its_reason(fault, code, words):
+    env = {"LD_PRELOAD": str(BUILD / "tests" / "libbroken_driver.so"), "FAULT": fault, "RINGSIDE_BACKEND": ""}
+    done = drop_in("all_reduce_perf -T 2", env=env, timeout=30)
+    assert (done.returncode, done.stdout) == (code, "")
+    assert words in done.stderr
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "all_reduce_perf -b 8 -e 128M -f 2 -g 8",
+        "all_reduce_perf -b 8 -e 16G -f 2 -g 1 -c 1 -n 100",
+        "all_reduce_perf -b 16G -f 2 -g 1 -e 16G -c 1",
+        "all_gather_perf -b 1M -e 8G -f 2 -g 1 -w 0 --iters 100",
+        "all_reduce_perf_mpi -b 512M -e 8G -f 2 -g 1",
+        "all_reduce_perf_mpi -b 16G -e 16G -f 2 -g 1 -N 10",
+        "all_reduce_perf_mpi -b 8 -e 16G -f 2 -g 1 -w 2 --iters 4 -c 10",
+        "all_reduce_perf_mpi -b 51.2M -e 51.2M -d half -G 1 -f 2",
+        "all_gather_perf_mpi --nthreads 1 --ngpus 8 --minbytes 1k --maxbytes 16G --stepbytes 1M --op sum"
+        " --datatype float --root 0 --iters 100 --warmup_iters 50 --agg_iters 1 --average 1 --parallel_init 0"
+        " --check 1 --blocking 1 --cudagraph 0 --stepfactor 2",
+    ],
+)
+def test_a_health_checks_command_line_gets_as_far_as_the_gpu(command):
+    done = drop_in(command, env={"RINGSIDE_BACKEND": "", "NCCL_TESTS_SPLIT_MASK": "0x0"})
+    assert done.returncode == 2 and "no usable GPU" in done.stderr
+
+
+def test_every_flag_is_taken_at_its_default():
+    flags = (
+        "-t 1 -g 1 -i 1M -f 1 -n 20 -m 1 -w 1 -N 1 -p 0 -c 1 -o sum -d float -r 0 -z 0 -y 0 -T 0 -G 0 -C 0"
+    )
+    done = drop_in(f"reduce_perf_mpi -b 8 -e 8 {flags} -S 0 -a 1 -R 0 -x -1 -D 0 -V 16 -M 0 -u 0 -I 0 -K 0")
+    assert (done.returncode, len(done.rows)) == (0, 1), done.stderr
+    assert "no effect" not in done.stdout
+
+
+@pytest.mark.parametrize("program", ["alltoall_perf", "sendrecv_perf"])
+def test_an_exchange_is_measured_in_place_too(tmp_path, program):
+    done = drop_in(f"{program} -b 64K -e 64K -a 0", ranks=2, env={"RINGSIDE_OUT": str(tmp_path)})
+    cases = cases_in(tmp_path)
+    assert [case["params"]["in_place"] for case in cases] == [False, True]
+    for half, case in zip(done.rows[0][5:], cases, strict=True):
+        assert half.time == pytest.approx(case["ranks"][0]["time_us"]["mean"], rel=1e-4, abs=0.006)
+
+
+def test_ranks_are_dealt_out_by_process_for_a_split(run):
+    done = run("--op", "barrier", "--group", "stride:2:2", *ON_HOST, ranks=5)
+    assert [group["ranks"] for group in done.report["cases"][0]["groups"]] == [[0, 1, 4], [2, 3]]
+
+
+def test_sruns_only_task_needs_no_mpi_from_it():
+    step = {"SLURM_JOB_ID": "1", "SLURM_JOBID": "1", "SLURM_STEP_ID": "0", "SLURM_STEPID": "0"}
+    step |= {"SLURM_NODELIST": "localhost", "SLURM_STEP_NUM_TASKS": "1", "SLURM_PROCID": "0"}
+    done = drop_in("all_reduce_perf -b 8 -e 8", env=step)
+    assert (done.returncode, len(done.rows)) == (0, 1), done.stderr
+
+
+def fake_launcher(folder, code):
+    """The variables for a launcher that runs this Python in place of the ranks."""
+    path = folder / "launcher"
+    path.write_text(f"#!{sys.executable}\nimport os, shutil, sys\n{code}\n")
+    path.chmod(0o755)
+    return {"RINGSIDE_MPIEXEC": str(path)}
+
+
+@pytest.mark.parametrize(
+    ("flags", "least_s", "most_s", "policy"),
+    [
+        ("-b 8 -e 8", 600, 601, "None"),
+        ("-b 8 -e 8 -T 0 -x 2", 600, 601, "2"),
+        ("-T 7 -x 0", 7, 7, "0"),
+        ("-b 8G -e 8G -n 100", 200 * 8 * 8.6, 20_000, "None"),  # with its warm-up, at 1 Gb/s
+    ],
+)
+def test_the_run_gets_a_timeout_and_nccls_settings(tmp_path, flags, least_s, most_s, policy):
+    code = "print('got', sys.argv[-1], os.getenv('NCCL_CTA_POLICY'), os.getenv('RINGSIDE_NCCL_PLUGINS'))"
+    _, timeout_s, *settings = drop_in(
+        f"all_reduce_perf -g 2 {flags}", env=fake_launcher(tmp_path, code)
+    ).stdout.split()
+    assert least_s <= int(timeout_s) <= most_s
+    assert settings == [policy, "optional"]
+
+
+def test_what_nccl_reports_reaches_the_table(tmp_path):
+    command, earlier = "all_reduce_perf -b 8 -e 16 -f 2 -g 2", tmp_path / "earlier"
+    assert drop_in(command, env={"RINGSIDE_OUT": str(earlier)}).returncode == 0
+    cases = cases_in(earlier)
+
+    def replay(exit_code):
+        (earlier / "cases.jsonl").write_text("".join(json.dumps(case) + "\n" for case in cases))
+        code = f"shutil.copytree('{earlier}', f := os.getenv('RINGSIDE_OUT') + '.new')"
+        code += f"\nos.rename(f, os.getenv('RINGSIDE_OUT'))\nsys.exit({exit_code})"
+        return drop_in(command, env=fake_launcher(tmp_path, code))
+
+    for case, plugin in zip(cases, ["tuner", "tuner", "network", "tuner"], strict=True):
+        case["resolved"] = {"warning": f"no {plugin} plugin"}
+    done = replay(0)
+    assert (done.returncode, len(done.rows)) == (0, 2), done.stderr
+    assert re.findall(r"^# warning: (.*)", done.stdout, re.M) == ["no tuner plugin", "no network plugin"]
+
+    cases[2:] = [{**cases[2], "status": "error", "reason": "rank 1: NCCL failed: remote error"}]
+    done = replay(5)
+    assert (done.returncode, len(done.rows)) == (3, 1)
+    assert "rank 1: NCCL failed: remote error" in done.stdout and "OK" not in done.stdout
+
+
 def test_under_a_launcher_one_rank_speaks():
     refused = drop_in("all_reduce_perf -u 1", ranks=2)
     assert (refused.returncode, refused.stderr.count("--unalign")) == (6, 1)
@@ -232,7 +366,6 @@ def test_wrong_data_fails_even_unchecked():
     ("flags", "env", "code", "words"),
     [
         ("-o avg", {}, 5, "# skipped: "),
-        ("", {"RINGSIDE_BACKEND": "nccl"}, 5, "needs a GPU"),
         ("-T 3", {**FAULTY, "FAULT": "absent"}, 4, "did not end within 3 s"),
     ],
 )
@@ -262,17 +395,6 @@ def test_a_table_with_one_row_skipped_is_no_pass():
     assert "some rows could not run" in done.stderr
 
 
-def processes_with(variable):
-    found = []
-    for path in Path("/proc").glob("[0-9]*/environ"):
-        try:
-            if variable.encode() in path.read_bytes().split(b"\0"):
-                found.append(path.parent.name)
-        except OSError:
-            continue
-    return found
-
-
 @pytest.mark.parametrize(
     ("launcher", "flags", "ending"),
     [
@@ -294,10 +416,7 @@ def test_rows_come_at_once_and_a_signal_leaves_nothing(launcher, flags, ending):
             process.send_signal(ending)
             assert "Out of bounds" not in process.stdout.read()
     assert process.returncode != 0 if launcher else process.returncode == -ending
-    deadline = time.monotonic() + 20
-    while left := processes_with(f"TMPDIR={os.environ['TMPDIR']}"):
-        assert time.monotonic() < deadline, left
-        time.sleep(0.1)
+    await_no_process_with(f"TMPDIR={os.environ['TMPDIR']}")
 
 
 def test_the_exchanges_summary_is_its_reports_and_imports(tmp_path):
