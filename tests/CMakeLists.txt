@@ -28,6 +28,7 @@ function(ringside_unit_test name)
   set_tests_properties(unit.${name} PROPERTIES LABELS unit TIMEOUT 300)
 endfunction()
 
+ringside_unit_test(aliased ringside_workloads)
 ringside_unit_test(clocks ringside_runtime ringside_formats linked_nvml)
 ringside_unit_test(expert ringside_backends)
 ringside_unit_test(gate ringside_analysis)
@@ -48,6 +49,10 @@ foreach(name nccl_choices nccl_limits)
   ringside_unit_test(${name} ringside_model)
   target_sources(${name}_test PRIVATE "${nccl}/${name}.cpp")
 endforeach()
+
+ringside_unit_test(nccl_split ringside_runtime)
+target_sources(nccl_split_test PRIVATE
+  "${PROJECT_SOURCE_DIR}/bench/compat/nccl_split.cpp" "${PROJECT_SOURCE_DIR}/bench/compat/site.cpp")
 
 ringside_unit_test(tuner_plugin ${CMAKE_DL_LIBS})
 add_dependencies(tuner_plugin_test nccl-tuner-ringside)
@@ -114,6 +119,8 @@ if(RINGSIDE_WITH_CUDA)
 endif()
 
 # Programs that a pytest file starts. gpu_test links CUPTI to play another profiler.
+add_executable(forked_world system/forked_world.cpp)
+target_link_libraries(forked_world PRIVATE ringside_runtime)
 if(RINGSIDE_WITH_CUDA)
   add_executable(gpu_test gpu/gpu_test.cpp)
   target_link_libraries(gpu_test PRIVATE ringside_measure GTest::gtest CUDA::cupti)

@@ -148,6 +148,7 @@ std::vector<Column<CaseResult>> case_columns() {
                                  part_column("soak_passes", &CaseResult::soak, &SoakResult::passes),
                                  part_column("soak_drift", &CaseResult::soak, &SoakResult::drift),
                                  part_column("soak_stalls", &CaseResult::soak, &SoakResult::stalls)});
+  add_param("cycle");
   for (const Axis& axis : axes()) {
     const auto same = [&](const auto& present) { return present.name == axis.param(); };
     if (axis.get && std::none_of(columns.begin(), columns.end(), same)) add_param(axis.param());

@@ -38,6 +38,11 @@ bool takes_host_memory(BackendKind backend) {
   return backend == BackendKind::Mpi || backend == BackendKind::Plugin;
 }
 
+bool can_be_aliased(const Case& c) {
+  return (c.op == Op::AllToAll || c.op == Op::SendRecv) &&
+         (c.backend == BackendKind::Nccl || c.backend == BackendKind::Peer);
+}
+
 bool runs_on_gpu(const Case& c) {
   return c.backend == BackendKind::Plugin ? c.memory == Memory::Device : c.backend != BackendKind::Mpi;
 }

@@ -28,6 +28,7 @@ struct Grouping {
   int width = 0;  // Stride: rank % width names the group. Block: rank / width does.
   // Listed, which only `links` makes: each rank's group. `width` tells one list from another.
   std::shared_ptr<const std::vector<int>> listed;
+  int run = 1;  // Stride: so many neighbouring ranks count as one
 };
 
 // Who sends how much to whom in all_to_all_v.
@@ -72,6 +73,7 @@ struct Case {
   ReduceOp reduce_op = ReduceOp::Sum;
   int root = 0;
   bool in_place = false;
+  bool aliased = false;  // an exchange in place makes no copy, and so overwrites input that is yet to be sent
   Traffic traffic;
   std::shared_ptr<const CallOrder> order;  // what `replay` issues
 
@@ -109,6 +111,7 @@ struct Case {
 bool reduces(Op op);
 bool has_root(Op op);
 bool takes_host_memory(BackendKind backend);
+bool can_be_aliased(const Case& c);  // in place; MPI has a form of its own for that
 
 // Whether the call's work shows on the GPU, so that a GPU's timer can time it.
 bool runs_on_gpu(const Case& c);

@@ -75,6 +75,8 @@ Grouping parse_grouping(std::string_view text) {
   const auto parts = split(text, ':');
   const auto kind = static_cast<Grouping::Kind>(index_of_name("group", parts[0], kGroupings));
   const bool sized = kind == Grouping::Kind::Stride || kind == Grouping::Kind::Block;
+  if (kind == Grouping::Kind::Stride && parts.size() == 3)
+    return {.kind = kind, .width = small_count(parts[1]), .run = small_count(parts[2])};
   expect_form(parts.size() == (sized ? 2 : 1), text, fmt::format("{}{}", parts[0], sized ? ":NUMBER" : ""));
   return {kind, sized ? small_count(parts[1]) : 0};
 }
@@ -120,6 +122,7 @@ ModelShape parse_model(std::string_view text, AxisFiles& files) {
 std::string describe(const Grouping& grouping) {
   if (grouping.listed) return fmt::format("listed:{}", grouping.width);
   const std::string_view name = kGroupings[static_cast<size_t>(grouping.kind)];
+  if (grouping.run > 1) return fmt::format("{}:{}:{}", name, grouping.width, grouping.run);
   return grouping.width == 0 ? std::string(name) : fmt::format("{}:{}", name, grouping.width);
 }
 

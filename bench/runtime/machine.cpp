@@ -25,7 +25,7 @@ int color_of(const Grouping& grouping, const Seat& seat, int rank) {
     case Grouping::Kind::LocalRank:
       return seat.local_rank;
     case Grouping::Kind::Stride:
-      return rank % grouping.width;
+      return rank / grouping.run % grouping.width;
     case Grouping::Kind::Block:
       return rank / grouping.width;
     case Grouping::Kind::Listed:

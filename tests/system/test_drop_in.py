@@ -236,7 +236,11 @@ def test_without_a_gpu_only_mpi_passes(command, ranks, backend, code):
     ],
 )
 def test_a_broken_driver_fails_with_its_reason(fault, code, words):
-    env = {"LD_PRELOAD": str(BUILD / "tests" / "libbroken_driver.so"), "FAULT": fault, "RINGSIDE_BACKEND": ""}
+    env = {
+        "LD_PRELOAD": str(BUILD / "tests" / "broken_driver" / "libcuda.so.1"),
+        "FAULT": fault,
+        "RINGSIDE_BACKEND": "",
+    }
     done = drop_in("all_reduce_perf -T 2", env=env, timeout=30)
     assert (done.returncode, done.stdout) == (code, "")
     assert words in done.stderr

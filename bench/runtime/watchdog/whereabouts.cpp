@@ -10,6 +10,7 @@
 #include <sstream>
 #include <thread>
 
+#include "bench/runtime/forked_ranks.hpp"
 #include "bench/runtime/watchdog/emergency.hpp"
 #include "bench/runtime/watchdog/stall.hpp"
 #include "bench/runtime/world.hpp"
@@ -134,6 +135,10 @@ Whereabouts MainThread::look() const {
   pthread_kill(thread_, SIGRTMAX - 1);
   for (int look = 0; look < 100 && frame_count == 0; ++look) std::this_thread::sleep_for(10ms);
   read_stack(std::span(frames).first(frame_count), where);
+  if (waits_for_forked_rank()) {  // it waits for others, just as a rank that polls inside MPI does
+    where.in_mpi = true;
+    where.activity = Activity::Polling;
+  }
   return where;
 }
 
