@@ -65,9 +65,10 @@ def test_an_import_tells_each_table_of_a_stand_in_from_the_originals(tmp_path):
     shared = "# Ranks share a GPU: these figures say nothing about NVLink or a network\n"
     ours = {"source": "ringside drop-in", "validated": True}
     for name, top, expected in [
-        ("host", comments, [("mpi/host", ours)] * 2),
-        ("nccl", f"# Measured by Ringside 1 on NCCL 2.30.7\n{shared}", [("nccl/device", ours)] * 2),
-        ("peer", f"# Measured by Ringside 1 on its own kernels\n{shared}", [("peer/device", ours)] * 2),
+        ("host", comments, [("mpi/host", ours)] * 3),
+        ("copied", "# Measured by Ringside 0.1.0 on NCCL 2.30.7\n", [("nccl/device", ours)] * 2),
+        ("nccl", f"# Measured by Ringside 1 on NCCL 2.30.7\n{shared}", [("nccl/device", ours)] * 3),
+        ("peer", f"# Measured by Ringside 1 on its own kernels\n{shared}", [("peer/device", ours)] * 3),
         (
             "original",
             "",

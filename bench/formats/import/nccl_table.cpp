@@ -151,8 +151,10 @@ void add_nccl_table(NcclTable table, Importer& importer) {
   c.iterations = 1;
   c.batch = table.batch;
   const int group_ranks = find_grouping(table, c);
+  const bool repeated =
+      table.stand_in && table.stand_in->repeats_exchanges && (op == Op::AllToAll || op == Op::SendRecv);
   for (const NcclTiming& row : table.timings) {
-    if (table.stand_in && row.in_place && !runs_in_place(op)) continue;
+    if (repeated && row.in_place) continue;
     if (!take_types(row, c, importer)) continue;
     if (hinted) check_hints(row, c, group_ranks, importer);
     report.cases.push_back(case_of(row, c, group_ranks, table.stand_in.has_value(), importer));

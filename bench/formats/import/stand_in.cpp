@@ -39,6 +39,7 @@ std::optional<StandIn> stand_in_ending(std::span<const LogLine> lines) {
   stand_in.shared_gpu = take(kShared);
   if (take(kNoGpu)) stand_in.memory = Memory::Host;
   if (lines.empty() || !has(lines.back(), kMeasured)) return std::nullopt;
+  stand_in.repeats_exchanges = lines.back().has("Ringside 0.1.");
   if (lines.back().has(kOnNccl)) stand_in.backend = BackendKind::Nccl;
   if (lines.back().has(kOnPeer)) stand_in.backend = BackendKind::Peer;
   return stand_in;

@@ -16,11 +16,8 @@ struct StandIn {
   BackendKind backend = BackendKind::Mpi;
   Memory memory = Memory::Device;
   bool shared_gpu = false;
+  bool repeats_exchanges = false;  // 0.1 printed the first half of such a row twice
 };
-
-// Whether a row's second half is a case of its own. An exchange cannot be in place without a copy, which
-// Ringside would time. nccl-tests makes none, and leaves the result unchecked.
-inline bool runs_in_place(Op op) { return op != Op::AllToAll && op != Op::SendRecv; }
 
 // Lines that say what measured a case, and what its figures cannot show.
 std::string stand_in_comments(const Case& c, const RunInfo& run);
