@@ -21,7 +21,7 @@ double copy_rate(Machine& machine, Memory memory, size_t bytes) {
   const auto timer = timers::make_host_timer([&] { device.synchronize(); });
   for (int round = 0; round < rounds; ++round) {
     device.synchronize();
-    machine.world().agree();
+    machine.world().align();
     timer->begin("copy floor");
     for (int copy = 0; copy < copies; ++copy) device.copy(buffer.get() + bytes, buffer.get(), bytes);
     timer->end();

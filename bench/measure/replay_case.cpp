@@ -136,7 +136,7 @@ void measure_replay(const Case& c, Machine& machine, Backend& backend, CaseResul
   StepTimes step_times(world, *c.order);
   bool any_counts = false;
   for (int sample = 0; sample < c.iterations; ++sample) {
-    world.agree();
+    world.align();
     for (const ReplayCalls::Step& step : calls.steps()) {
       own_progress.count_call("");
       timer->begin(step.call->workload->phases()[0]);

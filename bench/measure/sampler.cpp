@@ -13,7 +13,7 @@ class Gate {
     if (gpu_ != nullptr) {
       gpu_->hold();
     } else {
-      world_.agree();
+      world_.align();
     }
   }
   Gate(const Gate&) = delete;
@@ -24,7 +24,7 @@ class Gate {
 
   void open() {
     if (gpu_ == nullptr) return;
-    world_.agree();
+    world_.align();
     std::exchange(gpu_, nullptr)->release();
   }
 

@@ -83,6 +83,12 @@ void World::meet(const std::exception* failure) {
                       state[1] != 0);
 }
 
+void World::align() {
+  agree();
+  const Progress::Meeting meeting(own_progress);
+  transport_->barrier();
+}
+
 void World::send_text(std::string& text, int root) {
   auto length = static_cast<int>(text.size());
   broadcast_bytes(std::as_writable_bytes(std::span(&length, 1)), root);

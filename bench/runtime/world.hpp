@@ -93,8 +93,11 @@ class World {
 
   // The rest are collective, and throw SharedFailure where another rank has failed.
 
-  // Also a barrier.
+  // Also a barrier. A rank yields its CPU while it waits, since NCCL may still be sending for it.
   void agree() { meet(nullptr); }
+
+  // The same, and the ranks then leave as nearly together as MPI allows.
+  void align();
 
   std::string broadcast(std::string text, int root = 0);
   std::vector<double> max(std::vector<double> values);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <thread>
 
 #include "bench/runtime/forked_ranks.hpp"
 #include "bench/runtime/progress.hpp"
@@ -14,6 +15,13 @@ int count_of(std::span<const std::byte> bytes) { return static_cast<int>(bytes.s
 void receive_into(std::span<std::byte> bytes, int place) {
   const std::vector<std::byte> message = receive_from_place(place);
   std::copy_n(message.begin(), std::min(message.size(), bytes.size()), bytes.begin());
+}
+
+void wait_yielding(MPI_Request& request) {
+  for (int done = 0;; std::this_thread::yield()) {
+    MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    if (done != 0) return;
+  }
 }
 
 }  // namespace
@@ -57,12 +65,7 @@ WorldTransport::~WorldTransport() {
   {
     // A launcher kills the rest when one rank exits with an error, and rank 0 may be writing.
     const Progress::Meeting meeting(own_progress);
-    if (has_mpi()) {
-      for (int place = 1; place < place_.ranks; ++place) receive_from_place(place);
-      MPI_Barrier(comm_);
-    } else {
-      send_to_place(0, {});
-    }
+    await_all();
     expect_ends();
     hand_down({});
   }
@@ -71,6 +74,13 @@ WorldTransport::~WorldTransport() {
     MPI_Comm_free(&comm_);
     MPI_Finalize();
   }
+}
+
+// Only the first rank of each process waits here.
+void WorldTransport::await_all() const {
+  if (!has_mpi()) return send_to_place(0, {});
+  for (int place = 1; place < place_.ranks; ++place) receive_from_place(place);
+  MPI_Barrier(comm_);
 }
 
 // From the first rank of each process to its others.
@@ -87,11 +97,18 @@ void WorldTransport::reduce(std::span<T> values, MPI_Datatype type, MPI_Op op, C
       receive_into(std::as_writable_bytes(std::span(theirs)), place);
       std::transform(values.begin(), values.end(), theirs.begin(), values.begin(), choose);
     }
-    MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), type, op, comm_);
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), type, op, comm_, &request);
+    wait_yielding(request);
   } else {
     send_to_place(0, std::as_bytes(values));
   }
   hand_down(std::as_writable_bytes(values));
+}
+
+void WorldTransport::barrier() const {
+  await_all();
+  hand_down({});
 }
 
 void WorldTransport::min(std::span<int> values) const { reduce(values, MPI_INT, MPI_MIN, std::ranges::min); }

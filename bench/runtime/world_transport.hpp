@@ -26,8 +26,11 @@ class WorldTransport {
   };
   [[nodiscard]] const Position& position() const { return position_; }
 
+  void barrier() const;
+  // These two yield the CPU while they wait, where MPI's blocking calls would spin.
   void min(std::span<int> values) const;
   void max(std::span<double> values) const;
+
   void broadcast(std::span<std::byte> bytes, int root) const;
   void all_gather(std::span<const std::byte> own, std::span<std::byte> all) const;
   // Only rank 0 has `places`, one of the right size for each rank.
@@ -39,6 +42,7 @@ class WorldTransport {
  private:
   [[nodiscard]] bool has_mpi() const { return place_.index == 0; }
   void start_mpi() const;
+  void await_all() const;
   void hand_down(std::span<std::byte> bytes) const;
   template <class T, class Choose>
   void reduce(std::span<T> values, MPI_Datatype type, MPI_Op op, Choose choose) const;
