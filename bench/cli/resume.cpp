@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "bench/formats/report_json.hpp"
 #include "bench/formats/run_folder.hpp"
 #include "bench/model/axes.hpp"
 #include "bench/model/errors.hpp"
@@ -52,7 +53,7 @@ std::string difference(const RunInfo& earlier, const RunInfo& run) {
         return fmt::format("{} was {}, and is now {}", name, shown(was, name), shown(is, name));
     }
   }
-  if (earlier.config_json != run.config_json) return "its config was different";
+  if (earlier.config_json != recorded_config(run.config_json)) return "its config was different";
   if (earlier.plan_digest == run.plan_digest) return {};
   return fmt::format("its flags, or the files that they name, gave other cases; its command was: {}",
                      fmt::join(earlier.command, " "));

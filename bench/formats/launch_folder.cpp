@@ -40,8 +40,9 @@ LaunchSet read_launches(const fs::path& path) {
   for (const fs::path& folder : launch_folders(path)) set.launches.push_back(read_launch(folder));
   if (set.launches.empty()) {
     const bool paired = fs::is_directory(path / "baseline", unreadable);
-    throw InputError(fmt::format("{} holds no report.json and no folders of launches{}", path.string(),
-                                 paired ? "; name its folders baseline and candidate" : ""));
+    throw InputError(fmt::format(
+        "{} holds no report.json and no folders of launches{}", path.string(),
+        paired ? "; name its folders baseline and candidate" : "; 'ringside import' makes runs of raw logs"));
   }
   return set;
 }

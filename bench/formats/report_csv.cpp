@@ -8,6 +8,7 @@
 
 #include "bench/formats/escape.hpp"
 #include "bench/model/axes.hpp"
+#include "bench/model/secrets.hpp"
 
 namespace ringside {
 namespace {
@@ -116,8 +117,10 @@ std::vector<Column<CaseResult>> case_columns() {
     columns.push_back(field_column(std::string(name), &CaseResult::params, name));
   };
   for (const std::string_view name : kLeadingParams) add_param(name);
-  columns.insert(columns.end(), {column("status", &CaseResult::status), column("reason", &CaseResult::reason),
-                                 column("timer", &CaseResult::timer)});
+  columns.insert(columns.end(),
+                 {column("status", &CaseResult::status),
+                  {"reason", [](const CaseResult& c) { return cell(without_secrets(c.reason)); }},
+                  column("timer", &CaseResult::timer)});
   add_summary(columns, "time_us", [](const CaseResult& c) { return c.time_us ? &*c.time_us : nullptr; });
   columns.insert(
       columns.end(),

@@ -11,6 +11,7 @@
 #include "bench/model/errors.hpp"
 #include "bench/model/job_total.hpp"
 #include "bench/model/limits.hpp"
+#include "bench/model/secrets.hpp"
 
 namespace ringside {
 namespace {
@@ -213,15 +214,69 @@ class Reader {
   const Json& object_;
 };
 
+// Only the keys under `env` are names of variables.
+void hide_secrets(Json& json, bool in_env = false) {
+  if (json.is_string()) json = without_secrets(json.get_ref<const std::string&>());
+  if (!json.is_structured()) return;
+  for (auto member = json.begin(); member != json.end(); ++member) {
+    const std::string key = json.is_object() ? member.key() : "";
+    if (in_env && is_secret_name(key)) *member = kHidden;
+    hide_secrets(*member, in_env || canonical_name(key) == "env");
+  }
+}
+
+RunInfo recorded(RunInfo run) {
+  remove_secrets(run);
+  run.config_json = recorded_config(run.config_json);
+  return run;
+}
+
+CaseResult recorded(CaseResult result) {
+  remove_secrets(result);
+  return result;
+}
+
+// Throws InputError that says what to do with another tool's output.
+Json parse_report(std::string_view text, std::string_view source) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  const std::string_view start =
+      trim(text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
+  const bool may_be_json = start.empty() || start.starts_with('{') || start.starts_with("//") ||
+                           start.starts_with("/*") || start.find('\0') < 4;  // the last is UTF-16
+  if (!may_be_json) {
+    throw InputError(
+        fmt::format("{0} is not a Ringside report; if it is a raw log of nccl-tests or another tool, make a "
+                    "run of it with "
+                    "'ringside import {0} --out DIR'",
+                    source));
+  }
+  Json json = parse_json(text, source);
+  if (!json.contains("schema") && (json.contains("results") || json.contains("nccl_version"))) {
+    throw InputError(fmt::format(
+        "{0} is not a Ringside report but a raw log, as nccl-tests writes with -J; make a run of it with "
+        "'ringside import {0} --out DIR'",
+        source));
+  }
+  return json;
+}
+
 }  // namespace
 
-std::string case_to_json(const CaseResult& result) { return dump_json(Writer::write(result)); }
+std::string recorded_config(const std::string& config_json) {
+  if (config_json.empty()) return {};
+  Json config = parse_json(config_json, "config");
+  hide_secrets(config);
+  return dump_json(config);
+}
+
+std::string case_to_json(const CaseResult& result) { return dump_json(Writer::write(recorded(result))); }
 
 // A case takes one line, so that the file can be searched and compared as text.
 std::string report_to_json(const Report& report) {
   std::string text =
       fmt::format("{{\"schema\": {}, \"status\": \"{}\",\n", kReportSchema, name_of(report.status));
-  if (!report.reason.empty()) text += fmt::format("\"reason\": {},\n", dump_json(report.reason));
+  if (!report.reason.empty())
+    text += fmt::format("\"reason\": {},\n", dump_json(without_secrets(report.reason)));
   text += fmt::format("\"missed_expectations\": {},\n", cases_that_missed(report));
   Json jobs;
   for (const JobTotal& job : job_totals(report.cases)) {
@@ -231,7 +286,7 @@ std::string report_to_json(const Report& report) {
                     {"untimed_calls", job.untimed_calls}});
   }
   if (!jobs.empty()) text += fmt::format("\"jobs\": {},\n", dump_json(jobs));
-  text += fmt::format("\"run\": {},\n\"cases\": [", dump_json(Writer::write(report.run), 1));
+  text += fmt::format("\"run\": {},\n\"cases\": [", dump_json(Writer::write(recorded(report.run)), 1));
   const char* separator = "\n";
   for (const CaseResult& result : report.cases)
     text += std::exchange(separator, ",\n") + case_to_json(result);
@@ -239,7 +294,7 @@ std::string report_to_json(const Report& report) {
 }
 
 Report report_from_json(std::string_view text, std::string_view source) {
-  const Json json = parse_json(text, source);
+  const Json json = parse_report(text, source);
   try {
     Reader reader(json);
     int schema = 0;
@@ -252,6 +307,9 @@ Report report_from_json(std::string_view text, std::string_view source) {
     reader("reason", report.reason);
     reader.required("run", report.run);
     reader.required("cases", report.cases);
+    report.reason = without_secrets(report.reason);
+    report.run = recorded(std::move(report.run));
+    for (CaseResult& result : report.cases) remove_secrets(result);
     return report;
   } catch (const InputError& error) {
     throw InputError(fmt::format("{} is not a Ringside report: {}", source, error.what()));
@@ -263,7 +321,7 @@ CaseResult case_from_json(std::string_view text, std::string_view source) {
   try {
     CaseResult result;
     Reader::read(json, result);
-    return result;
+    return recorded(std::move(result));
   } catch (const InputError& error) {
     throw InputError(fmt::format("{} is not a Ringside case: {}", source, error.what()));
   }

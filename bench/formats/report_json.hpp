@@ -1,4 +1,4 @@
-// report.json and the lines of cases.jsonl.
+// report.json and the lines of cases.jsonl. Secrets are removed both in writing and in reading.
 #pragma once
 
 #include <string>
@@ -12,6 +12,9 @@ inline constexpr int kReportSchema = 1;
 
 std::string report_to_json(const Report& report);
 std::string case_to_json(const CaseResult& result);  // one line, with no line end
+
+// A run's `config_json` as a report holds it.
+std::string recorded_config(const std::string& config_json);
 
 std::string topology_to_json(const Topology& topology, const std::vector<std::string>& findings = {});
 

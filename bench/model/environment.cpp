@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <cctype>
 
-#include "bench/model/enums.hpp"
 #include "bench/model/errors.hpp"
+#include "bench/model/secrets.hpp"
+#include "bench/model/text.hpp"
 
 namespace ringside {
 namespace {
@@ -33,27 +34,12 @@ bool starts_setting(std::string_view text) {
   return equals != std::string_view::npos && is_variable_name(text.substr(0, equals));
 }
 
-// By whole words, so that NCCL_IB_PKEY and TOKENIZERS_PARALLELISM pass.
-bool looks_secret(const std::string& name, const std::string& value) {
-  constexpr auto kWords = name_list("key", "keys", "apikey", "pass", "auth", "cred", "creds");
-  constexpr auto kEndings =
-      name_list("token", "secret", "password", "passwd", "passphrase", "credential", "credentials", "cookie");
-  const std::string lower = canonical_name(name);
-  for (const std::string_view word : split(lower, '_')) {
-    if (std::count(kWords.begin(), kWords.end(), word) > 0 ||
-        std::any_of(kEndings.begin(), kEndings.end(), [&](auto ending) { return word.ends_with(ending); }))
-      return true;
-  }
-  const size_t address = value.find("://");
-  return address != std::string::npos && value.find('@', address) != std::string::npos;
-}
-
 void check_variable(const std::string& name, const std::string& value) {
   if (!is_variable_name(name)) {
     throw InputError(fmt::format("'{}' is no variable's name: that has letters, digits and '_'",
                                  name.substr(0, std::min(name.find('='), kLongestName))));
   }
-  if (looks_secret(name, value)) {
+  if (holds_secret(name, value)) {
     throw InputError(fmt::format(
         "{} looks like a secret, and reports record what is swept; export it for the job instead", name));
   }
@@ -105,6 +91,7 @@ Environment make_environment(Variables variables, const std::string& name) {
   if (name.empty()) return variables.empty() ? Environment{} : Environment{label, std::move(variables)};
   if (name.size() > kLongestShownValue || !is_plain(name, "_-."))
     throw InputError("an environment's name has up to 64 letters, digits, '_', '-' and '.'");
+  if (without_secrets(name) != name) throw InputError("an environment's name looks like a secret");
   if (variables.empty() != (name == kDefaultEnvironment))
     throw InputError("the environment that sets nothing is named 'default', and no other is");
   return {name, std::move(variables)};

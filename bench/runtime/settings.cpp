@@ -8,66 +8,46 @@
 #include <fstream>
 
 #include "bench/model/build.hpp"
-#include "bench/model/enums.hpp"
+#include "bench/model/text.hpp"
 
 namespace ringside {
 namespace {
 
-// Open MPI passes its job's key and addresses as OMPI_MCA_ variables too, so its frameworks are named.
-constexpr auto kAllowedPrefixes =
-    name_list("NCCL_", "UCX_", "CUDA_", "MPIR_CVAR_", "OMPI_MCA_accelerator", "OMPI_MCA_btl", "OMPI_MCA_coll",
-              "OMPI_MCA_hwloc_", "OMPI_MCA_mpi_", "OMPI_MCA_mtl", "OMPI_MCA_op", "OMPI_MCA_osc",
-              "OMPI_MCA_pml", "OMPI_MCA_rmaps_", "OMPI_MCA_smsc");
-constexpr auto kSecretWords = name_list("key", "token", "secret", "passw", "cred", "auth", "cookie", "_uri",
-                                        "precondition", "comm_id", "ch3_interface_hostname");
-// Paths that are made afresh for each job, and so would differ between any two runs.
-constexpr auto kScratchPaths = name_list("CUDA_MPS_PIPE_DIRECTORY", "CUDA_MPS_LOG_DIRECTORY");
+struct Line {
+  std::string origin;
+  std::string text;  // NAME=VALUE, or anything else that a file has
+};
 
-void add_if_allowed(Fields& settings, std::string_view assignment, const std::string& origin) {
-  const size_t equals = assignment.find('=');
-  const std::string_view name = trim(assignment.substr(0, equals));
-  if (equals != std::string_view::npos && is_recorded_setting(name)) {
-    settings.emplace_back(origin + std::string(name), std::string(trim(assignment.substr(equals + 1))));
-  }
-}
-
-void add_file(Fields& settings, const std::string& path, const std::string& origin) {
-  std::ifstream file(path);
-  for (std::string line; std::getline(file, line);) add_if_allowed(settings, line, origin);
-}
-
-Fields settings_by_precedence() {
-  Fields settings;
-  for (char** entry = environ; *entry != nullptr; ++entry) add_if_allowed(settings, *entry, "");
-  if (const char* path = std::getenv("NCCL_CONF_FILE")) {
-    add_file(settings, path, "NCCL_CONF_FILE:");
+std::vector<Line> lines_by_precedence() {
+  std::vector<Line> lines;
+  const auto add_file = [&](const std::string& path, const char* origin) {
+    std::ifstream file(path);
+    for (std::string line; std::getline(file, line);) lines.push_back({origin, line});
+  };
+  for (char** entry = environ; *entry != nullptr; ++entry) lines.push_back({"", *entry});
+  if (const char* path = std::getenv("NCCL_CONF_FILE"); path != nullptr && *path != '\0') {
+    add_file(path, "NCCL_CONF_FILE:");
   } else if (const char* home = std::getenv("HOME")) {
-    add_file(settings, std::string(home) + "/.nccl.conf", "~/.nccl.conf:");
+    add_file(std::string(home) + "/.nccl.conf", "~/.nccl.conf:");
   }
-  add_file(settings, "/etc/nccl.conf", "/etc/nccl.conf:");
-  return settings;
+  add_file("/etc/nccl.conf", "/etc/nccl.conf:");
+  return lines;
 }
 
 }  // namespace
 
-bool is_recorded_setting(std::string_view name) {
-  if (std::find(kScratchPaths.begin(), kScratchPaths.end(), name) != kScratchPaths.end()) return false;
-  const std::string lower = canonical_name(name);
-  return std::any_of(kAllowedPrefixes.begin(), kAllowedPrefixes.end(),
-                     [&](auto p) { return name.starts_with(p); }) &&
-         std::none_of(kSecretWords.begin(), kSecretWords.end(),
-                      [&](auto w) { return lower.find(w) != lower.npos; });
-}
-
 Fields recorded_settings() {
-  Fields settings = settings_by_precedence();
+  Fields settings;
+  for (const Line& line : lines_by_precedence()) record_setting(settings, line.text, line.origin);
   std::sort(settings.begin(), settings.end());
   return settings;
 }
 
 std::string nccl_setting(std::string_view name) {
-  for (const auto& [recorded, value] : settings_by_precedence()) {
-    if (recorded.substr(recorded.rfind(':') + 1) == name) return to_text(value);
+  for (const Line& line : lines_by_precedence()) {
+    const std::string_view text = line.text;
+    if (const size_t equals = text.find('='); equals != text.npos && trim(text.substr(0, equals)) == name)
+      return std::string(trim(text.substr(equals + 1)));
   }
   return {};
 }

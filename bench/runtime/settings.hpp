@@ -3,17 +3,14 @@
 
 #include <string_view>
 
-#include "bench/model/fields.hpp"
+#include "bench/model/secrets.hpp"
 
 namespace ringside {
 
-// Whether a variable tunes NCCL, UCX, MPI or CUDA, and cannot hold a launcher's key, token or address.
-bool is_recorded_setting(std::string_view name);
-
-// Those variables from the environment, and from NCCL's own files, by name.
+// The tuning variables of the environment, and of NCCL's own files, by name and without secrets.
 Fields recorded_settings();
 
-// A recorded variable's value as NCCL finds it: in the environment, or else in its files. Empty where unset.
+// A variable's true value as NCCL finds it: in the environment, or else in its files. Empty where unset.
 std::string nccl_setting(std::string_view name);
 
 // Of Ringside, the compiler, MPI, the kernel and the NVIDIA driver.

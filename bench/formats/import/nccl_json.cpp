@@ -3,6 +3,7 @@
 
 #include "bench/formats/import/nccl_table.hpp"
 #include "bench/formats/json.hpp"
+#include "bench/model/secrets.hpp"
 
 namespace ringside {
 namespace {
@@ -36,16 +37,10 @@ void read_setup(const Json& json, NcclTable& table) {
   RunInfo& run = table.report.run;
   for (const Json& argument : member(json, "args")) run.command.push_back(text_of(argument));
   if (!run.command.empty()) table.program = run.command[0];
-  for (const Json& entry : member(json, "env")) {  // the whole environment, which may hold secrets
-    const std::string setting = text_of(entry);
-    const size_t equals = setting.find('=');
-    if ((setting.starts_with("NCCL_") || setting.starts_with("RCCL_")) && equals != std::string::npos) {
-      run.environment.emplace_back(setting.substr(0, equals), setting.substr(equals + 1));
-    }
-  }
+  for (const Json& entry : member(json, "env")) record_setting(run.environment, text_of(entry));
   constexpr size_t kMostSettings = 1000;
   if (run.environment.size() > kMostSettings)
-    throw InputError(fmt::format("it has over {} settings of NCCL", kMostSettings));
+    throw InputError(fmt::format("it has over {} tuning settings", kMostSettings));
   if (const int code = count_of(json, "nccl_version", 0))
     run.versions.emplace_back("nccl", nccl_version_text(code));
   const Json& config = member(json, "config");

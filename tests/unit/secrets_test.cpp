@@ -1,0 +1,51 @@
+#include "bench/model/secrets.hpp"
+
+#include <gtest/gtest.h>
+
+namespace ringside {
+namespace {
+
+TEST(Secrets, NamesAreJudgedByTheirWords) {
+  for (const char* name : {"NCCL_DB_PASS", "NCCL_DBPASS", "NCCL_PASS2", "NCCL_DB_PWD", "NCCL_DB_PW",
+                           "UCX_ACCESSKEY", "FI_CXI_AUTH_KEY", "RCCL_API_TOKENS", "HSA_Secret",
+                           "NCCL_AUTHORIZATION", "NCCL_GITHUB_PAT", "NCCL_CREDS", "NCCL_KEY_ID"}) {
+    EXPECT_TRUE(is_secret_name(name)) << name;
+    EXPECT_FALSE(is_recorded_setting(name)) << name;
+  }
+  for (const char* name : {"NCCL_IB_PKEY", "UCX_RKEY_PTR_SEG_SIZE", "NCCL_PAT_ENABLE",
+                           "FI_EFA_TX_MIN_CREDITS", "FI_PROVIDER", "RCCL_MSCCL_ENABLE",
+                           "HSA_NO_SCRATCH_RECLAIM", "UCX_MEM_BYPASS", "FI_MR_KEY_SIZE", "NCCL_MNNVL_UUID"}) {
+    EXPECT_TRUE(is_recorded_setting(name)) << name;
+  }
+  for (const char* name : {"TOKENIZERS_PARALLELISM", "MAX_TOKENS", "--tokens", "--token-spread"})
+    EXPECT_FALSE(is_secret_name(name)) << name;
+}
+
+TEST(Secrets, OnlyTheSecretPartOfAValueIsHidden) {
+  const std::string token = "hf_" + std::string(34, 'x');
+  for (const auto& [text, clean] : std::vector<std::pair<std::string, std::string>>{
+           {"http://me:pw@proxy:80/a", "http://***@proxy:80/a"},
+           {"redis://:p/w@x y@db", "redis://***@db"},
+           {"http://a,https://word@b", "http://a,https://***@b"},
+           {"me:pw@db", "me:***@db"},
+           {"https://a/b?x=1&access_token=abc", "https://a/b?x=1&access_token=***"},
+           {"host=a password=b&c port=1", "host=a password=*** port=1"},
+           {R"({"api_key": "a b", "port": 1})", R"({"api_key": "***", "port": 1})"},
+           {"-v --password abc -n 2", "-v --password *** -n 2"},
+           {"Authorization: Bearer abc", "Authorization: Bearer ***"},
+           {"use " + token + " here", "use *** here"}}) {
+    EXPECT_EQ(without_secrets(text), clean);
+    EXPECT_EQ(without_secrets(clean), clean);
+  }
+}
+
+TEST(Secrets, OrdinaryValuesStay) {
+  for (const char* text : {"", "=mlx5_0:1,mlx5_1:1", "allgather:PAT;allreduce:ring", "http://auth:8080/a",
+                           "/opt/keys:/opt/nccl@2.30/lib", "/data/hf_models_of_the_last_year", "a:", "key=",
+                           "expert_parallel/mpi/host/tokens=128/token_spread=0.5", "unknown key: x"}) {
+    EXPECT_EQ(without_secrets(text), text);
+  }
+}
+
+}  // namespace
+}  // namespace ringside
