@@ -1,8 +1,11 @@
 """Reports with chosen figures, for the commands that read results."""
 
+import itertools
 import json
+from datetime import datetime, timedelta
 
 AWKWARD = "</script><img src=x onerror=\"document.title='x'\"> | *a* [b](c) `d` & ]]> \x1b[2J\n=1+1"
+STARTS = (f"{datetime(2026, 1, 1) + timedelta(minutes=n):%Y-%m-%dT%H:%M:%SZ}" for n in itertools.count())
 
 
 def summary(p50):
@@ -31,7 +34,12 @@ def kernel(name, phase, time_us, launches_per_call=1):
 
 def write_run(folder, cases, status="ok", **run):
     folder.mkdir(parents=True, exist_ok=True)
-    report = {"schema": 1, "status": status, "run": {"ranks": 2, **run}, "cases": cases}
+    report = {
+        "schema": 1,
+        "status": status,
+        "run": {"ranks": 2, "started": next(STARTS), **run},
+        "cases": cases,
+    }
     (folder / "report.json").write_text(json.dumps(report))
     return folder
 

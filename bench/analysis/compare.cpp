@@ -1,6 +1,6 @@
 #include "bench/analysis/compare.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "bench/analysis/explain.hpp"
 #include "bench/analysis/job_matches.hpp"
@@ -64,23 +64,61 @@ ExitCode exit_code_for(CaseVerdict verdict, bool gating) {
   if (verdict == CaseVerdict::WrongData) return ExitCode::WrongData;
   if (verdict == CaseVerdict::Timeout) return ExitCode::Timeout;
   if (verdict == CaseVerdict::Error) return ExitCode::Failure;
+  if (verdict == CaseVerdict::MissedExpectation) return ExitCode::Finding;
   if (!gating || verdict > CaseVerdict::Inconclusive) return ExitCode::Ok;
   return verdict == CaseVerdict::Inconclusive ? ExitCode::Inconclusive : ExitCode::Finding;
 }
 
-// Returns whether the launches were too few.
-bool judge_times(const Match& match, Judge& judge, CaseComparison& result) {
+void judge_times(const Match& match, Judge& judge, CaseComparison& result) {
   const Judgement judgement = judge(match.baseline->times_us(), match.candidate->times_us());
   result.ratio = judgement.ratio;
   result.verdict = judgement.verdict;
+  result.tested = judgement.tested;
   if (result.verdict == CaseVerdict::Slower) find_growth(*match.baseline, *match.candidate, result);
   if (result.verdict == CaseVerdict::Slower || result.verdict == CaseVerdict::Faster) {
     const std::string changes = resolved_changes(*match.baseline, *match.candidate);
     result.detail += (result.detail.empty() || changes.empty() ? "" : "; ") + changes;
   } else if (result.verdict == CaseVerdict::Inconclusive) {
-    result.detail = judgement.too_few_launches ? "too few launches" : "the launches vary too much to tell";
+    result.detail = judgement.tested ? "the launches vary too much to tell" : "too few launches";
   }
-  return judgement.too_few_launches;
+}
+
+// The gate only notes a miss in the baseline, or the change that mends it could never pass.
+void judge_expectations(const Match& match, bool gating, CaseComparison& result) {
+  if (result.verdict < CaseVerdict::MissedExpectation) return;
+  std::vector<std::string> notes;
+  bool fails = false;
+  const auto look_at = [&](const CaseHistory* history, std::string_view side, bool counts) {
+    if (history == nullptr) return;
+    const std::vector<const CaseResult*> misses = history->misses();
+    if (misses.empty()) return;
+    fails |= counts;
+    notes.push_back(fmt::format("the {} missed an expectation in {} of {} launches: {}", side, misses.size(),
+                                history->results.size(), fmt::join(misses.front()->missed, "; ")));
+  };
+  look_at(match.candidate, "candidate", true);
+  look_at(match.baseline, "baseline", !gating);
+  if (fails && result.verdict <= CaseVerdict::Slower)
+    notes.push_back(fmt::format("it is also {}", name_of(result.verdict)));
+  if (fails) result.verdict = CaseVerdict::MissedExpectation;
+  if (!result.detail.empty()) notes.push_back(result.detail);
+  result.detail = fmt::format("{}", fmt::join(notes, "; "));
+}
+
+RuledOut ruled_out_in(const std::vector<CaseComparison>& cases, const Judge& judge) {
+  RuledOut ruled_out{.slowdown = judge.ruled_out()};
+  for (const CaseComparison& each : cases) {
+    if (each.verdict != CaseVerdict::Same && each.verdict != CaseVerdict::Faster) continue;
+    if (!each.tested || !each.ratio || !each.ratio->interval) {
+      ++ruled_out.untested_cases;
+      continue;
+    }
+    const double possible = each.ratio->interval->high - 1;
+    if (ruled_out.cases++ > 0 && possible <= ruled_out.largest_possible) continue;
+    ruled_out.largest_possible = possible;
+    ruled_out.largest_in = each.id();
+  }
+  return ruled_out;
 }
 
 CaseComparison judge_job(const JobMatch& job, Judge& judge) {
@@ -90,6 +128,7 @@ CaseComparison judge_job(const JobMatch& job, Judge& judge) {
   const Judgement judgement = judge(job.baseline.times_us, job.candidate.times_us);
   CaseComparison result{side(job.baseline), side(job.candidate), judgement.verdict};
   result.ratio = judgement.ratio;
+  result.tested = judgement.tested;
   result.detail = "the job's total";
   if (job.left_out > 0)
     result.detail +=
@@ -151,8 +190,10 @@ Comparison compare(const LaunchSet& baseline, const LaunchSet& candidate, const 
     if (const auto finding = finding_without_times(match)) {
       std::tie(each.verdict, each.detail) = *finding;
     } else {
-      too_few_launches |= judge_times(match, judge, each);
+      judge_times(match, judge, each);
+      too_few_launches |= !each.tested && !options.allow_single_runs;
     }
+    judge_expectations(match, gating, each);
     result.cases.push_back(std::move(each));
   }
   for (CaseComparison& each : result.cases) {
@@ -161,6 +202,7 @@ Comparison compare(const LaunchSet& baseline, const LaunchSet& candidate, const 
   }
   std::stable_sort(result.cases.begin(), result.cases.end(),
                    [](const auto& a, const auto& b) { return a.verdict < b.verdict; });
+  result.ruled_out = ruled_out_in(result.cases, judge);
 
   if (timed == 0)
     result.problems.push_back({"no times", "no case has a time on both sides", ExitCode::Inconclusive});

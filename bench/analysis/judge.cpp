@@ -28,15 +28,16 @@ Judgement Judge::operator()(std::span<const double> baseline_us, std::span<const
   const double limit = 1 + threshold_;
   const auto corrected = depth(case_risk_);
   if (!corrected || !ratio.interval) {
-    if (!allow_single_runs_) return {ratio, CaseVerdict::Inconclusive, true};
+    if (!allow_single_runs_) return {ratio, CaseVerdict::Inconclusive};
     if (ratio.estimate > limit) return {ratio, CaseVerdict::Slower};
     return {ratio, ratio.estimate < 1 / limit ? CaseVerdict::Faster : CaseVerdict::Same};
   }
   const auto [low, high] = *ratio.interval;
   if (ratios[*corrected] > 1 && ratios[depth(kThresholdRisk).value_or(0)] > limit)
-    return {ratio, CaseVerdict::Slower};
-  if (high < 1 && ratio.estimate < 1 / limit) return {ratio, CaseVerdict::Faster};
-  return {ratio, low > limit || high >= 1 + 2 * threshold_ ? CaseVerdict::Inconclusive : CaseVerdict::Same};
+    return {ratio, CaseVerdict::Slower, true};
+  if (high < 1 && ratio.estimate < 1 / limit) return {ratio, CaseVerdict::Faster, true};
+  const bool open = low > limit || high >= 1 + ruled_out();
+  return {ratio, open ? CaseVerdict::Inconclusive : CaseVerdict::Same, true};
 }
 
 size_t Judge::launches_needed() const { return group_size_needed(case_risk_); }

@@ -11,7 +11,7 @@ namespace ringside {
 struct Judgement {
   Ratio ratio;
   CaseVerdict verdict = CaseVerdict::Inconclusive;
-  bool too_few_launches = false;
+  bool tested = false;  // off where the launches are too few
 };
 
 class Judge {
@@ -23,6 +23,9 @@ class Judge {
   Judgement operator()(std::span<const double> baseline_us, std::span<const double> candidate_us);
 
   [[nodiscard]] size_t launches_needed() const;
+
+  // The least slowdown that a tested verdict of `same` rules out.
+  [[nodiscard]] double ruled_out() const { return 2 * threshold_; }
 
  private:
   double threshold_;

@@ -5,9 +5,9 @@
 #include "bench/analysis/statistics.hpp"
 
 namespace ringside {
+namespace {
 
-CaseResult pool_case(const CaseHistory& history) {
-  if (const CaseResult* failed = history.failure()) return *failed;
+CaseResult pool_times(const CaseHistory& history) {
   if (history.timed.size() < 2) return *(history.timed.empty() ? history.results : history.timed).front();
   const std::vector<double> times = history.times_us();
   const Summary pooled = summarize(times);
@@ -18,11 +18,18 @@ CaseResult pool_case(const CaseHistory& history) {
   for (std::optional<double>* rate : {&result.algbw_gb_s, &result.busbw_gb_s}) {
     if (*rate) *rate = rate->value_or(0) * *middle / pooled.p50;
   }
-  for (const CaseResult* each : history.results) {
-    if (result.missed.empty()) result.missed = each->missed;
-  }
   result.time_us = pooled;
   result.samples = static_cast<int64_t>(times.size());
+  return result;
+}
+
+}  // namespace
+
+CaseResult pool_case(const CaseHistory& history) {
+  if (const CaseResult* failed = history.failure()) return *failed;
+  CaseResult result = pool_times(history);
+  if (const auto misses = history.misses(); result.missed.empty() && !misses.empty())
+    result.missed = misses.front()->missed;
   return result;
 }
 

@@ -6,6 +6,7 @@
 #include <future>
 #include <set>
 
+#include "bench/analysis/copies.hpp"
 #include "bench/cli/case_filter.hpp"
 #include "bench/cli/commands.hpp"
 #include "bench/cli/output_file.hpp"
@@ -39,6 +40,13 @@ std::vector<std::string> parse_ignored(const std::string& list) {
   return names;
 }
 
+void require_no_copies(const LaunchSet& set) {
+  if (const std::optional<Copy> copy = find_copy(std::array{&set})) {
+    throw InputError(fmt::format("{} and {} are copies of one launch, with the same times; remove one",
+                                 copy->first->path, copy->second->path));
+  }
+}
+
 void require_separate_launches(const LaunchSet& baseline, const LaunchSet& candidate) {
   std::set<std::pair<dev_t, ino_t>> baseline_files;
   for (const LaunchSet* set : {&baseline, &candidate}) {
@@ -55,6 +63,12 @@ void require_separate_launches(const LaunchSet& baseline, const LaunchSet& candi
       }
     }
   }
+  if (const std::optional<Copy> copy = find_copy(std::array{&baseline, &candidate})) {
+    throw InputError(
+        fmt::format("cannot gate: {} and {} are copies of one launch, on both sides; "
+                    "--side-by-side compares them without gating",
+                    copy->first->path, copy->second->path));
+  }
 }
 
 class CompareCommand : public Command {
@@ -68,7 +82,8 @@ class CompareCommand : public Command {
     return {
         {"BASELINE", "", "a report, a run's folder or a folder of launches", &baseline_, true},
         {"CANDIDATE", "", "likewise", &candidate_, true},
-        {"--threshold", "PERCENT", "the least slowdown that matters [5%]", &threshold_},
+        {"--threshold", "PERCENT", "the least slowdown that matters; a pass rules out twice this [5%]",
+         &threshold_},
         {"--allow-single-runs", "", "where launches are too few for a test, judge by the ratio alone",
          &options_.allow_single_runs},
         {"--side-by-side", "", "compare clusters, topologies, backends or tools, and do not gate",
@@ -100,11 +115,14 @@ class CompareCommand : public Command {
           "--side-by-side");
     }
 
-    auto reading = std::async(std::launch::async,
-                              [&] { return read_side(inputs[1], "--candidate-only", candidate_only_); });
-    const LaunchSet baseline = read_side(inputs[0], "--baseline-only", baseline_only_);
-    const LaunchSet candidate = reading.get();
+    auto reading = std::async(std::launch::async, [&] { return read_launches(inputs[1]); });
+    LaunchSet baseline = read_launches(inputs[0]);
+    LaunchSet candidate = reading.get();
+    require_no_copies(baseline);
+    require_no_copies(candidate);
     if (!options_.side_by_side) require_separate_launches(baseline, candidate);
+    apply_filters(baseline, "--baseline-only", baseline_only_);
+    apply_filters(candidate, "--candidate-only", candidate_only_);
     const Comparison comparison = compare(baseline, candidate, options_);
     fmt::print("{}", comparison_to_table(comparison));
     if (json_) write_file(*json_, comparison_to_json(comparison));
@@ -114,12 +132,10 @@ class CompareCommand : public Command {
   }
 
  private:
-  static LaunchSet read_side(const std::string& path, const std::string& flag,
-                             const std::vector<std::string>& filters) {
-    LaunchSet set = read_launches(path);
+  static void apply_filters(LaunchSet& set, const std::string& flag,
+                            const std::vector<std::string>& filters) {
     for (const std::string& filter : filters)
       parse_option(flag, filter, [&](const std::string& text) { keep_only(set, text); });
-    return set;
   }
 
   CompareOptions options_;

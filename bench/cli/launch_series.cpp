@@ -62,10 +62,8 @@ ProcessSpec process_for(const Series& series, const fs::path& folder, const Envi
 
 // A launcher can replace the exit code, so the report has the last word.
 std::pair<ExitCode, std::string> outcome_of(const Report& report, int exit_code) {
-  if (const size_t missed = cases_that_missed(report); missed > 0 && report.status == RunStatus::Ok) {
-    return {ExitCode::Finding,
-            fmt::format("{} of {} cases missed an expectation", missed, report.cases.size())};
-  }
+  if (const std::string found = findings_of(report); !found.empty() && report.status == RunStatus::Ok)
+    return {ExitCode::Finding, found};
   if (report.status == RunStatus::Ok && exit_code == 0) return {ExitCode::Ok, "ok"};
   std::string message = fmt::format("exit {}, {}{}{}", exit_code, name_of(report.status),
                                     report.reason.empty() ? "" : ": ", report.reason);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "bench/model/limits.hpp"
+
 namespace ringside {
 namespace {
 
@@ -77,8 +79,9 @@ void excuse_skipped(JobEnd& job) {
   if (job.report.status != RunStatus::Error || !job.report.reason.starts_with("nothing ran") ||
       cases.empty() || job.code == ExitCode::Timeout)
     return;
-  job.code = ExitCode::Ok;
-  job.message = "skipped: " + cases.front().reason;
+  const std::string found = findings_of(job.report);
+  job.code = found.empty() ? ExitCode::Ok : ExitCode::Finding;
+  job.message = fmt::format("{}{}skipped: {}", found, found.empty() ? "" : "; ", cases.front().reason);
 }
 
 }  // namespace ringside

@@ -21,7 +21,8 @@ class MergedLaunch {
   std::vector<std::optional<Report>> reports_;  // absent where the job has not run
 };
 
-// An environment under which every case is skipped is no failure, so long as another measures something.
+// An environment under which every case is skipped is no failure, so long as another measures something and
+// no case was expected to reach a figure.
 void excuse_skipped(JobEnd& job);
 
 }  // namespace ringside

@@ -9,17 +9,6 @@
 #include "bench/formats/run_table.hpp"
 
 namespace ringside {
-namespace {
-
-std::string throttling_lines(const CaseResult& result) {
-  if (!result.clocks || result.clocks->throttled.empty()) return {};
-  const std::vector<Throttling>& all = result.clocks->throttled;
-  return fmt::format("  throttled: rank {}'s GPU by {}, at {} MHz{}\n", all[0].rank,
-                     fmt::join(all[0].reasons, " and "), all[0].sm_mhz,
-                     all.size() > 1 ? fmt::format(", and {} more", all.size() - 1) : "");
-}
-
-}  // namespace
 
 void Recorder::start(RunFolder folder, Report report, const std::optional<std::string>& trace_path,
                      const std::vector<std::string>& notes) {
@@ -93,12 +82,11 @@ bool Recorder::finish(const Outcome& outcome) {
   if (std::ssize(report_.cases) == report_.run.planned_cases) lines += job_summaries(report_.cases);
   lines += soak_summary(report_) + fmt::format("# {} in {:.1f} s; results are in {}\n", tally(),
                                                report_.run.wall_s, folder_->path().string());
-  const size_t missed = missed_cases();
+  const std::string found = findings();
   lock.unlock();
   if (!first) return true;
   print(lines);
-  if (missed > 0)
-    fmt::print(stderr, "ringside: {} case{} missed an expectation\n", missed, missed == 1 ? "" : "s");
+  if (!found.empty()) fmt::print(stderr, "ringside: {}\n", found);
   return true;
 }
 
@@ -118,11 +106,24 @@ std::string Recorder::progress_line() const {
 }
 
 std::string Recorder::tally() const {
-  std::string text;
-  for (size_t kind = 0; kind < kNames<CaseStatus>.size(); ++kind) {
-    const auto count = std::ranges::count(report_.cases, static_cast<CaseStatus>(kind), &CaseResult::status);
-    if (count > 0 || kind == 0)
-      text += fmt::format("{}{} {}", kind == 0 ? "" : ", ", count, kNames<CaseStatus>[kind]);
+  std::array<size_t, kNames<CaseStatus>.size()> counts{};
+  size_t missed = 0;
+  size_t unsteady = 0;
+  for (const CaseResult& c : report_.cases) {
+    if (!has_failed(c) && !c.missed.empty()) {
+      ++missed;
+    } else if (!has_failed(c) && c.soak &&
+               (c.soak->drifted || c.soak->stalls > 0 || has_hardware_throttling(c))) {
+      ++unsteady;
+    } else {
+      ++counts[static_cast<size_t>(c.status)];
+    }
+  }
+  std::string text = fmt::format("{} ok", counts[0]);
+  if (missed > 0) text += fmt::format(", {} missed an expectation", missed);
+  if (unsteady > 0) text += fmt::format(", {} failed the soak", unsteady);
+  for (size_t kind = 1; kind < counts.size(); ++kind) {
+    if (counts[kind] > 0) text += fmt::format(", {} {}", counts[kind], kNames<CaseStatus>[kind]);
   }
   if (const int64_t left = report_.run.planned_cases - std::ssize(report_.cases); left > 0)
     text += fmt::format(", {} not run", left);

@@ -28,7 +28,7 @@ class Recorder {
   // here.
   bool finish(const Outcome& outcome);
 
-  [[nodiscard]] size_t missed_cases() const { return cases_that_missed(report_); }
+  [[nodiscard]] std::string findings() const { return findings_of(report_); }
 
  private:
   [[nodiscard]] std::string progress_line() const;

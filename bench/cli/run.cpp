@@ -112,7 +112,7 @@ class RunCommand : public MpiCommand, CaseListener {
 
   void end(const CaseResult& result, const Timeline& timeline) override { recorder_.end(result, timeline); }
 
-  [[nodiscard]] bool has_findings() const override { return recorder_.missed_cases() > 0; }
+  [[nodiscard]] bool has_findings() const override { return !recorder_.findings().empty(); }
   bool finish(const Outcome& outcome) override { return recorder_.finish(outcome); }
 
   SweepOptions sweep_;

@@ -9,6 +9,7 @@
 #include "bench/formats/report_csv.hpp"
 #include "bench/formats/run_table.hpp"
 #include "bench/model/errors.hpp"
+#include "bench/model/limits.hpp"
 
 namespace ringside {
 
@@ -42,13 +43,19 @@ std::string SoakLog::add(const CaseResult& result, double at_s, std::vector<Case
     kept = result;
     lines = fmt::format("# in pass {}, after {:.0f} s:\n{}", pass, at_s, case_row(result));
   }
+  const bool newly_throttled = !entry.throttled && has_hardware_throttling(result);
+  if (newly_throttled) entry.throttled = result.clocks;
+  if (entry.throttled) kept.clocks = entry.throttled;
+  if (newly_throttled && pass > 1)
+    lines +=
+        fmt::format("# in pass {}, after {:.0f} s, {}:\n{}", pass, at_s, result.id, throttling_lines(result));
   const SoakResult& so_far = entry.history.result();
   if (so_far.passes > 0) kept.soak = so_far;
   if (stalled && result.time_us && so_far.stalls <= kMostStallsPrinted) {
     lines += fmt::format("# stall after {:.0f} s: a sample of {} took {:.0f} us\n", at_s, result.id,
                          result.time_us->max);
   }
-  if (stalled || failed || at_s - entry.logged_at_s >= 1) {
+  if (stalled || failed || newly_throttled || at_s - entry.logged_at_s >= 1) {
     entry.logged_at_s = at_s;
     append_to_file(file_, soak_row(result, pass, at_s, stalled));
   }

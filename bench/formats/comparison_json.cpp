@@ -49,6 +49,13 @@ std::string json_of(const Problem& problem) {
                      json_of(problem.message));
 }
 
+std::string json_of(const RuledOut& r) {
+  const auto if_any = [&](const auto& value) { return r.cases > 0 ? json_of(value) : "null"; };
+  return fmt::format(
+      R"({{"cases": {}, "slowdown": {}, "largest_possible": {}, "largest_in": {}, "untested_cases": {}}})",
+      r.cases, if_any(r.slowdown), if_any(r.largest_possible), if_any(r.largest_in), r.untested_cases);
+}
+
 std::string json_of(const Comparison::Side& side) {
   return fmt::format(R"({{"path": {}, "launches": {}}})", json_of(side.path), side.launches);
 }
@@ -68,13 +75,14 @@ std::string comparison_to_json(const Comparison& c) {
 "baseline": {},
 "candidate": {},
 "ignored_axes": {},
+"ruled_out": {},
 "problems": {},
 "differences": {},
 "cases": {}}}
 )",
       c.outcome(), static_cast<int>(c.exit_code), json_of(c.options.threshold), c.launches_needed,
-      json_of(c.baseline), json_of(c.candidate), json_of(c.options.ignored_axes), json_of(c.problems),
-      json_of(c.differences), json_of(c.cases));
+      json_of(c.baseline), json_of(c.candidate), json_of(c.options.ignored_axes), json_of(c.ruled_out),
+      json_of(c.problems), json_of(c.differences), json_of(c.cases));
 }
 
 }  // namespace ringside

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 
 #include "bench/formats/comparison_output.hpp"
@@ -74,6 +75,23 @@ std::string headline(const Comparison& comparison) {
   return text + fmt::format("threshold {:g}%", 100 * comparison.options.threshold);
 }
 
+// A pass rules out less than the threshold suggests, so every form of the gate's output says how much.
+std::string ruled_out(const Comparison& comparison) {
+  const RuledOut& r = comparison.ruled_out;
+  const size_t all = comparison.cases.size();
+  std::string text = "No slowdown is ruled out.";
+  if (r.cases > 0) {
+    text = fmt::format("A slowdown of {:g}% or more, twice the threshold, is ruled out for {} of {} cases.",
+                       100 * r.slowdown, r.cases, all);
+    if (r.largest_possible > 0)
+      text += fmt::format(" One of up to {:.1f}% remains possible, in {}.",
+                          std::ceil(1000 * r.largest_possible) / 10, r.largest_in);
+  }
+  if (r.untested_cases > 0)
+    text += fmt::format(" {} of {} cases passed by the ratio alone, with no test.", r.untested_cases, all);
+  return text;
+}
+
 std::string sides(const Comparison& comparison) {
   const auto side = [](const Comparison::Side& s) {
     return fmt::format("{} ({} launch{})", s.path, s.launches, s.launches == 1 ? "" : "es");
@@ -95,8 +113,10 @@ std::string markdown_table(const Row& heading, std::string_view alignment, const
 }  // namespace
 
 std::string comparison_to_table(const Comparison& comparison) {
-  const auto line = [](const Row& row) {
-    return fmt::format("{:13} {:>12} {:>12} {:>7}  {:16} {}\n", row[0], row[1], row[2], row[3], row[4],
+  size_t width = 13;
+  for (const CaseComparison& c : comparison.cases) width = std::max(width, name_of(c.verdict).size());
+  const auto line = [&](const Row& row) {
+    return fmt::format("{:{}} {:>12} {:>12} {:>7}  {:16} {}\n", row[0], width, row[1], row[2], row[3], row[4],
                        plain_text(row[5]));
   };
   std::string text = plain_text(sides(comparison)) + "\n\n" + line(case_heading());
@@ -106,7 +126,7 @@ std::string comparison_to_table(const Comparison& comparison) {
     text += line(row);
     // The problems below say why a case is inconclusive for want of launches; once is enough.
     if (!row[6].empty() && row[6] != "too few launches")
-      text += fmt::format("{:14}{}\n", "", plain_text(row[6]));
+      text += fmt::format("{:{}} {}\n", "", width, plain_text(row[6]));
   }
   if (!comparison.differences.empty()) text += "\nThe two sides differ in:\n";
   for (const Difference& difference : comparison.differences) {
@@ -116,6 +136,7 @@ std::string comparison_to_table(const Comparison& comparison) {
   text += "\n";
   for (const Problem& problem : comparison.problems)
     text += plain_text(problem.subject + ": " + problem.message) + "\n";
+  if (!comparison.options.side_by_side) text += plain_text(ruled_out(comparison)) + "\n";
   return text + headline(comparison) + "\n";
 }
 
@@ -133,6 +154,7 @@ std::string comparison_to_markdown(const Comparison& comparison) {
   }
   std::string text =
       fmt::format("### Ringside {}\n\n{}\n", headline(comparison), markdown_text(sides(comparison))) +
+      (comparison.options.side_by_side ? "" : fmt::format("\n{}\n", markdown_text(ruled_out(comparison)))) +
       markdown_table({"problem", "detail"}, "|---|---|", problems) +
       markdown_table(case_heading(), kAlignment, notable) +
       markdown_table({"differs", "baseline", "candidate"}, "|---|---|---|", differences);
@@ -174,6 +196,8 @@ std::string comparison_to_junit(const Comparison& comparison) {
     }
     add(split(c.id(), '/').front(), row[5], inside);
   }
+  if (!comparison.options.side_by_side)
+    body += fmt::format("<system-out>{}</system-out>\n", xml_text(ruled_out(comparison)));
   return fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
       "<testsuite name=\"ringside compare\" tests=\"{}\" failures=\"{}\" errors=\"0\" skipped=\"{}\">\n{}"

@@ -6,6 +6,7 @@
 
 #include "bench/formats/escape.hpp"
 #include "bench/model/job_total.hpp"
+#include "bench/model/limits.hpp"
 
 namespace ringside {
 namespace {
@@ -121,6 +122,16 @@ std::string job_summaries(std::span<const CaseResult> cases) {
     }
   }
   return text;
+}
+
+std::string throttling_lines(const CaseResult& result) {
+  if (!result.clocks || result.clocks->throttled.empty()) return {};
+  const std::vector<Throttling>& all = result.clocks->throttled;
+  const auto grave = std::ranges::find_if(all, is_hardware_throttling);
+  const Throttling& shown = grave == all.end() ? all[0] : *grave;
+  return fmt::format("  throttled: rank {}'s GPU by {}, at {} MHz{}\n", shown.rank,
+                     fmt::join(shown.reasons, " and "), shown.sm_mhz,
+                     all.size() > 1 ? fmt::format(", and {} more", all.size() - 1) : "");
 }
 
 std::string case_row(const CaseResult& result) {

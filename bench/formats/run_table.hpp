@@ -11,6 +11,7 @@ namespace ringside {
 std::string run_heading(const RunInfo& run);
 std::string column_headings();
 std::string case_row(const CaseResult& result);
+std::string throttling_lines(const CaseResult& result);
 
 // Each weighted job's total, and the calls that dominate it. Empty where no case has a weight.
 std::string job_summaries(std::span<const CaseResult> cases);

@@ -15,6 +15,7 @@ enum class CaseVerdict : uint8_t {
   WrongData,
   Timeout,
   Error,
+  MissedExpectation,
   Missing,
   NewlySkipped,
   Slower,
@@ -25,9 +26,9 @@ enum class CaseVerdict : uint8_t {
   Skipped
 };
 template <>
-inline constexpr auto kNames<CaseVerdict> = name_list("wrong_data", "timeout", "error", "missing",
-                                                      "newly_skipped", "slower", "inconclusive", "faster",
-                                                      "same", "new", "skipped");
+inline constexpr auto kNames<CaseVerdict> = name_list("wrong_data", "timeout", "error", "missed_expectation",
+                                                      "missing", "newly_skipped", "slower", "inconclusive",
+                                                      "faster", "same", "new", "skipped");
 
 struct CompareOptions {
   double threshold = 0.05;
@@ -66,6 +67,7 @@ struct CaseComparison {
   ExitCode exit_code = ExitCode::Ok;
   std::string detail;
   std::optional<Ratio> ratio;
+  bool tested = false;  // whether the launches were enough for the test
   std::optional<Growth> phase;
   std::optional<Growth> kernel;
 
@@ -85,6 +87,15 @@ struct Problem {
   ExitCode exit_code = ExitCode::Finding;
 };
 
+// What the gate has shown of the cases that are `same` or `faster`.
+struct RuledOut {
+  size_t cases = 0;             // those that the test judged
+  double slowdown = 0;          // this or more is ruled out for each of them
+  double largest_possible = 0;  // the highest upper end of their intervals, as a slowdown
+  std::string largest_in;       // that case's id
+  size_t untested_cases = 0;    // those that passed by their ratio alone
+};
+
 struct Comparison {
   struct Side {
     std::string path;
@@ -97,6 +108,7 @@ struct Comparison {
   std::vector<Problem> problems;
   std::vector<Difference> differences;
   std::vector<CaseComparison> cases;
+  RuledOut ruled_out;
   ExitCode exit_code = ExitCode::Ok;
 
   [[nodiscard]] std::string_view outcome() const {

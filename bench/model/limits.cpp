@@ -1,6 +1,6 @@
 #include "bench/model/limits.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -38,6 +38,27 @@ void check_limits(const Limits& limits, CaseResult& result) {
 size_t cases_that_missed(const Report& report) {
   const auto missed = [](const CaseResult& result) { return !result.missed.empty(); };
   return static_cast<size_t>(std::count_if(report.cases.begin(), report.cases.end(), missed));
+}
+
+bool is_hardware_throttling(const Throttling& gpu) {
+  return std::ranges::any_of(gpu.reasons, [](const std::string& reason) { return reason != "power_cap"; });
+}
+
+bool has_hardware_throttling(const CaseResult& result) {
+  return result.clocks && std::ranges::any_of(result.clocks->throttled, is_hardware_throttling);
+}
+
+std::string findings_of(const Report& report) {
+  std::vector<std::string> findings;
+  const auto add = [&](std::string_view what, auto holds) {
+    if (const auto count = std::ranges::count_if(report.cases, holds); count > 0)
+      findings.push_back(fmt::format("{} of {} cases {}", count, report.cases.size(), what));
+  };
+  add("missed an expectation", [](const CaseResult& c) { return !c.missed.empty(); });
+  add("drifted", [](const CaseResult& c) { return c.soak && c.soak->drifted; });
+  add("stalled", [](const CaseResult& c) { return c.soak && c.soak->stalls > 0; });
+  add("met hardware throttling", [](const CaseResult& c) { return c.soak && has_hardware_throttling(c); });
+  return fmt::format("{}", fmt::join(findings, "; "));
 }
 
 }  // namespace ringside

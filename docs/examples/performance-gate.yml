@@ -1,5 +1,6 @@
 # A GitHub Actions job that fails a pull request which makes Ringside's collectives slower.
 # It runs as it is on a hosted runner. On a GPU runner, change the preset, SWEEP and the threshold.
+# A pass rules out a slowdown of twice the threshold.
 name: Performance gate
 on: pull_request
 permissions:

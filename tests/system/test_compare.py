@@ -1,10 +1,11 @@
 """`ringside compare` on made-up launches."""
 
 import json
+import shutil
 from xml.etree import ElementTree
 
 import pytest
-from conftest import ringside
+from conftest import SOURCE, ringside
 from made_up import AWKWARD, case, kernel, summary, unmeasured, write_launches, write_run
 
 SIZES = [1024 << step for step in range(6)]
@@ -297,3 +298,78 @@ def test_a_refusal_leaves_no_earlier_verdict(baseline, compare, tmp_path, name, 
     assert compare(baseline, write_launches(tmp_path / "new", sweep())).returncode == 0
     assert compare(baseline, tmp_path / name, *flags).returncode == 2
     assert list(tmp_path.glob("result.*")) == []
+
+
+@pytest.mark.parametrize("scale", [0.5, 1, 2])
+def test_a_missed_expectation_in_one_launch_fails_every_form(baseline, compare, tmp_path, scale):
+    candidate = write_launches(tmp_path / "new", sweep({1024: scale}))
+    cases = sweep({1024: scale})(1)
+    cases[0]["missed"] = ["time is too long"]
+    write_run(candidate / "7", cases)
+    done = compare(baseline, candidate)
+    assert (done.returncode, done.verdicts) == (1, ["missed_expectation"] + ["same"] * 5)
+    detail = done.json["cases"][0]["detail"]
+    assert detail.startswith("the candidate missed an expectation in 1 of 10 launches: time is too long")
+    assert ("also slower" in detail) == (scale == 2)
+    assert detail in done.stdout and detail in done.markdown
+    assert detail in done.junit.find("*/failure").get("message")
+    assert compare(candidate, baseline, "--side-by-side").returncode == 1
+
+
+def test_a_change_that_mends_a_miss_passes_but_a_skip_that_misses_does_not(baseline, compare, tmp_path):
+    done = compare(write_launches(tmp_path / "old", sweep(missed=["too slow"])), baseline)
+    assert done.returncode == 0 and "the baseline missed an expectation" in done.stdout
+    skip = unmeasured(8, "skipped", "no GPU") | {"missed": ["no time was measured"]}
+    done = compare(baseline, write_launches(tmp_path / "new", lambda speed: [*sweep()(speed), skip]))
+    assert (done.returncode, done.verdicts[0]) == (1, "missed_expectation")
+
+
+def test_a_pass_says_what_it_ruled_out(baseline, compare, tmp_path):
+    candidate = write_launches(tmp_path / "new", sweep({2048: 1.05}))
+    done = compare(baseline, candidate)
+    found = done.json["ruled_out"]
+    assert (done.returncode, found["cases"], found["slowdown"], found["untested_cases"]) == (0, 6, 0.1, 0)
+    assert 0.05 < found["largest_possible"] < 0.06 and found["largest_in"].endswith("size=2048")
+    for text in done.stdout, done.markdown, done.junit.find("system-out").text:
+        assert "10% or more, twice the threshold, is ruled out for 6 of 6 cases. One of up to 5." in text
+    done = compare(baseline / "1", candidate / "1", "--allow-single-runs", "--threshold", "20%")
+    assert (done.returncode, done.json["ruled_out"]["slowdown"]) == (0, None)
+    assert "No slowdown is ruled out. 6 of 6 cases passed by the ratio alone" in done.stdout
+
+
+@pytest.mark.parametrize("side", ["baseline", "new"])
+@pytest.mark.parametrize("how", ["copied", "reformatted", "resumed"])
+def test_a_copy_is_no_separate_launch(baseline, compare, tmp_path, side, how):
+    candidate = write_launches(tmp_path / "new", sweep())
+    copy = shutil.copytree(baseline / "3", tmp_path / side / "11")
+    report = json.loads((copy / "report.json").read_text())
+    if how == "reformatted":
+        report["run"]["name"] = "another"
+        (copy / "report.json").write_text(json.dumps(report, indent=2))
+    elif how == "resumed":
+        for folder, speed in (baseline / "3", 1), (copy, 1.01):
+            first = {"started": report["run"]["started"], "cases": 2}
+            write_run(folder, report["cases"][:2] + sweep()(speed)[2:], resumed_from=[first])
+    done = compare(baseline, candidate)
+    assert done.returncode == 2 and f"{baseline / '3'} and {copy} are copies of one launch" in done.stderr
+    assert compare(baseline, candidate, "--side-by-side").returncode == (2 if side == "baseline" else 0)
+
+
+def test_logs_with_no_start_are_copies_unless_chance_explains_it(compare, tmp_path):
+    for count, code in (1, 6), (4, 2):
+        sides = [write_run(tmp_path / side, sweep()(1)[:count], started="") for side in "ab"]
+        assert compare(*sides).returncode == code
+
+
+@pytest.mark.parametrize("name", ["nccl_tests.log", "nccl_tests.json", "osu.log"])
+def test_a_raw_log_is_pointed_to_import(baseline, tmp_path, name):
+    log = SOURCE / "tests" / "data" / "import" / name
+    commands = [
+        ["compare", baseline, log],
+        ["report", log, "--html", "page"],
+        ["tune", log, "--out", "table"],
+    ]
+    for command in commands:
+        done = ringside(*command, cwd=tmp_path)
+        assert done.returncode == 2 and f"'ringside import {log} --out DIR'" in done.stderr
+        assert "raw log" in done.stderr and "JSON" not in done.stderr

@@ -54,6 +54,8 @@ def test_ids_hold_no_path_and_never_change(config):
         ({"HF_TOKEN": "hunter2"}, "HF_TOKEN looks like a secret"),
         ("NCCL_IB_PKEY=1 AWS_SECRET_ACCESS_KEY=hunter2", "AWS_SECRET_ACCESS_KEY looks like a secret"),
         ({"PROXY": "http://me:hunter2@proxy"}, "PROXY looks like a secret"),
+        ({"DB_PWD": "hunter2"}, "DB_PWD looks like a secret"),
+        ({"STORE": "https://a/b?token=hunter2"}, "STORE looks like a secret"),
         ({"A B": 1}, "no variable's name"),
         ({"A": []}, "empty"),
         ({"A": "x\ny"}, "control character"),
@@ -130,7 +132,8 @@ def fake(tmp_path):
         )
         (tmp_path / "job.sh").write_text(
             f'if [ "$OMPI_RINGSIDE_ENV" = ask ]; then\n{listing}exit 2; fi\necho "$SIDE$WHAT" >> order\n'
-            'case $WHAT in die) kill -9 $$;; hang) exec sleep 60;; esac\ncp $WHAT/report.json "$2"\n'
+            "case $WHAT in die) kill -9 $$;; hang) exec sleep 60;; esac\n"
+            'sed "s/[0-9:]*Z/$$/" $WHAT/report.json > "$2/report.json"\n'  # each job has its own start
         )
         done = ringside(
             "launch", "--repeat", repeat, "--out", "runs", *flags, "--", "sh", "job.sh", cwd=tmp_path
@@ -180,3 +183,12 @@ def test_a_rejected_environment_is_a_skip_unless_nothing_else_runs(fake, whats, 
     done = fake(*whats)
     assert done.returncode == code and (done.report["status"] == "ok") == (code == 0)
     assert done.report["cases"][-1]["status"] == "skipped"
+
+
+def test_a_rejected_environment_still_misses_its_expectations(fake, tmp_path):
+    path = tmp_path / "skip" / "report.json"
+    report = json.loads(path.read_text())
+    report["cases"][0]["missed"] = ["no time was measured"]
+    path.write_text(json.dumps(report))
+    done = fake("good", "skip")
+    assert (done.returncode, done.report["missed_expectations"]) == (1, 1)

@@ -40,7 +40,7 @@ def test_the_strictest_limit_holds_for_the_cases_selected(run, config):
     assert (done.returncode, done.report["status"], done.report["missed_expectations"]) == (1, "ok", 3)
     missed = ["".join(each.get("missed", [])) for each in done.report["cases"]]
     assert [text.split(" is ")[0] for text in missed] == ["", "bus bandwidth", "time", "time"]
-    assert f"missed: {missed[1]}" in done.stdout
+    assert f"missed: {missed[1]}" in done.stdout and "# 1 ok, 3 missed an expectation in" in done.stdout
     assert [
         row["missed"] for row in csv.DictReader((done.out / "cases.csv").read_text().splitlines())
     ] == missed

@@ -192,7 +192,8 @@ def test_a_soak_reports_stalls(tmp_path):
     done = struck(shim("aging", "", 1), tmp_path, "--soak", "3s", sweep=[*ON_HOST, "--size", "1K"])
     report = report_of(tmp_path)
     jsonschema.validate(report, SCHEMA)
-    assert (done.returncode, report["status"]) == (0, "ok"), done.stderr
+    assert (done.returncode, report["status"]) == (1, "ok"), done.stderr
+    assert "# 0 ok, 1 failed the soak in" in done.stdout and "1 of 1 cases stalled" in done.stderr
     (result,) = report["cases"]
     assert result["soak"]["passes"] == report["run"]["soak"]["passes"] > 1
     assert result["soak"]["stalls"] >= 1 and result["soak"]["longest_us"] >= 500_000

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 
 import jsonschema
 import pytest
@@ -54,9 +53,8 @@ def read_in_every_way(folder, tmp_path):
     _, [shown] = page_of(tmp_path, folder)
     diagnosed = ringside("diagnose", folder)
     assert diagnosed.returncode in (0, 1, 6) and "verdict: " in diagnosed.stdout, diagnosed.stderr
-    shutil.copytree(folder, tmp_path / "again")
     found = tmp_path / "found.json"
-    compared = ringside("compare", folder, tmp_path / "again", "--allow-single-runs", "--json", found)
+    compared = ringside("compare", folder, folder, "--side-by-side", "--json", found)
     assert compared.returncode == (0 if shown["report"]["status"] == "ok" else 1), compared.stderr
     same = {case["id"] for case in json.loads(found.read_text())["cases"] if case["ratio"] == 1}
     return shown["report"], same

@@ -75,6 +75,27 @@ def test_the_report_outranks_the_exit_code(fake, tmp_path):
     assert ringside("launch", "--repeat", 1, "--out", "runs", "--", *fake, cwd=tmp_path).returncode == 3
 
 
+def throttled(reason):
+    return {"clocks": {"throttled": [{"rank": 0, "reasons": ["power_cap", reason]}]}}
+
+
+@pytest.mark.parametrize(
+    ("fields", "finding"),
+    [
+        ({"soak": {"passes": 20, "drifted": True}}, "drifted"),
+        ({"soak": {"passes": 20, "stalls": 1}}, "stalled"),
+        ({"soak": {"passes": 20}, **throttled("thermal")}, "met hardware throttling"),
+        ({"soak": {"passes": 20}, **throttled("power_brake")}, "met hardware throttling"),
+        ({"soak": {"passes": 20, "throttled_passes": 20}, **throttled("power_cap")}, None),
+    ],
+)
+def test_what_a_soak_finds_fails_the_launch(fake, tmp_path, fields, finding):
+    write_run(tmp_path / "model", [case(8, 1, **fields)])
+    done = ringside("launch", "--repeat", 1, "--out", "runs", "--", *fake, cwd=tmp_path)
+    code, ending = (1, f"1 of 1 cases {finding}") if finding else (0, "ok")
+    assert (done.returncode, done.stdout) == (code, f"[1/1] runs/1: {ending}\n")
+
+
 def test_a_request_to_stop_reaches_the_command(tmp_path):
     script = "trap 'touch stopped; exit' TERM; touch started; sleep 60 & wait"
     command = [RINGSIDE, "launch", "--repeat", "2", "--out", "runs", "--", "sh", "-c", script]

@@ -31,6 +31,13 @@ def test_launches_are_pooled_and_named_folders_are_not(tmp_path):
     assert pooled["busbw_gb_s"] == pytest.approx(0.8)
 
 
+def test_a_miss_in_any_launch_is_shown(tmp_path):
+    write_run(tmp_path / "runs" / "1", [case(8, 1)])
+    write_run(tmp_path / "runs" / "2", [unmeasured(8, "skipped", "no GPU") | {"missed": ["no time"]}])
+    _, [run] = page_of(tmp_path, tmp_path / "runs")
+    assert run["report"]["missed_expectations"] == 1
+
+
 def test_a_cliff_is_a_fall_in_bandwidth_that_noise_does_not_explain(tmp_path):
     noisy = case(32, 200) | {"time_us": {"p50": 200, "p25": 80, "p75": 300}}
     cases = [
