@@ -12,6 +12,7 @@
 #include "bench/cli/together.hpp"
 #include "bench/formats/environment_handover.hpp"
 #include "bench/formats/files.hpp"
+#include "bench/formats/folder_lock.hpp"
 #include "bench/formats/launch_folder.hpp"
 
 namespace ringside {
@@ -106,6 +107,7 @@ class LaunchCommand : public Command {
   };
 
   void run_round(std::vector<Series>& sides) {
+    for (FolderLock& lock : locks_) lock.confirm();
     for (Series& side : sides) {
       ++side.last_number;
       if (side.environments.empty()) run_or_ask(side);
@@ -165,13 +167,14 @@ class LaunchCommand : public Command {
     result_ = graver(result_, job.code);
   }
 
-  [[nodiscard]] std::vector<Series> plan_sides() const {
+  [[nodiscard]] std::vector<Series> plan_sides() {
     const fs::path out = out_.value_or("");
     if (out.empty()) throw InputError("--out: expected the name of a folder");
     if (baseline_.has_value() != candidate_.has_value() || baseline_.has_value() != words_.empty()) {
       throw InputError("give either one command after --, or both --baseline and --candidate");
     }
     const bool two_sides = baseline_ || !baseline_env_.empty() || !candidate_env_.empty();
+    locks_.emplace_back(out, append_);
     require_shape(out, two_sides);
     if (!two_sides) return {series(out, {}, {})};
     if (!baseline_ && std::ranges::all_of(baseline_env_, is_inherited) &&
@@ -180,6 +183,7 @@ class LaunchCommand : public Command {
           fmt::format("{} is already exported with that value, so the two sides would be alike; unset it",
                       variable_of((candidate_env_.empty() ? baseline_env_ : candidate_env_).front())));
     }
+    for (const char* side : {"baseline", "candidate"}) locks_.emplace_front(out / side, append_);
     return {series(out / "baseline", baseline_, baseline_env_),
             series(out / "candidate", candidate_, candidate_env_)};
   }
@@ -194,6 +198,7 @@ class LaunchCommand : public Command {
   std::optional<std::string> repeat_, out_, baseline_, candidate_, timeout_;
   bool append_ = false;
 
+  std::list<FolderLock> locks_;  // the innermost folder first
   std::optional<double> timeout_s_;
   int64_t rounds_ = 0;
   int64_t round_ = 0;

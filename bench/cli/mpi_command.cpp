@@ -92,6 +92,9 @@ ExitCode MpiCommand::run() {
     as_input(world(), [&] {
       if (early_failure) std::rethrow_exception(early_failure);
       world().agree();
+      // Only rank 0's counts, and the others' environment may name none.
+      const bool named = job_->rank() == 0 && !destination_.folder.empty() && !destination_.fresh;
+      if (world().max(named ? 1 : 0) > 0) take_folder(destination_);
       measure();
     });
     job_->shut_down();
@@ -104,13 +107,16 @@ ExitCode MpiCommand::run() {
     code_ = graver(
         code_, dynamic_cast<const InputError*>(&error) != nullptr ? ExitCode::BadInput : ExitCode::Failure);
     job_->watchdog().settle(code_);
-    if (const std::lock_guard lock(mutex_); announced_start_.empty())
+    if (const std::lock_guard lock(mutex_); announced_start_.empty()) {
       destination_ = {};  // it stays as it was
+      lock_.reset();
+    }
     if (job_->rank() == 0) say(error.what());
     begin_step("shutdown");
     job_->shut_down();
   }
   job_->stop_watching();  // it calls members of the derived class, which go first
+  lock_.reset();
   return code_;
 }
 
@@ -131,6 +137,27 @@ void MpiCommand::begin_shutdown(const Outcome& outcome) {
   own_progress.enter("closing the backends");
 }
 
+// The other ranks learn the job's name first, so that they can write for a rank 0 that stops with the lock.
+std::filesystem::path MpiCommand::take_folder(Destination destination) {
+  const std::string job_name = world().broadcast(own_job());
+  {
+    const std::lock_guard lock(mutex_);
+    job_name_ = job_name;
+  }
+  std::unique_ptr<FolderLock> taken;
+  on_rank_0(world(), [&] {
+    if (destination.fresh) destination.folder = make_fresh_folder(destination.folder);
+    taken = std::make_unique<FolderLock>(
+        destination.folder, destination.overwrite || destination.resume || holds_run(destination.folder));
+  });
+  destination.folder = world().broadcast(destination.folder.string());
+  destination.fresh = false;
+  const std::lock_guard lock(mutex_);
+  destination_ = destination;
+  lock_ = std::move(taken);
+  return destination.folder;
+}
+
 void MpiCommand::announce(RunInfo& run, const std::function<std::filesystem::path()>& start) {
   own_progress.enter("writing the report");
   run.started = world().broadcast(utc_now());
@@ -141,6 +168,7 @@ void MpiCommand::announce(RunInfo& run, const std::function<std::filesystem::pat
   const std::lock_guard lock(mutex_);
   destination_.folder = folder;
   announced_start_ = run.started;
+  if (lock_) lock_->confirm();
 }
 
 void MpiCommand::begin_step(const std::string& step, const std::optional<CaseResult>& unmeasured) {
@@ -149,31 +177,37 @@ void MpiCommand::begin_step(const std::string& step, const std::optional<CaseRes
   in_hand_ = unmeasured;
 }
 
-// Without a report in hand, this goes by the folder. On another host that may be a different one, or none.
 void MpiCommand::record_sudden_end(const Outcome& outcome) {
   const std::lock_guard lock(mutex_);
-  const std::filesystem::path& folder = destination_.folder;
+  const std::unique_ptr<FolderLock> given_up = std::move(lock_);  // the process exits with no destructors
+  if (!finish(outcome) && !end_report_on_disk(outcome)) return;
+  if (given_up) given_up->confirm();
+  if (!announced_start_.empty() && outcome.stall) note_stall(destination_.folder, *outcome.stall);
+}
+
+// For a rank with no report in hand. On another host the folder may be a different one, or none. Returns
+// whether it wrote, and throws InputError where the folder is another job's.
+bool MpiCommand::end_report_on_disk(const Outcome& outcome) {
   const bool announced = !announced_start_.empty();
-  if (!finish(outcome)) {
-    if (folder.empty() || (announced && !holds_run(folder))) return;
-    if (announced || (destination_.resume && holds_run(folder))) {
-      Report report = read_run(folder);
-      if (announced ? report.run.started != announced_start_ : report.status != RunStatus::Incomplete) return;
-      time_out_repeat(report, outcome, in_hand_);
-      end_report(report, outcome, in_hand_);
-      const RunFolder files(folder, true);
-      files.replace_journal(report.cases);
-      files.finish(report);
-    } else {
-      Report report{.run = {.name = name(), .started = utc_now(), .ranks = job_->watchdog().ranks()}};
-      report.run.command = command_line_;
-      end_report(report, outcome);
-      const RunFolder files(folder, destination_.overwrite);
-      files.start(report.run);
-      files.finish(report);
-    }
+  if (destination_.folder.empty() || (announced && !holds_run(destination_.folder))) return false;
+  const RunFolder files(destination_.fresh ? make_fresh_folder(destination_.folder) : destination_.folder,
+                        announced || destination_.resume || destination_.overwrite, job_name_);
+  if (announced || (destination_.resume && holds_run(files.path()))) {
+    Report report = read_run(files.path());
+    if (announced ? report.run.started != announced_start_ : report.status != RunStatus::Incomplete)
+      return false;
+    time_out_repeat(report, outcome, in_hand_);
+    end_report(report, outcome, in_hand_);
+    files.replace_journal(report.cases);
+    files.finish(report);
+  } else {
+    Report report{.run = {.name = name(), .started = utc_now(), .ranks = job_->watchdog().ranks()}};
+    report.run.command = command_line_;
+    end_report(report, outcome);
+    files.start(report.run);
+    files.finish(report);
   }
-  if (announced && outcome.stall) note_stall(folder, *outcome.stall);
+  return true;
 }
 
 }  // namespace ringside

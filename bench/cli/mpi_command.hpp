@@ -8,6 +8,7 @@
 
 #include "bench/cli/command.hpp"
 #include "bench/cli/together.hpp"
+#include "bench/formats/folder_lock.hpp"
 #include "bench/model/outcome.hpp"
 
 namespace ringside {
@@ -25,11 +26,12 @@ class MpiCommand : public Command {
   ExitCode run() override;
 
  protected:
-  // Where the report goes if the job ends before `announce`.
+  // Where the report goes if the job ends before `announce`. The folder is locked before `measure`.
   struct Destination {
     std::filesystem::path folder;  // empty for nowhere
     bool overwrite = false;
     bool resume = false;
+    bool fresh = false;  // `folder` is only the stem of a new folder's name, and is not yet locked
   };
 
   // Before MPI starts, on every rank. An InputError is printed once.
@@ -49,6 +51,9 @@ class MpiCommand : public Command {
   // --out, --overwrite and --timeout, and then `own`.
   std::vector<Option> shared_options(Option out, std::string_view timed_step, std::vector<Option> own);
   Option nccl_option();
+
+  // Collective. Keeps other jobs out of the folder until this one ends, and returns rank 0's name for it.
+  std::filesystem::path take_folder(Destination destination);
 
   // Collective. Adds the time and the command to `run`, and calls `start` on rank 0, which begins the report
   // and returns its folder. From then on another rank can end that report, should rank 0 be stopped.
@@ -72,6 +77,7 @@ class MpiCommand : public Command {
   class MpiJob;
 
   void record_sudden_end(const Outcome& outcome);
+  bool end_report_on_disk(const Outcome& outcome);
 
   std::optional<std::string> timeout_;
   std::optional<std::string> nccl_;
@@ -79,8 +85,10 @@ class MpiCommand : public Command {
   double timeout_s_ = kDefaultTimeoutS;
   ExitCode code_ = ExitCode::Ok;
 
-  std::mutex mutex_;  // for the next three, which the watchdog's thread reads
+  std::mutex mutex_;  // for the next five, which the watchdog's thread reads
   Destination destination_;
+  std::string job_name_ = own_job();  // rank 0's, once the ranks have met
+  std::unique_ptr<FolderLock> lock_;  // on rank 0
   std::string announced_start_;
   std::optional<CaseResult> in_hand_;
 

@@ -17,13 +17,10 @@
 namespace ringside {
 namespace {
 
-std::filesystem::path fresh_folder(std::string name) {
+std::filesystem::path default_folder(std::string name) {
   std::replace_if(
       name.begin(), name.end(), [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; }, '-');
-  const std::string stem = fmt::format("results/runs/{}-{}", name.substr(0, 64), utc_now("%Y%m%d-%H%M%S"));
-  std::string path = stem;
-  for (int attempt = 2; std::filesystem::exists(path); ++attempt) path = fmt::format("{}-{}", stem, attempt);
-  return path;
+  return fmt::format("results/runs/{}-{}", name.substr(0, 64), utc_now("%Y%m%d-%H%M%S"));
 }
 
 int64_t resident_bytes() {
@@ -59,15 +56,18 @@ class RunCommand : public MpiCommand, CaseListener {
     if (resume_ && (overwrite_ || soak_))
       throw InputError(fmt::format("--resume cannot go with {}", overwrite_ ? "--overwrite" : "--soak"));
     request_ = sweep_.request();
-    return {out_ ? std::filesystem::path(*out_) : fresh_folder(name()), overwrite_, resume_};
+    return {out_ ? std::filesystem::path(*out_) : default_folder(name()), overwrite_, resume_, !out_};
   }
 
   void measure() override {
     Machine machine(world(), kernel_patience_s());
     Runner runner(machine, {nccl(), allow_skips_, trace_.has_value()});
     const Plan plan = runner.plan(request_);
+    on_rank_0(world(), [&] { check_outputs(); });
+    if (world().max(world().rank() == 0 && !out_ ? 1 : 0) > 0)
+      out_ = take_folder({.folder = default_folder(plan.name), .fresh = true});
     std::optional<RunFolder> folder;
-    on_rank_0(world(), [&] { folder = open_folder(plan.name); });
+    on_rank_0(world(), [&] { folder.emplace(out_.value_or(""), overwrite_ || resume_); });
     RunInfo run = runner.prepare(plan);
     if (soak_) run.soak = {.seconds = soak_s_};
     std::vector<CaseResult> kept;
@@ -83,14 +83,12 @@ class RunCommand : public MpiCommand, CaseListener {
     begin_shutdown(soak_ ? soak(runner, plan) : runner.run(plan, *this, kept));
   }
 
-  [[nodiscard]] RunFolder open_folder(const std::string& plan_name) const {
+  void check_outputs() const {
     if (resume_ && !out_) throw InputError("--resume needs --out, the folder of the run to go on with");
-    RunFolder folder(out_ ? std::filesystem::path(*out_) : fresh_folder(plan_name), overwrite_ || resume_);
     check_output("--trace", trace_, std::array{request_.config_path});
     if (trace_ && is_run_file(*trace_)) throw InputError("--trace: that name belongs to a run's results");
     if (trace_ && holds_other_than_trace(*trace_))
       throw InputError(fmt::format("--trace {}: that would overwrite a file that is not a trace", *trace_));
-    return folder;
   }
 
   // Whole passes, until the time is up or one of them fails.

@@ -35,23 +35,16 @@ std::vector<CaseResult> read_journal(const fs::path& path) {
 
 }  // namespace
 
-RunFolder::RunFolder(fs::path path, bool overwrite) : path_(std::move(path)) {
+RunFolder::RunFolder(fs::path path, bool overwrite, const std::string& job)
+    : path_(std::move(path)), lock_(std::make_shared<FolderLock>(path_, overwrite || holds_run(path_), job)) {
   if (!overwrite && holds_run(path_)) {
     throw InputError(
         fmt::format("{} already holds results; choose another --out, or pass --overwrite", path_.string()));
   }
-  try {
-    fs::create_directories(path_);
-    const fs::path probe = path_ / ".writable";
-    write_file(probe, "\n");
-    fs::remove(probe);
-  } catch (const std::system_error& error) {
-    throw InputError(
-        fmt::format("cannot write to the folder {}: {}", path_.string(), error.code().message()));
-  }
 }
 
 void RunFolder::start(const RunInfo& run, std::span<const CaseResult> kept) const {
+  lock_->confirm();
   if (kept.empty()) remove_run(path_);
   replace_journal(kept);
   write_file(path_ / kReport, report_to_json({RunStatus::Incomplete, "the run has not finished", run, {}}));
@@ -59,20 +52,35 @@ void RunFolder::start(const RunInfo& run, std::span<const CaseResult> kept) cons
 }
 
 void RunFolder::replace_journal(std::span<const CaseResult> cases) const {
+  lock_->confirm();
   std::string text;
   for (const CaseResult& result : cases) text += case_to_json(result) + "\n";
   write_file(path_ / kJournal, text);
 }
 
 void RunFolder::append(const CaseResult& result) const {
+  lock_->confirm();
   append_to_file(path_ / kJournal, case_to_json(result) + "\n");
 }
 
 void RunFolder::finish(const Report& report) const {
+  lock_->confirm();
   write_file(path_ / kCases, cases_to_csv(report.cases));
   write_file(path_ / kKernels, kernels_to_csv(report.cases));
   if (const std::string steps = steps_to_csv(report.cases); !steps.empty()) write_file(path_ / kSteps, steps);
   write_file(path_ / kReport, report_to_json(report));  // last: its status vouches for the others
+}
+
+fs::path make_fresh_folder(const fs::path& stem) {
+  std::error_code error;
+  fs::create_directories(stem.parent_path(), error);
+  fs::path path = stem;
+  for (int attempt = 2; !error; ++attempt) {
+    if (fs::create_directory(path, error)) return path;
+    if (error == std::errc::file_exists) error.clear();
+    path = fmt::format("{}-{}", stem.string(), attempt);
+  }
+  throw InputError(fmt::format("cannot write to the folder {}: {}", stem.string(), error.message()));
 }
 
 bool holds_run(const fs::path& folder) {

@@ -3,8 +3,10 @@
 
 #include <chrono>
 #include <filesystem>
+#include <memory>
 #include <span>
 
+#include "bench/formats/folder_lock.hpp"
 #include "bench/model/result.hpp"
 
 namespace ringside {
@@ -17,9 +19,9 @@ inline constexpr std::chrono::milliseconds kWaitForWriter(1500);
 
 class RunFolder {
  public:
-  // Creates the folder. Throws InputError where it cannot be written, or holds results and `overwrite` is
-  // off.
-  RunFolder(std::filesystem::path path, bool overwrite);
+  // Creates the folder, and keeps other jobs out of it while this or a copy lives. Throws InputError where it
+  // cannot be written, is another job's, or holds results and `overwrite` is off.
+  RunFolder(std::filesystem::path path, bool overwrite, const std::string& job = own_job());
 
   // Replaces earlier results with a report that reads as incomplete until `finish`. The `kept` cases are on
   // disk at every moment.
@@ -32,7 +34,11 @@ class RunFolder {
 
  private:
   std::filesystem::path path_;
+  std::shared_ptr<FolderLock> lock_;
 };
+
+// Creates `stem`, or else the first of `stem`-2, `stem`-3, ... that no other job has made. Throws InputError.
+std::filesystem::path make_fresh_folder(const std::filesystem::path& stem);
 
 bool holds_run(const std::filesystem::path& folder);
 bool holds_early_end(const std::filesystem::path& folder);  // of a job that never began to measure
