@@ -38,6 +38,7 @@ class ImportCommand : public Command {
     check_run_folder("--out", out, files_);
     for (size_t i = 0; runs.size() > 1 && i < runs.size(); ++i)
       check_run_folder("--out", out / std::to_string(i + 1), files_);
+    const FolderLock lock(out, overwrite_ || holds_run(out));  // each launch's own covers only its subfolder
     // Leftovers of another shape would be read together with the new runs, or in place of them.
     const size_t launches = launch_folders(out).size();
     if (runs.size() == 1 ? launches > 0 && !holds_run(out)

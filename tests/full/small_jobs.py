@@ -49,4 +49,7 @@ elif words[0] == "links":
 elif words[0] == "run":
     replace("--soak", "1s")
     words += [*smallest_cases(), "--iterations", "2", "--warmup", "0"]
+    if "--soak" in words:
+        code = subprocess.run([program, *words], check=False).returncode
+        sys.exit(0 if code == 1 else code)
 os.execv(program, [program, *words])

@@ -24,6 +24,9 @@ def test_a_throttled_case_is_flagged(tmp_path):
         {"rank": 0, "sm_mhz": 990, "reasons": ["hardware_thermal"]}
     ]
     assert "throttled: rank 0's GPU by hardware_thermal" in done.stdout
+    soak = ["--backend", "peer", "--soak", "1s", "--out", tmp_path / "soak"]
+    done = execute([*fault, RINGSIDE, "run", *CASE, *soak], ranks=1)
+    assert done.returncode == 1 and "1 of 1 cases met hardware throttling" in done.stderr
 
 
 @needs_nccl

@@ -135,7 +135,7 @@ def test_collectives_share_a_run_and_repeats_become_launches(load):
     assert len(load(both).cases) == 8
     done = load(both * 5)
     assert sorted(path.name for path in done.out.iterdir()) == list("12345")
-    assert ringside("compare", done.out, load(both * 5).out).returncode == 0
+    assert "copies of one launch" in ringside("compare", done.out, load(both * 5).out).stderr
 
 
 def test_cycles_within_a_table_become_samples(load):
