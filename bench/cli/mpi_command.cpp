@@ -196,7 +196,7 @@ bool MpiCommand::end_report_on_disk(const Outcome& outcome) {
     Report report = read_run(files.path());
     if (announced ? report.run.started != announced_start_ : report.status != RunStatus::Incomplete)
       return false;
-    time_out_repeat(report, outcome, in_hand_);
+    cut_repeat_short(report, outcome, in_hand_);
     end_report(report, outcome, in_hand_);
     files.replace_journal(report.cases);
     files.finish(report);

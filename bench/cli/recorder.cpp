@@ -67,7 +67,7 @@ bool Recorder::finish(const Outcome& outcome) {
   std::unique_lock lock(mutex_, kWaitForWriter);
   if (!lock || !folder_) return false;
   const bool first = !std::exchange(finished_, true);
-  time_out_repeat(report_, outcome, in_hand_);
+  cut_repeat_short(report_, outcome, in_hand_);
   const CaseResult* stuck = end_report(report_, outcome, std::exchange(in_hand_, {}));
   report_.run.wall_s = elapsed_s();
   if (soak_) {

@@ -66,15 +66,13 @@ bool has_failed(const CaseResult& result) {
   return result.status != CaseStatus::Ok && result.status != CaseStatus::Skipped;
 }
 
-void time_out_repeat(Report& report, const Outcome& outcome, const std::optional<CaseResult>& in_hand) {
-  if (!report.run.soak || !in_hand || outcome.status != RunStatus::Timeout) return;
-  const auto kept = std::ranges::find(report.cases, in_hand->id, &CaseResult::id);
+void cut_repeat_short(Report& report, const Outcome& outcome, const std::optional<CaseResult>& in_hand) {
+  std::optional<CaseResult> stuck = cut_short(in_hand, outcome);
+  if (!report.run.soak || !stuck) return;
+  const auto kept = std::ranges::find(report.cases, stuck->id, &CaseResult::id);
   if (kept == report.cases.end() || has_failed(*kept)) return;
-  CaseResult stuck = *in_hand;
-  stuck.status = CaseStatus::Timeout;
-  stuck.reason = outcome.reason;
-  stuck.soak = kept->soak;
-  *kept = std::move(stuck);
+  stuck->soak = kept->soak;
+  *kept = std::move(*stuck);
 }
 
 std::string soak_summary(const Report& report) {

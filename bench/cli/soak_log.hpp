@@ -36,8 +36,8 @@ class SoakLog {
 
 bool has_failed(const CaseResult& result);
 
-// Where a soak times out in a case that it already has a result for, the timeout replaces that result.
-void time_out_repeat(Report& report, const Outcome& outcome, const std::optional<CaseResult>& in_hand);
+// Where a soak is cut short in a case that it already has a result for, the failure replaces that result.
+void cut_repeat_short(Report& report, const Outcome& outcome, const std::optional<CaseResult>& in_hand);
 
 // Whole lines; none for a run that is no soak.
 std::string soak_summary(const Report& report);
