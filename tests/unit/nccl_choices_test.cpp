@@ -47,6 +47,53 @@ TEST(NcclChoices, ATunerIsLoadedOnceForAllCommunicators) {
   }
 }
 
+std::string sent_via(const std::string& way) { return "Channel 00/1 : 0[3] -> 1[3] [send] via NET/" + way; }
+
+std::string nics_after(const std::string& devices, std::initializer_list<std::string> call) {
+  NcclSetup setup("", "", "");
+  setup.read(log_of({devices}) + setup_on(2, "IB"));
+  return text_of(setup.read_call(log_of(call)));
+}
+
+TEST(NcclChoices, NamesTheNicsThatACallConnectedThrough) {
+  const std::string ib =
+      "NET/IB : Using [0]mlx5_0:1/IB [1]mlx5_3:1:0/RoCE [2]mlx4_0:2/IB [RO]; OOB e0:10.0.0.1<0>";
+  EXPECT_EQ(nics_after(ib, {sent_via("IB/1/GDRDMA/Shared"), sent_via("IB/1/GDRDMA")}), "nics=mlx5_3 ");
+  EXPECT_EQ(nics_after(ib, {sent_via("IBext_v8/0"), sent_via("IBext_v8/2")}), "nics=mlx4_0:2 mlx5_0 ");
+  EXPECT_EQ(nics_after(ib, {sent_via("IB/0(5)/GDRDMA")}), "");
+  EXPECT_EQ(nics_after(ib, {"Channel 00/1 : 0[3] -> 1[3] via P2P/MNNVL"}), "");
+  EXPECT_EQ(nics_after(ib, {sent_via("AWS Libfabric/2/GDRDMA")}), "nics=AWS_Libfabric/2 ");
+  EXPECT_EQ(
+      nics_after("NET/Socket : Using [0]lo:127.0.0.1<0> [1]eth1:fe80::1%eth1<0>", {sent_via("Socket/1")}),
+      "nics=eth1 ");
+}
+
+TEST(NcclChoices, NamesBothPortsOfAMergedNic) {
+  const std::string old_form = "NET/IB : Using [0]={[0] a:1/IB, [1] b:1/IB} [1]c:1/IB ; OOB e0:10.0.0.1<0>";
+  EXPECT_EQ(nics_after(old_form, {sent_via("IB/0")}), "nics=a b ");
+  EXPECT_EQ(nics_after(old_form, {sent_via("IB/1")}), "nics=c ");
+  EXPECT_EQ(nics_after("NET/IB : Made virtual device [2] name=a+b speed=400000 ndevs=2", {sent_via("IB/2")}),
+            "nics=a b ");
+}
+
+TEST(NcclChoices, NicsLastAsLongAsTheirCommunicator) {
+  NcclSetup setup("", "", "");
+  setup.read(log_of({"NET/IB : Using [0]a:1/IB [1]b:1/IB ; OOB e0"}) + setup_on(2, "IB"));
+  setup.read_call(log_of({sent_via("IB/0")}));
+  EXPECT_EQ(text_of(setup.read_call("")), "nics=a ");
+  setup.read(setup_on(2, "IB"));
+  EXPECT_EQ(text_of(setup.read_call(log_of({sent_via("IB/1")}))), "nics=b ");
+}
+
+TEST(NcclChoices, SeesNvlinkBetweenHosts) {
+  const auto facts = [](const std::string& end) {
+    return text_of(
+        NcclSetup("", "", "").read(log_of({"Using network IB", "comm 0x1 rank 0 nRanks 2" + end})));
+  };
+  EXPECT_EQ(facts(" nNodes 1 localRanks 2 localRank 0 MNNVL 1"), "network=IB nodes=1 mnnvl=true ");
+  EXPECT_EQ(facts(" nNodes 2 localRanks 1 localRank 0 MNNVL 0"), "network=IB nodes=2 ");
+}
+
 TEST(NcclChoices, AMissingTunerIsAProblem) {
   for (const char* line :
        {"TUNER/Plugin: Could not find: libnccl-tuner-mine.so. Using internal tuner plugin.",

@@ -1,6 +1,6 @@
 #include "bench/backends/nccl/nccl_choices.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
@@ -44,6 +44,17 @@ std::string not_loaded(std::string_view variable, const std::string& value, std:
   return fmt::format("{} is {}, but NCCL did not load it{}", variable, value, why.empty() ? "" : ": " + why);
 }
 
+// "mlx5_0" from "[0]mlx5_0:1/IB". Only a port other than the first needs its number.
+std::string device_name(std::string_view entry, bool has_port) {
+  entry = trim(entry.substr(entry.find(']') + 1));
+  const size_t colon = entry.find(':');
+  const int port = has_port && colon != std::string_view::npos
+                       ? std::atoi(std::string(entry.substr(colon + 1)).c_str())
+                       : 1;
+  const std::string name(entry.substr(0, colon));
+  return port > 1 ? fmt::format("{}:{}", name, port) : name;
+}
+
 }  // namespace
 
 Fields chosen_method(std::string_view log) {
@@ -67,10 +78,60 @@ NcclSetup::NcclSetup(std::string net_plugin, std::string tuner_plugin, std::stri
       tuner_plugin_(std::move(tuner_plugin)),
       wanted_network_(std::move(network)) {}
 
+// "NET/IB : Using [0]mlx5_0:1/IB [1]mlx5_1:1/IB [RO]; OOB ...". Before 2.24, two ports that act as one are
+// "[0]={[0] mlx5_0:1/IB, [1] mlx5_1:1/IB}"; since then they have a line of their own.
+void NcclSetup::read_devices(std::string_view line) {
+  if (const std::string made = after(line, "NET/IB : Made virtual device [");
+      made.find('+') != std::string::npos) {
+    std::string& names = devices_["IB"][std::atoi(made.c_str())] = after(made, "name=", " ");
+    std::ranges::replace(names, '+', ' ');
+  }
+  for (const std::string network : {"IB", "Socket"}) {
+    const std::string list = after(line, "NET/" + network + " : Using", ";");
+    for (size_t at = list.find('[');
+         at != std::string::npos && std::isdigit(static_cast<unsigned char>(list[at + 1])) != 0;) {
+      const bool merged = list.find("]={", at) == list.find(']', at);
+      const size_t end = list.find(merged ? "}" : " [", at);
+      std::string_view entry = std::string_view(list).substr(at, end - at);
+      if (merged) entry.remove_prefix(entry.find('{') + 1);
+      std::vector<std::string> names;
+      for (const std::string_view port : split(entry, ','))
+        names.push_back(device_name(port, network == "IB"));
+      devices_[network][std::atoi(&list[at + 1])] = fmt::format("{}", fmt::join(names, " "));
+      at = list.find('[', end);
+    }
+  }
+}
+
+// "... [send] via NET/IB/3/GDRDMA". With "3(1)", the traffic leaves through another rank's NIC.
+void NcclSetup::read_connections(std::string_view log) {
+  for (const std::string_view line : split(log, '\n')) {
+    const std::string way = after(line, " via NET/");
+    const std::vector<std::string_view> parts = split(way, '/');
+    if (parts.size() < 2 || parts[1].find('(') != std::string_view::npos) continue;
+    std::string network(parts[0]);
+    const int number = std::atoi(std::string(parts[1]).c_str());
+    const auto& devices = devices_[network.starts_with("IB") ? "IB" : network];  // HPC-X's plugin is IBext
+    if (const auto known = devices.find(number); known != devices.end()) {
+      for (const std::string_view name : split(known->second, ' ')) nics_.emplace(name);
+    } else {
+      std::ranges::replace(network, ' ', '_');
+      nics_.insert(fmt::format("{}/{}", network, number));
+    }
+  }
+}
+
+Fields NcclSetup::read_call(std::string_view log) {
+  read_connections(log);
+  if (nics_.empty()) return {};
+  return {{"nics", fmt::format("{}", fmt::join(nics_, " "))}};
+}
+
 Fields NcclSetup::read(std::string_view log) {
   const std::string network = after(log, "Using network ");
   if (network.empty()) return {};  // this rank made none
   for (const std::string_view line : split(log, '\n')) {
+    read_devices(line);
     if (std::string name = after(line, "Loaded net plugin ", " (v"); !name.empty())
       plugin_networks_.insert(std::move(name));
     for (const auto* mark : {"TUNER/Plugin: Using ", "Using tuner plugin ", "Using tuner plugin: "}) {
@@ -78,6 +139,8 @@ Fields NcclSetup::read(std::string_view log) {
       if (!name.empty() && !name.starts_with("internal tuner")) tuner_ = name;
     }
   }
+  nics_.clear();
+  read_connections(log);
   const int64_t nodes = number_after(log, " nNodes ");
 
   // Before 2.24, NCCL does not log the loading of a plugin with its newest interface.
@@ -96,6 +159,7 @@ Fields NcclSetup::read(std::string_view log) {
 
   Fields facts{{"network", network}};
   if (nodes > 0) facts.emplace_back("nodes", nodes);
+  if (number_after(after(log, " nNodes "), " MNNVL ") != 0) facts.emplace_back("mnnvl", true);
   if (!tuner_.empty()) facts.emplace_back("tuner", tuner_);
   return facts;
 }
