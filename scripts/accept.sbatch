@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 #SBATCH --job-name=ringside-accept
-#SBATCH --time=30
+#SBATCH --time=60
+#SBATCH --cpus-per-task=4
 #
-# Maps the hosts, measures every pair, and names the suspects. It exits as `ringside links` does where that
-# fails, else as `ringside diagnose` does, or with 1 where only the topology has findings.
+# Maps the hosts, measures every pair on every rail, and names the suspects. It exits as `ringside links` does
+# where that fails, else as `ringside diagnose` does. Ask for one task for each GPU.
 # usage: sbatch --nodes=16 --ntasks-per-node=8 --gpus-per-node=8 scripts/accept.sbatch OUT [LINKS_FLAG...]
 # $RINGSIDE is the program [ringside, on the PATH], and $SLURM_MPI_TYPE how srun starts MPI [pmix].
 set -euo pipefail
@@ -11,6 +12,17 @@ set -euo pipefail
 out=${1:?usage: sbatch [SBATCH_FLAG...] accept.sbatch OUT [LINKS_FLAG...]}
 ringside=${RINGSIDE:-ringside}
 export SLURM_MPI_TYPE=${SLURM_MPI_TYPE:-pmix}
+
+# NCCL's proxy thread needs a CPU beside the rank's own, and srun of Slurm 22.05 does not inherit the number.
+export SRUN_CPUS_PER_TASK=${SLURM_CPUS_PER_TASK:-4}
+
+# A GPU that has no task is not measured, and Slurm's default is one task on each host.
+tasks_here=${SLURM_TASKS_PER_NODE:-1}
+tasks_here=${tasks_here%%[^0-9]*}
+if ((tasks_here < ${SLURM_GPUS_ON_NODE:-0})); then
+  echo "accept.sbatch: give sbatch --ntasks-per-node=$SLURM_GPUS_ON_NODE, a task for each GPU" >&2
+  exit 2
+fi
 
 threshold=()
 previous=
@@ -30,7 +42,6 @@ srun "$ringside" links --out "$out/links" "${@:2}" || links=$?
 ((links != 2)) || exit 2
 verdict=0
 "$ringside" report "$out/links" --html "$out/report.html" || verdict=$?
-"$ringside" diagnose "$out/links" --json "$out/diagnosis.json" "${threshold[@]}" || verdict=$?
+"$ringside" diagnose "$out" --json "$out/diagnosis.json" "${threshold[@]}" || verdict=$?
 ((links == 0)) || exit "$links"
-((verdict == 0)) || exit "$verdict"
-exit "$topology"
+exit "$verdict"

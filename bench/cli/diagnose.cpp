@@ -3,13 +3,16 @@
 #include <fmt/core.h>
 
 #include "bench/analysis/cluster/diagnose_jobs.hpp"
-#include "bench/analysis/pool.hpp"
+#include "bench/analysis/cluster/diagnose_links.hpp"
+#include "bench/analysis/cluster/topology_checks.hpp"
 #include "bench/cli/commands.hpp"
+#include "bench/cli/diagnose_inputs.hpp"
 #include "bench/cli/output_file.hpp"
 #include "bench/formats/cluster/diagnosis_output.hpp"
 #include "bench/formats/cluster/pairs_csv.hpp"
 #include "bench/formats/files.hpp"
 #include "bench/formats/launch_folder.hpp"
+#include "bench/formats/report_json.hpp"
 #include "bench/formats/run_folder.hpp"
 #include "bench/model/text.hpp"
 
@@ -17,6 +20,7 @@ namespace ringside {
 namespace {
 
 namespace fs = std::filesystem;
+using Kind = FoundResult::Kind;
 
 // Empty where the run is not one of `links`.
 fs::path links_of(const fs::path& run) {
@@ -25,17 +29,25 @@ fs::path links_of(const fs::path& run) {
   return fs::exists(file) ? file : fs::path();
 }
 
+Diagnosis diagnose_topology(const fs::path& file) {
+  constexpr size_t kLargestBytes = size_t{1} << 30;
+  std::vector<std::string> findings =
+      topology_findings(topology_from_json(read_file(file, kLargestBytes), file.string()));
+  if (findings.empty()) return {};
+  return {Verdict::Suspects, {cluster_suspect("topology", std::move(findings))}};
+}
+
 class DiagnoseCommand : public Command {
  public:
   [[nodiscard]] std::string name() const override { return "diagnose"; }
   [[nodiscard]] std::string summary() const override {
-    return "Name the slow host or link, or the late rank";
+    return "Name the slow host, NIC, rail or link, or the late rank";
   }
 
   std::vector<Option> options() override {
     const std::string group = "Columns of a CSV (a heading, or a number from 1)";
     return {
-        {"RUN_OR_CSV", "", "a run of links, an ordinary run, or a table of pair results", &input_, true},
+        {"RUN_OR_CSV", "", "a run, a folder of runs, or a table of pair results", &input_, true},
         {"--json", "FILE", "write the verdict, the suspects and their evidence", &json_},
         {"--threshold", "SHARE", kThresholdHelp, &threshold_},
         {"--only", "COLUMN=VALUE", "keep only these rows; may repeat", &columns_.only, false, group},
@@ -59,21 +71,58 @@ class DiagnoseCommand : public Command {
 
  private:
   [[nodiscard]] Diagnosis diagnose(const fs::path& input, double slow_share) const {
-    const bool is_run = fs::is_directory(input) || canonical_name(input.extension().string()) == ".json";
-    const fs::path table = is_run ? links_of(input) : input;
-    if (is_run && table.empty()) {
-      const ColumnChoice& c = columns_;
-      if (c.from || c.to || c.hosts || c.bandwidth || c.latency || c.tests || !c.only.empty())
-        throw InputError(
-            fmt::format("{} is an ordinary run, and has no columns to choose or filter by", input.string()));
-      return diagnose_jobs(pool_launches(read_launches(input)), slow_share);
+    if (fs::is_directory(input)) return diagnose_folder(input, slow_share);
+    if (canonical_name(input.extension().string()) == ".json") {
+      if (const fs::path table = links_of(input); !table.empty()) return diagnose_table(table, slow_share);
+      refuse_columns(input);
+      return diagnose_jobs(read_launches(input), slow_share);
     }
+    return diagnose_table(input, slow_share);
+  }
+
+  [[nodiscard]] Diagnosis diagnose_folder(const fs::path& folder, double slow_share) const {
+    const std::vector<FoundResult> results = find_results(folder);
+    const auto any = [&](Kind kind) { return std::ranges::count(results, kind, &FoundResult::kind) > 0; };
+    if (!any(Kind::Links) && !any(Kind::Run) && !any(Kind::Launches))
+      throw InputError(
+          fmt::format("{} holds no report.json, and nor does any folder in it", folder.string()));
+    if (!any(Kind::Links)) refuse_columns(folder);
+    Diagnosis whole;
+    for (const FoundResult& result : results) {
+      const fs::path label = result.path.lexically_relative(folder);
+      add_part(whole, diagnose_result(result, slow_share),
+               results.size() == 1 || label == "." ? "" : label.string());
+    }
+    return whole;
+  }
+
+  [[nodiscard]] Diagnosis diagnose_result(const FoundResult& result, double slow_share) const {
+    if (result.kind == Kind::TopologyFile) return diagnose_topology(result.path);
+    if (result.kind == Kind::Run) return diagnose_jobs(read_launches(result.path), slow_share);
+    if (result.kind == Kind::Links) return diagnose_table(result.path / kLinksFile, slow_share);
+    LaunchSet set{result.path.string()};
+    for (const fs::path& launch : result.launches) set.launches.push_back(read_launch(launch));
+    return diagnose_jobs(set, slow_share);
+  }
+
+  // The report beside a links.csv says how the run ended, and what its hosts hold.
+  [[nodiscard]] Diagnosis diagnose_table(const fs::path& table, double slow_share) const {
     const PairResults results = read_pairs(table, columns_);
     if (results.rows.empty() && !columns_.only.empty()) throw InputError("--only: no row has those values");
-    if (results.rows.empty() && !is_run) throw InputError(table.string() + " has a header but no pairs");
-    Diagnosis diagnosis = diagnose_pairs(results, slow_share);
-    if (is_run) note_status(diagnosis, read_run(input));
-    return diagnosis;
+    if (const fs::path file = fs::absolute(table).replace_filename("report.json");
+        table.filename() == kLinksFile && fs::exists(file)) {
+      const Report report = read_run(file);
+      return diagnose_links(results, &report, slow_share);
+    }
+    if (results.rows.empty()) throw InputError(table.string() + " has a header but no pairs");
+    return diagnose_links(results, nullptr, slow_share);
+  }
+
+  void refuse_columns(const fs::path& input) const {
+    const ColumnChoice& c = columns_;
+    if (c.from || c.to || c.hosts || c.bandwidth || c.latency || c.tests || !c.only.empty())
+      throw InputError(
+          fmt::format("{} is an ordinary run, and has no columns to choose or filter by", input.string()));
   }
 
   std::optional<std::string> input_;
@@ -95,7 +144,7 @@ void add_links_of(const fs::path& path, ShownRun& run) {
   const fs::path table = links_of(path);
   if (table.empty()) return;
   const PairResults results = read_pairs(table);
-  note_status(run.diagnosis.emplace(diagnose_pairs(results, kDefaultSlowShare)), run.report);
+  run.diagnosis = diagnose_links(results, &run.report, kDefaultSlowShare);
   run.heat_maps = heat_maps(results);
 }
 

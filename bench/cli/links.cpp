@@ -5,7 +5,7 @@
 #include <set>
 #include <sstream>
 
-#include "bench/analysis/cluster/diagnose.hpp"
+#include "bench/analysis/cluster/diagnose_links.hpp"
 #include "bench/cli/commands.hpp"
 #include "bench/cli/diagnose.hpp"
 #include "bench/cli/links_options.hpp"
@@ -25,7 +25,7 @@ class LinksCommand : public MpiCommand {
  public:
   [[nodiscard]] std::string name() const override { return "links"; }
   [[nodiscard]] std::string summary() const override {
-    return "Measure every pair of hosts or ranks, under mpirun or srun";
+    return "Measure every pair of hosts on every rail, under mpirun or srun";
   }
 
   std::vector<Option> options() override {
@@ -45,18 +45,22 @@ class LinksCommand : public MpiCommand {
     Runner runner(machine, {nccl()});
     base_ = what_.base_case(runner);
     RunInfo run = runner.prepare({.name = "links"});
-    topology_ = runner.topology();
-    const bool by_host = what_.by_host(base_, run.hosts.size());
-    const LinkMap& map = map_.emplace(machine, by_host, base_.backend == BackendKind::Peer);
-    const char* ends = by_host ? "hosts" : "ranks";
-    if (map.rounds() == 0)
-      throw InputError(fmt::format("there are no two {} to pair; start more under mpirun or srun", ends));
+    const Pairing pairing = what_.pairing(base_, run.hosts.size());
+    const LinkMap& map = map_.emplace(run, pairing, base_.memory);
+    const bool by_rail = pairing == Pairing::Rails;
+    if (map.rounds() == 0) {
+      throw InputError(fmt::format("there are no two {} to pair; start more under mpirun or srun",
+                                   by_rail ? "hosts" : "ranks"));
+    }
+    const std::string ends = by_rail ? fmt::format("{} hosts, on {} rail{}", run.hosts.size(), map.pools(),
+                                                   map.pools() == 1 ? "" : "s")
+                                     : fmt::format("{} ranks", run.ranks);
     const std::vector<int> rounds = sample_rounds(map.rounds(), what_.most_rounds());
     announce(run, [&] {
       recorder_.start(RunFolder(out_.value_or(""), overwrite_), run, map.endpoints());
-      std::cout << fmt::format("# {} of {} rounds among {} {}: {}, {} memory, {}\n", rounds.size(),
-                               map.rounds(), map.endpoints().size(), ends, name_of(base_.backend),
-                               name_of(base_.memory), format_size(base_.size_bytes));
+      std::cout << fmt::format("# {} of {} rounds among {}: {}, {} memory, {}\n", rounds.size(), map.rounds(),
+                               ends, name_of(base_.backend), name_of(base_.memory),
+                               format_size(base_.size_bytes));
       if (run.shared_gpu) std::cout << "# shared GPU: these figures say nothing about NVLink or a network\n";
       for (const std::string& note : runner.notes()) std::cout << "# " << note << '\n';
       return out_.value_or("");
@@ -99,14 +103,13 @@ class LinksCommand : public MpiCommand {
                           map.endpoints()[pairs[0].second].label());
     begin_step(step);
     set_pairs_in_hand(pairs);
-    std::vector<LinkRow> rows = probe.measure(pairs);
+    std::vector<LinkRow> rows = probe.measure(pairs, [&] { begin_step(step); });
     set_pairs_in_hand({});
     on_rank_0(world(), [&] {
       float lowest_gb_s = rows[0].result.bandwidth_gb_s;
       float highest_us = 0;
       for (LinkRow& row : rows) {
         row.round = round_;
-        row.path = map.path(row.result.from, row.result.to, topology_, base_.memory);
         lowest_gb_s = std::min(lowest_gb_s, row.result.bandwidth_gb_s);
         highest_us = std::max(highest_us, row.result.latency_us);
       }
@@ -128,11 +131,11 @@ class LinksCommand : public MpiCommand {
     const std::lock_guard lock(mutex_);
     for (const auto& [a, b] : in_hand_) {
       const LinkMap& map = map_.value();
-      if (!ranks.contains(map.rank_of(a)) && !ranks.contains(map.rank_of(b))) continue;
+      if (!ranks.contains(a) && !ranks.contains(b)) continue;
       const std::vector<Endpoint>& ends = map.endpoints();
       const PairResult stuck{.from = a, .to = b, .failed = true, .alone = in_hand_.size() == 1};
-      const LinkRow row{stuck, ends[a].host == ends[b].host ? "unknown" : "NET", round_, CaseStatus::Timeout,
-                        "stuck"};
+      const LinkRow row{stuck, ends[a].host == ends[b].host ? "unknown" : kNetworkPath, round_,
+                        CaseStatus::Timeout, "stuck"};
       append_to_file(folder / kLinksFile, link_to_csv(row, ends));
       std::cerr << fmt::format("ringside: the pair of {} and {} is stuck\n", ends[a].label(),
                                ends[b].label());
@@ -143,9 +146,7 @@ class LinksCommand : public MpiCommand {
   bool finish(const Outcome& outcome) override {
     const std::optional<Report> report = recorder_.finish(outcome);
     if (!report || outcome.stall) return report.has_value();
-    Diagnosis diagnosis = diagnose_pairs(recorder_.results(), slow_share_);
-    note_status(diagnosis, *report);
-    std::cout << diagnosis_to_text(diagnosis)
+    std::cout << diagnosis_to_text(diagnose_links(recorder_.results(), &*report, slow_share_))
               << fmt::format("# {} rounds in {:.1f} s; results are in {}\n", round_.load(),
                              report->run.wall_s, out_.value_or(""))
               << std::flush;
@@ -156,7 +157,6 @@ class LinksCommand : public MpiCommand {
   std::optional<std::string> threshold_;
   double slow_share_ = 0;
   Case base_;
-  Topology topology_;
   std::optional<LinkMap> map_;
   std::atomic<int> round_ = 0;
   std::mutex mutex_;

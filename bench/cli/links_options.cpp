@@ -16,20 +16,23 @@ struct LinkAxis {
   std::string_view preset;
 };
 
-constexpr std::array<LinkAxis, 6> kAxes{{
-    {"backend", "mpi, nccl or peer [nccl where it can run, else mpi]", ""},
+constexpr size_t kBackendAxis = 0;
+constexpr std::array<LinkAxis, 7> kAxes{{
+    {"backend", "mpi, nccl or peer [nccl for device memory, mpi for host memory]", ""},
     {"memory", "host or device [device where there is a GPU]", ""},
     {"timer", "cupti, events or host [cupti]", ""},
     {"size", "the bytes of a message that measures bandwidth [32MiB]", "32MiB"},
     {"warmup", "untimed calls before the samples [2]", "2"},
-    {"iterations", "samples of each figure [9]", "9"},
+    {"iterations", "samples of each figure [5]", "5"},
+    {"batch", "messages sent back to back in a sample of bandwidth [8]", "8"},
 }};
 
 }  // namespace
 
 std::vector<Option> LinksOptions::options(std::vector<Option> own) {
   own.push_back({"--between", "hosts|ranks",
-                 "what to pair [hosts where there are several, but ranks for peer]", &between_});
+                 "pair hosts rail by rail, or all ranks [hosts where there are several, but ranks for peer]",
+                 &between_});
   own.push_back({"--rounds", "N", "measure only this many of the rounds, evenly spaced [all]", &rounds_});
   for (size_t i = 0; i < kAxes.size(); ++i)
     own.push_back({fmt::format("--{}", kAxes[i].name), "VALUE", std::string(kAxes[i].help), &axes_[i]});
@@ -37,7 +40,7 @@ std::vector<Option> LinksOptions::options(std::vector<Option> own) {
 }
 
 Case LinksOptions::base_case(Runner& runner) const {
-  SweepRequest request{.flags = {{"op", "all_to_all_v"}}};
+  SweepRequest request{.flags = {{"op", "all_to_all_v"}, {"mode", "throughput"}}};
   for (size_t i = 0; i < kAxes.size(); ++i) {
     const std::string value = axes_[i].value_or(std::string(kAxes[i].preset));
     if (value.find_first_of(",:") != std::string::npos)
@@ -45,25 +48,25 @@ Case LinksOptions::base_case(Runner& runner) const {
     if (axes_[i] || !value.empty()) request.flags.emplace_back(kAxes[i].name, value);
   }
   const Plan plan = runner.plan(request);
-  const auto preference = [](const PlannedCase& planned) {
-    const Case& c = planned.spec;
-    return c.backend == BackendKind::Mpi                                  ? 1
-           : c.backend == BackendKind::Nccl && c.memory == Memory::Device ? 0
-                                                                          : 2;
-  };
-  Case base = std::min_element(plan.cases.begin(), plan.cases.end(), [&](const auto& a, const auto& b) {
-                return preference(a) < preference(b);
-              })->spec;
+
+  // With no backend named, the plan's `mpi` case has the machine's memory. On a GPU the backend is NCCL even
+  // where that is missing, so that the run fails with the reason: MPI's figures would not be the job's.
+  const auto on_mpi = std::ranges::find(plan.cases, BackendKind::Mpi,
+                                        [](const PlannedCase& planned) { return planned.spec.backend; });
+  Case base = (on_mpi == plan.cases.end() ? plan.cases.front() : *on_mpi).spec;
+  if (!axes_[kBackendAxis] && base.memory == Memory::Device) base.backend = BackendKind::Nccl;
   if (base.size_bytes == 0) throw InputError("--size: expected at least 1 byte");
   return base;
 }
 
-bool LinksOptions::by_host(const Case& base, size_t hosts) const {
+Pairing LinksOptions::pairing(const Case& base, size_t hosts) const {
   const bool peer = base.backend == BackendKind::Peer;
-  if (!between_) return hosts > 1 && !peer;
-  if (index_of_name("value of --between", *between_, name_list("ranks", "hosts")) == 0) return false;
-  if (peer) throw InputError("--between hosts: peer works within one host");
-  return true;
+  const bool between_hosts =
+      between_ ? index_of_name("value of --between", *between_, name_list("ranks", "hosts")) == 1
+               : hosts > 1 && !peer;
+  if (between_hosts && peer) throw InputError("--between hosts: peer works within one host");
+  if (between_hosts) return Pairing::Rails;
+  return peer ? Pairing::WithinHosts : Pairing::AllRanks;
 }
 
 int LinksOptions::most_rounds() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bench/cli/command.hpp"
+#include "bench/measure/links/link_map.hpp"
 #include "bench/measure/runner.hpp"
 
 namespace ringside {
@@ -13,13 +14,13 @@ class LinksOptions {
 
   // Each throws InputError.
   [[nodiscard]] Case base_case(Runner& runner) const;  // collective
-  [[nodiscard]] bool by_host(const Case& base, size_t hosts) const;
+  [[nodiscard]] Pairing pairing(const Case& base, size_t hosts) const;
   [[nodiscard]] int most_rounds() const;
 
  private:
   std::optional<std::string> between_;
   std::optional<std::string> rounds_;
-  std::array<std::optional<std::string>, 6> axes_;
+  std::array<std::optional<std::string>, 7> axes_;
 };
 
 }  // namespace ringside

@@ -26,6 +26,7 @@ void LinksRecorder::add(const std::vector<LinkRow>& rows) {
     const std::string test = "path=" + row.path;
     auto known = std::find(tests.begin(), tests.end(), test);
     if (known == tests.end()) known = tests.insert(known, test);
+    results_.endpoints[row.result.from].learn_route(row.from_nic, row.network);
     results_.rows.push_back(row.result);
     results_.rows.back().test = static_cast<int>(known - tests.begin());
   }

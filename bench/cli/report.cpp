@@ -18,11 +18,14 @@ namespace {
 namespace fs = std::filesystem;
 
 // Numbered subfolders are launches of one run. Named ones, such as nights or two sides, are runs of their
-// own.
+// own. So is a run of `links`, wherever it lies.
 std::vector<fs::path> runs_under(const fs::path& path) {
-  if (holds_run(path)) return {path};
   std::vector<fs::path> runs = launch_folders(path);
-  if (std::any_of(runs.begin(), runs.end(), is_launch_number)) return {path};
+  if (holds_run(path) || std::any_of(runs.begin(), runs.end(), is_launch_number)) {
+    std::erase_if(runs, [](const fs::path& run) { return !fs::exists(run / kLinksFile); });
+    runs.insert(runs.begin(), path);
+    return runs;
+  }
   std::error_code unreadable;
   for (const fs::directory_entry& entry : fs::directory_iterator(path, unreadable)) {
     if (!holds_run(entry) && !launch_folders(entry).empty()) runs.push_back(entry);

@@ -1,15 +1,38 @@
 // Measurements between pairs of hosts or ranks, and what `diagnose` makes of them.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
 
 namespace ringside {
 
+inline constexpr const char* kNetworkPath = "NET";
+inline constexpr const char* kMultiNodeNvlink = "MNNVL";  // the path between two hosts of an NVLink rack
+
+enum class NicSource : uint8_t { Unknown, Nearest, NcclLog };  // the least certain first
+inline constexpr std::array kNicSourceNames{"", "nearest", "nccl_log"};
+
+// The NIC through which a rank reaches other hosts.
+struct Nic {
+  std::string names;  // parted by spaces, where there are several
+  NicSource source = NicSource::Unknown;
+};
+
 struct Endpoint {
   std::string host;
-  int rank = -1;  // -1 where it stands for the whole host
+  int rank = -1;        // -1 where it stands for the whole host
+  int local_rank = -1;  // which names its rail. This and the rest are -1 or empty where they are not known
+  std::string gpu;      // a bus id
+  Nic nic;
+  std::string network;  // NCCL's name for it
+
+  // A row says nothing of these where its pair failed, or did not cross the network.
+  void learn_route(const Nic& seen_nic, const std::string& seen_network) {
+    if (seen_nic.source > nic.source) nic = seen_nic;
+    if (network.empty()) network = seen_network;
+  }
 
   [[nodiscard]] std::string label() const { return rank < 0 ? host : host + ":" + std::to_string(rank); }
 };
@@ -32,19 +55,24 @@ struct PairResults {
   std::vector<PairResult> rows;
   bool rechecks = false;  // their source measures suspects again alone
   std::vector<std::string> notes;
+  std::vector<std::string> not_judged;
 };
 
 enum class Verdict : uint8_t { Healthy, Suspects, Inconclusive };
-enum class SuspectKind : uint8_t { Host, Rank, Link, Direction, LateRank };
+enum class SuspectKind : uint8_t { Host, Rank, Link, Direction, LateRank, Gpu, Rail, Groups, Cluster };
 
 struct Suspect {
   SuspectKind kind = SuspectKind::Host;
-  std::vector<Endpoint> ends;  // two for a link; the sender comes first for a direction
+  std::vector<Endpoint> ends;  // two for a link, the sender first; none for a rail, groups or the cluster
   std::string direction;       // "send" or "receive" where a host or rank is slow only that way
   double strength = 0;         // the slow and failed results that it accounts for, each by the share lost
   std::vector<std::string> evidence;
+  std::string title;                             // the name of a suspect that has no ends
+  int rail = -1;                                 // a rail's local rank
+  std::vector<std::vector<std::string>> groups;  // the hosts of each slow group
 
   [[nodiscard]] std::string name() const {
+    if (ends.empty()) return title;
     if (ends.size() == 1) return ends[0].label();
     return ends[0].label() + (kind == SuspectKind::Direction ? " -> " : " <-> ") + ends[1].label();
   }
@@ -68,6 +96,7 @@ struct Diagnosis {
   std::vector<std::string> exclude;
   std::vector<TestVerdict> tests;
   std::vector<std::string> notes;
+  std::vector<std::string> not_judged;  // a sentence for each part or figure that the verdict does not cover
 };
 
 // A test's bandwidths in a square of blocks, each of which shows its worst pair.

@@ -15,6 +15,8 @@ SUBNET = "198.18.0"  # exists only inside the namespaces
 FULL, SLOW = "200mbit", "20mbit"
 THRESHOLD = ["--threshold", "60%"]  # the hosts share a few cores with whatever else is running
 
+LINKS = ["--memory", "host", "--iterations", 5, "--batch", 1, "--warmup", 0]
+
 AGENT = """#!/bin/sh
 # Stands in for ssh: ADDRESS COMMAND...
 host=$((${{1##*.}} - 1))
@@ -64,13 +66,30 @@ class Network:
         shape = f"htb rate {rate} burst 32k cburst 32k quantum 16000"
         call(f"tc -n {self.prefix}{sender} class replace dev net parent 1: classid 1:{receiver + 1} {shape}")
 
+    def add_second_nics(self, slow_host):
+        """Each host gains `net1`, which carries whatever is sent from its address."""
+        for host in HOSTS:
+            space, address = f"{self.prefix}{host}", f"{SUBNET}.{host + 101}"
+            call(f"ip -n {self.hub} link add name second{host} type veth peer name net1 netns {space}")
+            call(f"ip -n {self.hub} link set second{host} master net up")
+            call(f"ip -n {space} address add {address}/24 dev net1 noprefixroute")
+            call(f"ip -n {space} link set net1 up")
+            call(f"ip -n {space} route add {SUBNET}.0/24 dev net1 table 101")
+            call(f"ip -n {space} rule add from {address} table 101")
+            for setting, value in (("arp_ignore", 1), ("arp_announce", 2), ("rp_filter", 2)):
+                write = f"echo {value} > /proc/sys/net/ipv4/conf/all/{setting}"
+                subprocess.run(["ip", "netns", "exec", space, "sh", "-c", write], check=True)
+            shape = f"root tbf rate {SLOW if host == slow_host else FULL} burst 32k latency 1s"
+            call(f"tc -n {space} qdisc add dev net1 {shape}")
+            call(f"tc -n {self.hub} qdisc add dev second{host} {shape}")
+
     def remove(self):
         for name in self.made:
             for process in execute(["ip", "netns", "pids", name]).stdout.split():
                 execute(["kill", "-KILL", process])
             call(f"ip netns delete {name}")
 
-    def launch(self, *command, code=0):
+    def launch(self, *command, code=0, ranks_each=1):
         settings = {
             "plm_rsh_agent": self.agent,
             "plm_rsh_no_tree_spawn": 1,
@@ -80,8 +99,8 @@ class Network:
             "mpi_yield_when_idle": 1,
             "rtc": "^hwloc",
         }
-        hosts = ",".join(f"{SUBNET}.{host + 1}" for host in HOSTS)
-        launcher = ["ip", "netns", "exec", self.hub, MPIEXEC, "--host", hosts, "-np", len(HOSTS)]
+        hosts = ",".join(f"{SUBNET}.{host + 1}:{ranks_each}" for host in HOSTS)
+        launcher = ["ip", "netns", "exec", self.hub, MPIEXEC, "--host", hosts, "-np", ranks_each * len(HOSTS)]
         done = execute([*launcher, *command], env={f"OMPI_MCA_{k}": str(v) for k, v in settings.items()})
         assert done.returncode == code, done.stdout + done.stderr
         return done
@@ -118,12 +137,26 @@ def test_a_network_fault_is_named(network, tmp_path, slowed, named):
         for b in HOSTS:
             network.limit(a, b, SLOW if slowed(a, b) else FULL)
     out = tmp_path / "links"
-    flags = ["--backend", "mpi", "--memory", "host", "--size", "256KiB", "--iterations", 5, "--warmup", 0]
-    network.launch(RINGSIDE, "links", *flags, *THRESHOLD, "--out", out)
+    network.launch(RINGSIDE, "links", *LINKS, "--size", "256KiB", *THRESHOLD, "--out", out)
     assert {(row["path"], row["from_rank"]) for row in link_rows(out)} == {("NET", "")}
     done = diagnose(out, *THRESHOLD, "--bandwidth-column", "bandwidth_gb_s")
     assert done.named == named, done.stdout
     assert done.found["verdict"] == ("suspects" if named else "healthy"), done.stdout
+
+
+def test_one_slow_nic_of_two_is_named(network, tmp_path):
+    network.add_second_nics(slow_host=2)
+    out = tmp_path / "links"
+    own_nic = tmp_path / "own-nic"
+    own_nic.write_text(
+        '[ "$OMPI_COMM_WORLD_LOCAL_RANK" = 0 ] || export OMPI_MCA_btl_tcp_if_include=net1\nexec "$@"\n'
+    )
+    flags = [*LINKS, "--size", "128KiB", *THRESHOLD, "--out", out]
+    network.launch("sh", own_nic, RINGSIDE, "links", *flags, ranks_each=2)
+    done = diagnose(out, *THRESHOLD, "--bandwidth-column", "bandwidth_gb_s")
+    assert done.named == [("rank", "host2:5")], done.stdout
+    assert done.found["suspects"][0]["ends"][0]["local_rank"] == 1
+    assert done.found["exclude"] == ["host2"]
 
 
 def test_a_stopped_rank_is_named_with_its_host(network, tmp_path):

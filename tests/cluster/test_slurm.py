@@ -26,7 +26,7 @@ MailProg=/bin/true
 SchedulerParameters=batch_sched_delay=0
 SlurmdParameters=config_overrides
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
-NodeName=localhost NodeAddr=127.0.0.1 CPUs=4
+NodeName=localhost NodeAddr=127.0.0.1 CPUs=16
 PartitionName=all Nodes=ALL Default=YES State=UP
 """
 
@@ -106,10 +106,7 @@ def test_the_example_script(slurm, tmp_path):
     assert (out / "diagnosis.json").exists(), done.stderr + log.read_text()
     verdict = json.loads((out / "diagnosis.json").read_text())["verdict"]
     topology = json.loads((out / "topology.json").read_text())
-    assert (
-        done.returncode
-        == {"healthy": int(bool(topology["findings"])), "suspects": 1, "inconclusive": 6}[verdict]
-    )
+    assert done.returncode == {"healthy": 0, "suspects": 1, "inconclusive": 6}[verdict]
     assert len(topology["topology"][0]["ranks"]) == 4
     assert sum(row["alone"] == "false" and row["status"] == "ok" for row in link_rows(out / "links")) == 12
     assert (out / "report.html").exists()

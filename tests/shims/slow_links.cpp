@@ -4,17 +4,25 @@
 //   crowded  the same, but only in the first round in which those two meet
 //   corrupt  what rank 1 gets from rank 3 has a wrong byte
 //   stuck    ranks 1 and 3 never finish an exchange with each other
+//   nic      a large message between a pair takes 4 ms, but 40 ms where rank 3 is one of them
+//   skewed   it takes 10 ms, and rank 1 leaves each barrier 160 ms late
+// With $RANKS_PER_HOST, each block of that many ranks takes itself for a host: host0, host1 and so on.
 #include <mpi.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <array>
+#include <cstdio>
+#include <cstdlib>
 
 #include "tests/shims/fault.hpp"
 
 namespace {
 
 bool measuring = false;
+bool exchanging = false;
 int pair_meetings = 0;
+int pretended_host = -1;
 
 int world_rank() {
   int rank = 0;
@@ -34,6 +42,12 @@ std::array<int, 2> pair_of(MPI_Comm comm) {
 
 constexpr std::array kChosenPair{1, 3};
 
+int large_message_us(const std::array<int, 2>& pair) {
+  if (fault_is("nic")) return pair[0] == 3 || pair[1] == 3 ? 40'000 : 4'000;
+  const bool struck = fault_is("slow") || (fault_is("crowded") && pair_meetings == 1);
+  return struck && pair == kChosenPair && world_rank() == 3 ? 240'000 : 10'000;
+}
+
 }  // namespace
 
 #pragma GCC visibility push(default)
@@ -44,12 +58,28 @@ int MPI_Allreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype da
   const int status = PMPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm);
   measuring = measuring || datatype == MPI_FLOAT;
   if (measuring && datatype == MPI_INT && fault_is("late") && world_rank() == 1) usleep(20'000);
+  if (exchanging && datatype == MPI_INT && fault_is("skewed") && world_rank() == 1) usleep(160'000);
   return status;
 }
 
 int MPI_Bcast(void* buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm) {
-  measuring = false;
+  measuring = exchanging = false;
   return PMPI_Bcast(buffer, count, datatype, root, comm);
+}
+
+int MPI_Comm_split_type(MPI_Comm comm, int split_type, int key, MPI_Info info, MPI_Comm* newcomm) {
+  const char* each = std::getenv("RANKS_PER_HOST");
+  if (each == nullptr) return PMPI_Comm_split_type(comm, split_type, key, info, newcomm);
+  pretended_host = world_rank() / std::atoi(each);
+  return PMPI_Comm_split(comm, pretended_host, key, newcomm);
+}
+
+// MPI itself has started by the time that a host is pretended, and keeps the real name.
+int gethostname(char* name, size_t len) noexcept {
+  utsname system{};
+  uname(&system);
+  if (pretended_host >= 0) std::snprintf(system.nodename, sizeof(system.nodename), "host%d", pretended_host);
+  return std::snprintf(name, len, "%s", system.nodename) < 0 ? -1 : 0;
 }
 
 int MPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm* newcomm) {
@@ -65,8 +95,8 @@ int MPI_Alltoallv(const void* sendbuf, const int sendcounts[], const int sdispls
   const std::array<int, 2> pair = pair_of(comm);
   while (pair == kChosenPair && fault_is("stuck")) sleep(1);
   if (pair[0] >= 0 && sendcounts[0] + sendcounts[1] > kLarge) {
-    const bool struck = fault_is("slow") || (fault_is("crowded") && pair_meetings == 1);
-    usleep(struck && pair == kChosenPair && world_rank() == 3 ? 240'000 : 10'000);
+    exchanging = true;
+    usleep(large_message_us(pair));
   }
   const int status =
       PMPI_Alltoallv(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm);

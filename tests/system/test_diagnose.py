@@ -174,6 +174,63 @@ def test_the_likelier_end_of_a_stuck_link_is_excluded(table, sound, exclude):
     assert done.named == [("link", "n2 <-> n5")] and done.found["exclude"] == exclude
 
 
+@pytest.mark.parametrize(
+    ("more", "exclude"),
+    [("", ["c", "d"]), ("c,a,91\n", ["d"]), ("d,a,91\n", ["c"])],
+    ids=["both", "to", "from"],
+)
+def test_an_end_of_a_slow_link_is_spared_only_for_a_sound_pair(table, more, exclude):
+    done = diagnose(table("node1,node2,busbw\na,b,90\nc,d,45\ne,f,91\ng,h,90\n" + more))
+    assert done.named == [("link", "c <-> d")] and done.found["exclude"] == exclude
+    assert "of the 28 pairs of hosts were not measured" in done.gaps
+
+
+@pytest.mark.parametrize(
+    ("heading", "good", "bad"),
+    [
+        ("result", "PASS", "FAIL"),
+        ("Test Result", "ok", "NCCL crashed"),
+        ("verdict", "pass", "slow"),
+        ("State", "COMPLETED", "NODE_FAIL"),
+        ("passed", "True", "False"),
+        ("ok", "1", "0"),
+        ("wrong", "0", "12"),
+        ("#wrong", "N/A", "3"),
+        ("errors", "0.0", "1e3"),
+        ("error_count", "", "2"),
+        ("error", "", "connection reset"),
+        ("exit_code", "0", "-9"),
+        ("ExitCode", "0:0", "0:9"),
+        ("rc", "0", "137"),
+        ("failed", "no", "yes"),
+        ("status,wrong", "ok,0", "ok,5"),
+    ],
+)
+def test_any_column_of_outcomes_marks_a_failure(table, heading, good, bad):
+    done = diagnose(table(rows_of(f"bw,{heading}", 6, lambda a, b: f"48,{bad if 3 in (a, b) else good}")))
+    assert done.named == [("host", "n3")]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("expected_bw,measured_bw", "50,{}"),
+        ("Target GB/s,BusBW (GB/s)", "50,{}"),
+        ("thresholdBandwidth,bandwidth", "50,{}"),
+        ("contract_bw,actual_bw", "50,{}"),
+        ("peak_bw,avg_bw", "50,{}"),
+        ("bw_stddev,bw,bw_pct", "1,{},100"),
+        ("algbw,busbw", "{0},{0}"),
+        ("expected_latency,latency_us", "2,{1}"),
+    ],
+)
+def test_the_measured_column_is_the_one_that_is_read(table, header, cells):
+    done = diagnose(
+        table(rows_of(header, 6, lambda a, b: cells.format(*((24, 9) if 3 in (a, b) else (48, 2)))))
+    )
+    assert done.named == [("host", "n3")] and "was not read" in done.gaps
+
+
 def test_like_is_compared_with_like(table):
     rows = [
         f"n{a},n{b},{'NVL,300' if a // 4 == b // 4 else 'NET,48'}"
@@ -218,6 +275,15 @@ def test_flags_name_the_columns(table):
         ("from,to,bw\n", [], "no pairs"),
         ("from,to,x\na,b,1\n", [], "--bandwidth-column"),
         ("from;to;bw\na;b;13,5\n", [], ":2: bw: '13,5' is not a number"),
+        ("from,to,send_bw,recv_bw\na,b,1,2\n", [], "both 'send_bw' and 'recv_bw'"),
+        ("from,to,port_gbps,busbw\na,b,1,2\n", [], "both 'port_gbps' and 'busbw'"),
+        ("from,to,max_bw,min_bw\na,b,2,1\n", [], "both 'max_bw' and 'min_bw'"),
+        (
+            "from,to,expected_bw,got,latency\na,b,1,2,3\n",
+            [],
+            "'expected_bw' does not look like a measurement",
+        ),
+        ("from,to,bw,result\na,b,48,1\n", [], ":2: result: 1 could mean"),
         ("from,to,bw\na,,1\n", [], "name is missing"),
         ("nodes,bw\nn[1,2],1\n", [], "more cells than the header"),
         ("nodes,bw\nn[1-999999999],1\n", [], "is not two hosts"),

@@ -1,4 +1,4 @@
-"""`ringside links` and late ranks, on one host."""
+"""`ringside links` and late ranks, on one host and on hosts that a preloaded library pretends."""
 
 import json
 import os
@@ -10,9 +10,9 @@ from conftest import BUILD, RINGSIDE, SOURCE, execute, ringside
 from pair_tables import SMALL_LINKS, diagnose, link_rows
 
 
-def with_fault(fault, *arguments):
+def with_fault(fault, *arguments, ranks=4, env=None):
     preload = f"LD_PRELOAD={BUILD / 'tests' / 'libslow_links.so'}"
-    return execute(["env", preload, f"FAULT={fault}", RINGSIDE, *arguments], ranks=4)
+    return execute(["env", preload, f"FAULT={fault}", RINGSIDE, *arguments], ranks=ranks, env=env)
 
 
 @pytest.mark.parametrize(("ranks", "rounds"), [(4, 3), (5, 5)])
@@ -45,6 +45,52 @@ def test_a_suspect_is_measured_again_alone(tmp_path, fault, accused):
     suspects = diagnose(out, "--threshold", "60%").found["suspects"]
     slow = [(s["kind"], s["ranks"]) for s in suspects if any("bandwidth" in line for line in s["evidence"])]
     assert slow == ([("direction", [3, 1])] if accused else [])
+
+
+def test_one_slow_nic_is_named_with_its_local_rank(tmp_path):
+    out = tmp_path / "links"
+    flags = [*SMALL_LINKS, "--threshold", "60%", "--out", out]
+    done = with_fault("nic", "links", *flags, ranks=7, env={"RANKS_PER_HOST": "2"})
+    assert done.returncode == 0 and "among 4 hosts, on 2 rails" in done.stdout, done.stderr
+    rows = [row for row in link_rows(out) if row["alone"] == "false"]
+    assert sorted((int(row["from_rank"]), int(row["to_rank"])) for row in rows) == [
+        (a, b) for a, b in permutations(range(7), 2) if a % 2 == b % 2
+    ]
+    assert all(row["from_local_rank"] == row["to_local_rank"] and row["path"] == "NET" for row in rows)
+    assert {row["from_nic_source"] for row in rows} <= {"nearest", ""}
+    found = diagnose(out, "--threshold", "60%", "--bandwidth-column", "bandwidth_gb_s")
+    assert (found.named, found.found["exclude"]) == ([("rank", "host1:3")], ["host1"])
+    assert "host host1, local rank 1, GPU unknown, NIC " in done.stdout
+
+
+def test_a_rank_with_no_counterpart_is_not_judged(tmp_path):
+    out = tmp_path / "links"
+    done = with_fault("", "links", *SMALL_LINKS, "--out", out, ranks=3, env={"RANKS_PER_HOST": "2"})
+    assert "not judged: on host0, local ranks 1 are in no pair" in done.stdout
+    assert "on host0, local ranks 1 are in no pair" in diagnose(out).gaps
+
+
+def test_a_rank_that_is_alone_on_its_host_stands_for_it(tmp_path):
+    done = with_fault("", "links", *SMALL_LINKS, "--out", tmp_path, ranks=2, env={"RANKS_PER_HOST": "1"})
+    assert done.returncode == 0, done.stderr
+    assert [(row["from"], row["from_rank"], row["from_local_rank"]) for row in link_rows(tmp_path)[:2]] == [
+        ("host0", "", "0"),
+        ("host1", "", "0"),
+    ]
+
+
+def test_a_late_start_costs_the_bandwidth_little(tmp_path):
+    flags = ["--memory", "host", "--size", "64KiB", "--iterations", 3, "--warmup", 0, "--out", tmp_path]
+    assert with_fault("skewed", "links", *flags, ranks=2).returncode == 0
+    message_ms = min(65536 / float(row["bandwidth_gb_s"]) / 1e6 for row in link_rows(tmp_path))
+    assert 10 <= message_ms < 100  # timed one by one, each would take 170
+
+
+def test_device_memory_never_falls_back_on_mpi(tmp_path):
+    flags = ["--memory", "device", "--nccl", tmp_path / "missing.so", "--out", tmp_path / "out"]
+    done = ringside("links", *flags, ranks=2, env={"CUDA_VISIBLE_DEVICES": ""})
+    assert done.returncode == 5 and "mpi, device memory" not in done.stdout
+    assert "nccl is not there" in done.stderr or "GPU" in done.stderr
 
 
 def test_a_stuck_pair_is_named(tmp_path):
@@ -113,11 +159,17 @@ def test_the_example_script_passes_on_the_threshold_and_a_failure(tmp_path, flag
     assert done.returncode == code
     assert done.stdout.splitlines()[-1].split() == [
         "diagnose",
-        "out/links",
+        "out",
         "--json",
         "out/diagnosis.json",
         *flags,
     ]
+
+
+def test_the_example_script_wants_a_task_for_each_gpu():
+    env = {"SLURM_TASKS_PER_NODE": "1(x16)", "SLURM_GPUS_ON_NODE": "8"}
+    done = execute(["bash", SOURCE / "scripts" / "accept.sbatch", "out"], env=env)
+    assert done.returncode == 2 and "--ntasks-per-node=8" in done.stderr
 
 
 def test_a_launcher_that_mpi_does_not_see_is_refused(tmp_path):

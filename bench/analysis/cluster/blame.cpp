@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "bench/analysis/cluster/rails.hpp"
 #include "bench/analysis/statistics.hpp"
 
 namespace ringside {
@@ -43,6 +44,7 @@ class Blamer {
   }
 
   Blame run() {
+    for (const int rail : slow_rails(test_, results_)) accuse_rail(rail);
     for (const int end : wholly_bad()) accuse(end);
     for (int end = standing_out(); end >= 0; end = standing_out()) accuse(end);
     accuse_links();
@@ -50,16 +52,10 @@ class Blamer {
   }
 
  private:
-  // Wrong data or an error marks both directions of every pair in its round, and so says nothing about one of
-  // them. A stuck pair marks only itself, with one row.
-  [[nodiscard]] bool failed_with_round(const GradedPair& pair) const {
-    return results_.rechecks && pair.up.failed && pair.down.failed && !pair.up.alone && !pair.down.alone;
-  }
-
   [[nodiscard]] int sound(int end) const { return counts_[end].pairs - counts_[end].bad; }
 
   void count(const GradedPair& pair, int sign) {
-    if (failed_with_round(pair)) return;
+    if (failed_with_round(pair, results_)) return;
     for (Count* tally : {&counts_[pair.low], &counts_[pair.high], &all_}) tally->add(pair, sign);
   }
 
@@ -71,17 +67,21 @@ class Blamer {
     return own.bad >= 2 && 3 * own.bad >= own.pairs && (!results_.rechecks || own.confirmed > 0);
   }
 
-  // The endpoints that have no sound pair, if all the rest are sound. A few hosts allow no statistics.
+  // The endpoints that have no sound pair, if the rest of their rail is sound. A few hosts allow no
+  // statistics.
   [[nodiscard]] std::vector<int> wholly_bad() const {
     const auto whole = [&](int end) {
       return eligible(counts_[end]) && counts_[end].bad == counts_[end].pairs;
     };
-    std::vector<int> ends;
+    const auto rail = [&](int end) { return results_.endpoints[end].local_rank; };
+    std::set<int> unclear_rails;
     for (const GradedPair& pair : test_.pairs) {
-      if (pair.bad && !failed_with_round(pair) && !whole(pair.low) && !whole(pair.high)) return ends;
+      if (!pair.bad || !open(pair) || failed_with_round(pair, results_)) continue;
+      if (!whole(pair.low) && !whole(pair.high)) unclear_rails.insert({rail(pair.low), rail(pair.high)});
     }
+    std::vector<int> ends;
     for (int end = 0; all_.bad < all_.pairs && end < std::ssize(counts_); ++end) {
-      if (whole(end)) ends.push_back(end);
+      if (whole(end) && !unclear_rails.contains(rail(end))) ends.push_back(end);
     }
     return ends;
   }
@@ -111,6 +111,29 @@ class Blamer {
                        latency ? typical / (1 - loss) : typical * (1 - loss), typical);
   }
 
+  void accuse_rail(int rail) {
+    Suspect suspect = rail_suspect(rail);
+    Count own;
+    std::vector<double> losses;
+    for (const GradedPair& pair : test_.pairs) {
+      if (rail_of(pair, results_) != rail || failed_with_round(pair, results_)) continue;
+      own.add(pair, 1);
+      suspect.strength += pair.bad ? pair.worse().loss : 0;
+      if (!pair.worse().failed) losses.push_back(pair.worse().loss);
+    }
+    if (!eligible(own)) return;
+    const auto is_on_rail = [&](int end) { return results_.endpoints[end].local_rank == rail; };
+    for (const GradedPair& pair : test_.pairs) {
+      if (open(pair) && (is_on_rail(pair.low) || is_on_rail(pair.high))) count(pair, -1);
+    }
+    for (int end = 0; end < std::ssize(accused_); ++end) accused_[end] = accused_[end] || is_on_rail(end);
+    std::string text = fmt::format("{}: {} of its {} pairs are bad", heading(), own.bad, own.pairs);
+    if (!losses.empty()) text += ", at " + figure(median(losses));
+    if (own.confirmed > 0) text += fmt::format("; {} confirmed alone", own.confirmed);
+    suspect.evidence.push_back(text);
+    blame_.suspects.push_back(std::move(suspect));
+  }
+
   void accuse(int end) {
     const Endpoint& who = results_.endpoints[end];
     Suspect suspect{who.rank < 0 ? SuspectKind::Host : SuspectKind::Rank, {who}};
@@ -119,7 +142,7 @@ class Blamer {
     int sending = 0;
     int receiving = 0;
     for (const GradedPair& pair : test_.pairs) {
-      if ((pair.low != end && pair.high != end) || failed_with_round(pair)) continue;
+      if ((pair.low != end && pair.high != end) || failed_with_round(pair, results_)) continue;
       own.add(pair, 1);
       if (open(pair)) count(pair, -1);
       if (!pair.bad) continue;
@@ -142,13 +165,21 @@ class Blamer {
     blame_.suspects.push_back(std::move(suspect));
   }
 
+  [[nodiscard]] std::string record_of_ends(int from, int to) const {
+    if (sound(from) > 0 && sound(to) > 0)
+      return fmt::format("its ends have {} and {} sound pairs", sound(from), sound(to));
+    if (sound(from) == sound(to)) return "neither end has a sound pair, so either may be at fault";
+    return fmt::format("{} has no sound pair, so it may be at fault",
+                       results_.endpoints[sound(from) == 0 ? from : to].label());
+  }
+
   // Many scattered bad pairs are more likely congestion or a flaky test than as many bad cables.
   void accuse_links() {
     const bool few = all_.bad <= std::max(1, results_.rechecks ? all_.pairs / 4 : present_ / 8);
     for (const GradedPair& pair : test_.pairs) {
       if (!pair.bad || !open(pair)) continue;
       const Way& way = pair.worse();
-      if (!few || failed_with_round(pair) || (results_.rechecks && !way.alone && !way.failed)) {
+      if (!few || failed_with_round(pair, results_) || (results_.rechecks && !way.alone && !way.failed)) {
         ++blame_.unexplained;
         continue;
       }
@@ -157,11 +188,9 @@ class Blamer {
       std::string text = fmt::format("{}: {}", heading(), way.failed ? "failed" : figure(way.loss));
       if (pair.one_way()) text += "; the other direction is sound";
       if (way.alone) text += "; confirmed alone";
-      text += sound(from) > 0 && sound(to) > 0
-                  ? fmt::format("; its ends have {} and {} sound pairs", sound(from), sound(to))
-                  : "; an end has no sound pair, so that end may be at fault";
+      text += "; " + record_of_ends(from, to);
       for (const auto& [end, other] : {std::pair(from, to), {to, from}}) {
-        if (way.failed && (sound(end) == 0 || sound(end) < sound(other)))
+        if (sound(end) == 0 || (way.failed && sound(end) < sound(other)))
           blame_.exclude.push_back(results_.endpoints[end].host);
       }
       blame_.suspects.push_back({pair.one_way() ? SuspectKind::Direction : SuspectKind::Link,

@@ -1,4 +1,4 @@
-// From one test's slow pairs to the hosts, ranks and links that account for them.
+// From one test's slow pairs to the rails, hosts, ranks and links that account for them.
 #pragma once
 
 #include "bench/analysis/cluster/grade_pairs.hpp"
@@ -7,7 +7,7 @@ namespace ringside {
 
 struct Blame {
   std::vector<Suspect> suspects;
-  std::vector<std::string> exclude;  // the likelier ends of the links that failed
+  std::vector<std::string> exclude;  // the likelier ends of the bad links
   int unexplained = 0;               // slow or failed pairs that no suspect accounts for
 };
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "bench/analysis/cluster/blame.hpp"
+#include "bench/analysis/cluster/rails.hpp"
 #include "bench/analysis/statistics.hpp"
 
 namespace ringside {
@@ -56,6 +57,8 @@ void add_test(Diagnosis& diagnosis, GradedTest& test, const PairResults& results
   result.reason = doubt_about(test, blame, results.rechecks, slow_share);
   if (!result.reason.empty()) diagnosis.verdict = Verdict::Inconclusive;
   if (result.reason.empty() && !test.comparable) result.reason = "too few pairs to compare";
+  if (!test.comparable && !test.secondary)
+    diagnosis.not_judged.push_back(fmt::format("{} has too few timed pairs to compare", result.test));
   if (!result.reason.empty()) result.verdict = Verdict::Inconclusive;
   if (!blame.suspects.empty()) result.verdict = Verdict::Suspects;
   if (results.rechecks && test.comparable && test.uneven > 0)
@@ -63,38 +66,89 @@ void add_test(Diagnosis& diagnosis, GradedTest& test, const PairResults& results
                                           result.test, result.metric, test.uneven));
 }
 
-// A host whose jobs died may have left no rows at all.
+// A host whose jobs died may have left only a few rows. A rail that few hosts have has fewer pairs.
 void note_thin_coverage(Diagnosis& diagnosis, const std::vector<int>& pairs_of, const PairResults& results) {
-  if (pairs_of.empty()) return;
-  const double usual = median(std::vector<double>(pairs_of.begin(), pairs_of.end()));
+  std::map<int, std::vector<size_t>> rails;
   for (size_t end = 0; end < pairs_of.size(); ++end) {
-    if (2 * pairs_of[end] >= usual) continue;
-    diagnosis.notes.push_back(fmt::format("{} is in only {} pairs, against a usual {:.0f}",
-                                          results.endpoints[end].label(), pairs_of[end], usual));
-    diagnosis.verdict = Verdict::Inconclusive;
+    if (pairs_of[end] > 0) rails[results.endpoints[end].local_rank].push_back(end);
+  }
+  for (const auto& [rail, ends] : rails) {
+    std::vector<double> counts;
+    for (const size_t end : ends) counts.push_back(pairs_of[end]);
+    const double usual = median(std::move(counts));
+    for (const size_t end : ends) {
+      if (2 * pairs_of[end] >= usual) continue;
+      diagnosis.not_judged.push_back(fmt::format("{} is in only {} pairs, against a usual {:.0f}",
+                                                 results.endpoints[end].label(), pairs_of[end], usual));
+      cast_doubt(diagnosis);
+    }
   }
 }
 
-// Where every rank of a host is a suspect, the host is.
+// Where every measured rank of a host is a suspect, the host is.
 void promote_ranks(std::vector<Suspect>& suspects, const std::map<std::string, size_t>& endpoints_on) {
   std::map<std::string, std::set<int>> accused_on;
   for (const Suspect& suspect : suspects) {
     if (suspect.kind == SuspectKind::Rank) accused_on[suspect.ends[0].host].insert(suspect.ends[0].rank);
   }
   for (Suspect& suspect : suspects) {
+    if (suspect.kind != SuspectKind::Rank) continue;
     Endpoint& end = suspect.ends[0];
-    if (suspect.kind != SuspectKind::Rank || accused_on[end.host].size() < endpoints_on.at(end.host))
-      continue;
+    const size_t measured = endpoints_on.at(end.host);
+    if (accused_on[end.host].size() < measured) continue;
     suspect.evidence[0] = fmt::format("rank {}: {}", end.rank, suspect.evidence[0]);
     suspect.kind = SuspectKind::Host;
     end.rank = -1;
+    if (measured > 1) end = {end.host};  // no one GPU or NIC is to blame
   }
+}
+
+struct Recheck {
+  GradedPair pair;
+  int slow_rail = -1;  // the rail that it lies on, where all of that is slow
+};
+
+// Each pair once, the worst first. Those that were alone before lead, so that a second look is at the same
+// pairs.
+std::vector<Recheck> bad_pairs(const PairResults& results, double slow_share) {
+  std::vector<Recheck> bad;
+  for (GradedTest& graded : grade_pairs(results, slow_share)) {
+    const GradedTest test = against_fast_pairs(std::move(graded));
+    const std::set<int> rails = slow_rails(test, results);
+    for (const GradedPair& pair : test.pairs) {
+      const int rail = rail_of(pair, results);
+      if (pair.bad) bad.push_back({pair, rails.contains(rail) ? rail : -1});
+    }
+  }
+  const auto urgency = [](const Recheck& each) {
+    return std::pair(each.pair.worse().alone, each.pair.worse().loss);
+  };
+  std::ranges::stable_sort(bad, std::greater(), urgency);
+  std::set<std::pair<int, int>> seen;
+  std::erase_if(bad,
+                [&](const Recheck& each) { return !seen.emplace(each.pair.low, each.pair.high).second; });
+  return bad;
+}
+
+Pairs choose_rechecks(const std::vector<Recheck>& bad, size_t endpoints, int most_for_an_endpoint) {
+  constexpr int kMostForARail = 8;
+  Pairs chosen;
+  std::vector<int> turns(endpoints);
+  std::map<int, int> turns_of_rail;
+  for (const auto& [pair, slow_rail] : bad) {
+    if (std::max(turns[pair.low], turns[pair.high]) == most_for_an_endpoint) continue;
+    if (slow_rail >= 0 && ++turns_of_rail[slow_rail] > kMostForARail) continue;
+    chosen.emplace_back(pair.low, pair.high);
+    ++turns[pair.low];
+    ++turns[pair.high];
+  }
+  return chosen;
 }
 
 }  // namespace
 
 Diagnosis diagnose_pairs(const PairResults& results, double slow_share) {
-  Diagnosis diagnosis{.notes = results.notes};
+  Diagnosis diagnosis{.notes = results.notes, .not_judged = results.not_judged};
   bool any_compared = false;
   std::vector<int> pairs_of(results.endpoints.size());
   for (GradedTest& test : grade_pairs(results, slow_share)) {
@@ -107,76 +161,23 @@ Diagnosis diagnose_pairs(const PairResults& results, double slow_share) {
     }
   }
   note_thin_coverage(diagnosis, pairs_of, results);
-  if (results.rechecks && !results.endpoints.empty() && results.endpoints[0].rank < 0)
-    diagnosis.notes.emplace_back(
-        "only each host's first rank was measured; 'links --between ranks' covers the others");
-  if (!any_compared) diagnosis.verdict = Verdict::Inconclusive;
+  if (!any_compared) cast_doubt(diagnosis);
   std::map<std::string, size_t> endpoints_on;
-  for (const Endpoint& end : results.endpoints) ++endpoints_on[end.host];
+  for (size_t end = 0; end < pairs_of.size(); ++end)
+    endpoints_on[results.endpoints[end].host] += pairs_of[end] > 0 ? 1 : 0;
   promote_ranks(diagnosis.suspects, endpoints_on);
   conclude(diagnosis, endpoints_on.size());
   return diagnosis;
 }
 
-void note_status(Diagnosis& diagnosis, const Report& report) {
-  if (report.status == RunStatus::Ok) return;
-  diagnosis.notes.push_back(fmt::format("the run's status is {}: {}", name_of(report.status), report.reason));
-  if (diagnosis.verdict == Verdict::Healthy) diagnosis.verdict = Verdict::Inconclusive;
-}
-
-void conclude(Diagnosis& diagnosis, size_t hosts) {
-  std::vector<Suspect> merged;
-  std::map<std::pair<SuspectKind, std::string>, size_t> places;
-  for (const Suspect& suspect : diagnosis.suspects) {
-    const auto [place, fresh] = places.try_emplace({suspect.kind, suspect.name()}, merged.size());
-    if (fresh) {
-      merged.push_back(suspect);
-      continue;
-    }
-    Suspect& known = merged[place->second];
-    known.strength += suspect.strength;
-    known.evidence.insert(known.evidence.end(), suspect.evidence.begin(), suspect.evidence.end());
-    if (known.direction != suspect.direction) known.direction.clear();
-  }
-  std::stable_sort(merged.begin(), merged.end(),
-                   [](const Suspect& a, const Suspect& b) { return a.strength > b.strength; });
-  diagnosis.suspects = std::move(merged);
-  if (!diagnosis.suspects.empty()) diagnosis.verdict = Verdict::Suspects;
-
-  // A link is avoided by leaving out either end, so links come after the hosts that go anyway.
-  std::set<std::string> excluded;
-  if (hosts > 1) excluded.insert(diagnosis.exclude.begin(), diagnosis.exclude.end());
-  for (const size_t ends : {1, 2}) {
-    for (const Suspect& suspect : diagnosis.suspects) {
-      if (hosts > 1 && suspect.ends.size() == ends && !excluded.contains(suspect.ends.back().host))
-        excluded.insert(suspect.ends[0].host);
-    }
-  }
-  diagnosis.exclude.assign(excluded.begin(), excluded.end());
-}
-
+// Pairs are measured alone one after another, so where many are bad each endpoint gets fewer turns.
 Pairs pairs_to_recheck(const PairResults& results, double slow_share) {
-  constexpr int kMostForAnEndpoint = 8;
-  std::vector<GradedPair> bad;
-  for (GradedTest& graded : grade_pairs(results, slow_share)) {
-    const GradedTest test = against_fast_pairs(std::move(graded));
-    std::copy_if(test.pairs.begin(), test.pairs.end(), std::back_inserter(bad),
-                 [](const GradedPair& p) { return p.bad; });
-  }
-  // Those that were alone before come first, so that a second look is at the same pairs.
-  std::stable_sort(bad.begin(), bad.end(), [](const GradedPair& a, const GradedPair& b) {
-    return std::pair(a.worse().alone, a.worse().loss) > std::pair(b.worse().alone, b.worse().loss);
-  });
+  constexpr size_t kAffordablePairs = 256;
+  const std::vector<Recheck> bad = bad_pairs(results, slow_share);
   Pairs chosen;
-  std::set<std::pair<int, int>> seen;
-  std::vector<int> turns(results.endpoints.size());
-  for (const GradedPair& pair : bad) {
-    if (std::max(turns[pair.low], turns[pair.high]) == kMostForAnEndpoint ||
-        !seen.emplace(pair.low, pair.high).second)
-      continue;
-    chosen.emplace_back(pair.low, pair.high);
-    ++turns[pair.low];
-    ++turns[pair.high];
+  for (const int turns : {8, 4, 2}) {
+    chosen = choose_rechecks(bad, results.endpoints.size(), turns);
+    if (chosen.size() <= kAffordablePairs) break;
   }
   return chosen;
 }

@@ -3,20 +3,15 @@
 
 #include "bench/analysis/cluster/grade_pairs.hpp"
 #include "bench/analysis/cluster/rounds.hpp"
-#include "bench/model/result.hpp"
+#include "bench/analysis/cluster/verdict.hpp"
 
 namespace ringside {
 
+// Compares the pairs with each other. `diagnose_links` adds what they leave out.
 Diagnosis diagnose_pairs(const PairResults& results, double slow_share);
 
-// An ordinary run shows late ranks, and slow hosts where a case ran in a group on each.
+// The timings of an ordinary run show late ranks, and slow groups where a case ran in several.
 Diagnosis diagnose_run(const Report& report, double slow_share);
-
-// A run that did not end well is never healthy.
-void note_status(Diagnosis& diagnosis, const Report& report);
-
-// Merges each suspect's entries and orders them, and sets the verdict and the hosts to exclude.
-void conclude(Diagnosis& diagnosis, size_t hosts);
 
 // The slow and failed pairs to measure again alone: the worst first, and only a few for each endpoint.
 Pairs pairs_to_recheck(const PairResults& results, double slow_share);

@@ -3,8 +3,15 @@
 #include <algorithm>
 #include <utility>
 
+#include "bench/analysis/cluster/case_findings.hpp"
+#include "bench/analysis/pool.hpp"
+
 namespace ringside {
 namespace {
+
+bool same_hosts(const std::vector<HostInfo>& a, const std::vector<HostInfo>& b) {
+  return std::ranges::equal(a, b, {}, &HostInfo::name, &HostInfo::name);
+}
 
 // One report for each list of hosts that has cases.
 std::vector<Report> split_by_hosts(Report report) {
@@ -16,9 +23,8 @@ std::vector<Report> split_by_hosts(Report report) {
   for (const EarlierJob& job : jobs) {
     const auto end = next + std::clamp<int64_t>(job.cases, 0, cases.end() - next);
     if (next == end) continue;
-    auto part = std::ranges::find_if(parts, [&](const Report& each) {
-      return std::ranges::equal(each.run.hosts, job.hosts, {}, &HostInfo::name, &HostInfo::name);
-    });
+    auto part = std::ranges::find_if(
+        parts, [&](const Report& each) { return same_hosts(each.run.hosts, job.hosts); });
     if (part == parts.end()) part = parts.insert(part, report);
     part->run.hosts = job.hosts;
     std::move(std::exchange(next, end), end, std::back_inserter(part->cases));
@@ -27,20 +33,37 @@ std::vector<Report> split_by_hosts(Report report) {
   return parts;
 }
 
+// Only launches on the same hosts can be pooled, since a rank's host is looked up in the pooled report.
+std::vector<LaunchSet> sets_by_hosts(const LaunchSet& set) {
+  std::vector<LaunchSet> sets;
+  for (const Launch& launch : set.launches) {
+    if (launch.report.cases.empty() && set.launches.size() > 1) continue;
+    auto known = std::ranges::find_if(sets, [&](const LaunchSet& each) {
+      return same_hosts(each.launches[0].report.run.hosts, launch.report.run.hosts);
+    });
+    if (known == sets.end()) known = sets.insert(known, {set.path});
+    known->launches.push_back(launch);
+  }
+  return sets;
+}
+
 }  // namespace
 
-Diagnosis diagnose_jobs(Report report, double slow_share) {
-  const size_t hosts = report.run.hosts.size();
+Diagnosis diagnose_jobs(const LaunchSet& set, double slow_share) {
   Diagnosis whole;
-  for (const Report& part : split_by_hosts(std::move(report))) {
-    const Diagnosis diagnosis = diagnose_run(part, slow_share);
-    if (diagnosis.verdict == Verdict::Inconclusive) whole.verdict = Verdict::Inconclusive;
-    whole.suspects.insert(whole.suspects.end(), diagnosis.suspects.begin(), diagnosis.suspects.end());
-    for (const std::string& note : diagnosis.notes) {
-      if (std::ranges::count(whole.notes, note) == 0) whole.notes.push_back(note);
-    }
+  const std::vector<LaunchSet> sets = sets_by_hosts(set);
+  if (sets.empty()) cast_doubt(whole);
+  for (const LaunchSet& alike : sets) {
+    for (const Report& part : split_by_hosts(pool_launches(alike)))
+      add_part(whole, diagnose_run(part, slow_share));
   }
-  conclude(whole, hosts);
+  // Pooling keeps one launch's findings for each case, so these are sought in every launch.
+  for (const Launch& launch : set.launches) {
+    Diagnosis ending;
+    note_status(ending, launch.report);
+    add_part(whole, std::move(ending), set.launches.size() > 1 ? launch.path : "");
+    for (const Report& part : split_by_hosts(launch.report)) add_part(whole, findings_of_cases(part));
+  }
   return whole;
 }
 

@@ -1,17 +1,16 @@
 #include <fmt/core.h>
 
-#include <cmath>
 #include <map>
 
 #include "bench/analysis/cluster/diagnose.hpp"
+#include "bench/analysis/cluster/run_places.hpp"
+#include "bench/analysis/cluster/slow_groups.hpp"
 #include "bench/analysis/statistics.hpp"
 
 namespace ringside {
 namespace {
 
 constexpr double kLeastLateUs = 100;  // a barrier alone lets ranks go tens of microseconds apart
-
-using HostOfRank = std::map<int, std::string>;
 
 std::vector<double> lateness_of(const CaseResult& result) {
   std::vector<double> lateness;
@@ -64,13 +63,13 @@ void promote_late_ranks(const Report& report, std::vector<Suspect>& suspects) {
       if (suspect.ends[0].host != host.name) continue;
       suspect.evidence[0] = fmt::format("rank {} {}", suspect.ends[0].rank, suspect.evidence[0]);
       suspect.kind = SuspectKind::Host;
-      suspect.ends[0].rank = -1;
+      suspect.ends[0] = {host.name};
     }
   }
 }
 
 // A rank that is late by enough to show at all is so in every case, though it matters less in the long ones.
-bool find_late_ranks(const Report& report, HostOfRank& host_of, Diagnosis& diagnosis) {
+bool find_late_ranks(const Report& report, RankPlaces& places, Diagnosis& diagnosis) {
   std::vector<double> times_us;
   for (const CaseResult& result : report.cases) {
     if (lateness_of(result).size() > 1 && result.time_us) times_us.push_back(result.time_us->p50);
@@ -86,7 +85,7 @@ bool find_late_ranks(const Report& report, HostOfRank& host_of, Diagnosis& diagn
         late_us, lateness.error_us, seen, shown, lateness.example);
     if (2 * lateness.proven > shown) {
       diagnosis.suspects.push_back(
-          {SuspectKind::LateRank, {{host_of[rank], rank}}, "", static_cast<double>(lateness.proven), {text}});
+          {SuspectKind::LateRank, {places[rank]}, "", static_cast<double>(lateness.proven), {text}});
     } else if (lateness.proven > 0 || 2 * seen > shown) {
       diagnosis.notes.push_back(fmt::format("rank {} {}", rank, text));
       diagnosis.verdict = Verdict::Inconclusive;
@@ -94,53 +93,6 @@ bool find_late_ranks(const Report& report, HostOfRank& host_of, Diagnosis& diagn
   }
   promote_late_ranks(report, diagnosis.suspects);
   return !times_us.empty();
-}
-
-// Empty unless the case ran in three or more equal groups, each within a host.
-std::map<std::string, Summary> times_by_host(const CaseResult& result, HostOfRank& host_of) {
-  std::map<std::string, Summary> times;
-  for (const GroupResult& group : result.groups) {
-    if (group.ranks.empty() || group.ranks.size() != result.groups[0].ranks.size()) return {};
-    const std::string host = host_of[group.ranks[0]];
-    if (std::any_of(group.ranks.begin(), group.ranks.end(), [&](int rank) { return host_of[rank] != host; }))
-      return {};
-    if (group.time_us.p50 > times[host].p50) times[host] = group.time_us;
-  }
-  if (times.size() < 3) times.clear();
-  return times;
-}
-
-bool find_slow_hosts(const Report& report, HostOfRank& host_of, double slow_share, Diagnosis& diagnosis) {
-  std::map<std::string, std::vector<double>> losses;
-  size_t cases = 0;
-  for (const CaseResult& result : report.cases) {
-    const std::map<std::string, Summary> times = times_by_host(result, host_of);
-    if (times.empty()) continue;
-    ++cases;
-    std::vector<double> medians;
-    std::vector<double> ranges;
-    for (const auto& [host, time_us] : times) {
-      medians.push_back(time_us.p50);
-      ranges.push_back(time_us.p75 - time_us.p25);
-    }
-    const double typical_us = median(medians);
-    for (double& time_us : medians) time_us = std::abs(time_us - typical_us);
-    const double noise_us = std::max(8 * median(medians), 3 * median(ranges));
-    for (const auto& [host, time_us] : times) {
-      const double loss = 1 - typical_us / time_us.p50;
-      if (loss > slow_share && time_us.p50 - typical_us > noise_us) losses[host].push_back(loss);
-    }
-  }
-  for (const auto& [host, lost] : losses) {
-    const std::string text = fmt::format("its group is {:.0f}% below the other hosts' rate in {} of {} cases",
-                                         100 * median(lost), lost.size(), cases);
-    if (3 * lost.size() >= cases) {
-      diagnosis.suspects.push_back({SuspectKind::Host, {{host}}, "", median(lost) * lost.size(), {text}});
-    } else {
-      diagnosis.notes.push_back(fmt::format("{}: {}", host, text));
-    }
-  }
-  return cases > 0;
 }
 
 }  // namespace
@@ -161,19 +113,16 @@ std::optional<int> find_late_rank(const CaseResult& result) {
 }
 
 Diagnosis diagnose_run(const Report& report, double slow_share) {
-  HostOfRank host_of;
-  for (const HostInfo& host : report.run.hosts) {
-    for (const int rank : host.ranks) host_of[rank] = host.name;
-  }
+  RankPlaces places = places_of_ranks(report.run);
   Diagnosis diagnosis;
-  const bool has_starts = find_late_ranks(report, host_of, diagnosis);
-  const bool has_groups = find_slow_hosts(report, host_of, slow_share, diagnosis);
+  const bool has_starts = find_late_ranks(report, places, diagnosis);
+  const bool has_groups = find_slow_groups(report, slow_share, diagnosis);
   if (!has_starts)
-    diagnosis.notes.emplace_back("no case has the start times of several ranks, so none can be found late");
-  if (!has_starts && !has_groups) diagnosis.verdict = Verdict::Inconclusive;
-  diagnosis.notes.emplace_back("this run does not time links one by one; 'ringside links' does");
+    diagnosis.not_judged.emplace_back(
+        "no case has the start times of several ranks, so none can be found late");
+  if (!has_starts && !has_groups) cast_doubt(diagnosis);
+  diagnosis.not_judged.emplace_back("this run does not time links one by one; 'ringside links' does");
   conclude(diagnosis, report.run.hosts.size());
-  note_status(diagnosis, report);
   return diagnosis;
 }
 

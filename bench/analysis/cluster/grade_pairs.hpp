@@ -49,6 +49,12 @@ struct GradedTest {
   bool secondary = false;  // latencies beside bandwidths: only a gross one counts
 };
 
+// Wrong data or an error marks both directions of every pair in its round, and so says nothing about one of
+// them. A stuck pair marks only itself, with one row.
+inline bool failed_with_round(const GradedPair& pair, const PairResults& results) {
+  return results.rechecks && pair.up.failed && pair.down.failed && !pair.up.alone && !pair.down.alone;
+}
+
 // Each test's bandwidths, and then its latencies. A pair is slow where it loses more than `slow_share` of the
 // typical rate, and more than noise would cost any of the pairs.
 std::vector<GradedTest> grade_pairs(const PairResults& results, double slow_share);

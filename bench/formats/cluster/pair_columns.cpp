@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
+#include "bench/formats/cluster/figure_columns.hpp"
 #include "bench/model/errors.hpp"
 #include "bench/model/text.hpp"
 
@@ -38,13 +40,10 @@ class Header {
     return found == keys_.end() ? -1 : alone(static_cast<int>(found - keys_.begin()));
   }
 
-  [[nodiscard]] int containing(Names parts) const {
-    for (int place = 0; place < std::ssize(keys_); ++place) {
-      for (const std::string_view part : parts) {
-        if (keys_[place].find(part) != std::string::npos) return alone(place);
-      }
-    }
-    return -1;
+  // Those that are left out go to `others`.
+  [[nodiscard]] int figure(Figure kind, std::vector<int>& others) const {
+    const int place = find_figure_column(headings_, kind, others);
+    return place < 0 ? place : alone(place);
   }
 
  private:
@@ -57,21 +56,31 @@ class Header {
   std::vector<std::string> keys_;
 };
 
+void find_details(const Header& header, const std::string& side, EndColumns& end) {
+  end.rank = header.named({side + "rank"});
+  end.local_rank = header.named({side + "localrank"});
+  end.nic_source = header.named({side + "nicsource"});
+  if (end.nic_source < 0) return;  // another tool's `from_gpu` or `from_nic` may change from row to row
+  end.gpu = header.named({side + "gpu"});
+  end.nic = header.named({side + "nic"});
+}
+
 void find_ends(const Header& header, const ColumnChoice& choice, PairColumns& columns) {
   if (choice.hosts) {
     columns.hosts = header.given("--hosts-column", *choice.hosts);
     return;
   }
-  columns.from =
+  columns.from.host =
       choice.from
           ? header.given("--from-column", *choice.from)
           : header.named({"from", "src", "source", "sender", "srchost", "hosta", "nodea", "host1", "node1"});
-  columns.to = choice.to ? header.given("--to-column", *choice.to)
-                         : header.named({"to", "dst", "dest", "destination", "receiver", "dsthost", "hostb",
-                                         "nodeb", "host2", "node2"});
-  if (columns.from >= 0 && columns.to >= 0) {
-    columns.from_rank = header.named({"fromrank"});
-    columns.to_rank = header.named({"torank"});
+  columns.to.host = choice.to ? header.given("--to-column", *choice.to)
+                              : header.named({"to", "dst", "dest", "destination", "receiver", "dsthost",
+                                              "hostb", "nodeb", "host2", "node2"});
+  if (columns.from.host >= 0 && columns.to.host >= 0) {
+    find_details(header, "from", columns.from);
+    find_details(header, "to", columns.to);
+    if (columns.from.nic_source >= 0) columns.network = header.named({"network"});
     return;
   }
   if (!choice.from && !choice.to)
@@ -89,14 +98,13 @@ PairColumns find_pair_columns(const std::vector<std::string>& headings, const Co
   if (choice.bandwidth) columns.bandwidth = header.given("--bandwidth-column", *choice.bandwidth);
   if (choice.latency) columns.latency = header.given("--latency-column", *choice.latency);
   if (!choice.bandwidth && !choice.latency) {
-    columns.bandwidth = header.containing({"bandwidth", "bw", "gb/s", "gbps", "gbs"});
-    columns.latency = header.containing({"latency", "latus"});
+    columns.bandwidth = header.figure(Figure::Bandwidth, columns.other_figures);
+    columns.latency = header.figure(Figure::Latency, columns.other_figures);
   }
   if (columns.bandwidth < 0 && columns.latency < 0)
     throw InputError("no heading names a result; give --bandwidth-column or --latency-column");
   columns.spread = header.named({"spread"});
   columns.alone = header.named({"alone"});
-  columns.status = header.named({"status"});
   if (choice.tests) {
     for (const std::string_view column : split(*choice.tests, ','))
       columns.tests.push_back(header.given("--test-columns", column));
@@ -106,6 +114,12 @@ PairColumns find_pair_columns(const std::vector<std::string>& headings, const Co
       if (const int place = header.named({name}); place >= 0) columns.tests.push_back(place);
     }
   }
+  columns.outcomes = find_outcome_columns(headings);
+  std::erase_if(columns.outcomes, [&](const OutcomeColumn& outcome) {
+    const std::array taken{columns.from.host, columns.to.host, columns.hosts, columns.bandwidth,
+                           columns.latency};
+    return std::ranges::count(taken, outcome.place) > 0;
+  });
   for (const std::string& filter : choice.only) {
     const size_t equals = filter.find('=');
     if (equals == std::string::npos)

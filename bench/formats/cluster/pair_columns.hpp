@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "bench/formats/cluster/outcome_columns.hpp"
+
 namespace ringside {
 
 // What the flags say. A column is a heading or a number from 1; one that is not given is found by its
@@ -19,19 +21,28 @@ struct ColumnChoice {
   std::vector<std::string> only;     // COLUMN=VALUE
 };
 
-// Places from 0, or -1 where there is no such column.
+// Here and below, places from 0, or -1 where there is no such column.
+struct EndColumns {
+  int host = -1;
+  int rank = -1;
+  int local_rank = -1;
+  int gpu = -1;
+  int nic = -1;
+  int nic_source = -1;
+};
+
 struct PairColumns {
   std::vector<std::string> headings;
-  int from = -1;
-  int to = -1;
+  EndColumns from;
+  EndColumns to;
   int hosts = -1;
-  int from_rank = -1;
-  int to_rank = -1;
+  int network = -1;
   int bandwidth = -1;
   int latency = -1;
   int spread = -1;
   int alone = -1;
-  int status = -1;
+  std::vector<OutcomeColumn> outcomes;
+  std::vector<int> other_figures;  // rates or times that are not read
   std::vector<int> tests;
   std::vector<std::pair<int, std::string>> only;
 };

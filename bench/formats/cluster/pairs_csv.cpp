@@ -20,20 +20,6 @@ namespace {
 constexpr size_t kLargestTableBytes = size_t{1} << 30;
 constexpr size_t kMostTitleRows = 20;
 
-bool is_one_of(const std::string& cell, std::initializer_list<std::string_view> words) {
-  return std::find(words.begin(), words.end(), canonical_name(cell)) != words.end();
-}
-
-bool says_failed(const std::string& cell) {
-  return is_one_of(cell, {"fail", "failed", "error", "timeout", "timed out", "timed_out", "wrong_data"});
-}
-
-// There are too many ways to say that a job went wrong, so any other status is a failure.
-bool says_sound(const std::string& status) {
-  return is_one_of(status, {"", "ok", "pass", "passed", "success", "successful", "succeeded", "complete",
-                            "completed", "done", "finished", "good", "healthy", "true", "yes", "0"});
-}
-
 class PairReader {
  public:
   explicit PairReader(PairColumns columns) : columns_(std::move(columns)) {}
@@ -44,8 +30,10 @@ class PairReader {
       throw InputError(
           "the row has more cells than the header; put quotes round a cell that holds the separator");
     cells_ = std::move(cells);
-    for (const auto& [column, value] : columns_.only) {
-      if (cell(column) != value) return;
+    if (std::ranges::any_of(columns_.only,
+                            [&](const auto& only) { return cell(only.first) != only.second; })) {
+      ++filtered_rows_;
+      return;
     }
     PairResult row = ends();
     if (row.from == row.to) return;  // a matrix's diagonal
@@ -55,9 +43,7 @@ class PairReader {
     row.bandwidth_gb_s = figure(columns_.bandwidth);
     row.latency_us = figure(columns_.latency);
     row.spread = figure(columns_.spread);
-    const bool sound = says_sound(cell(columns_.status));
-    if (!sound && !says_failed(cell(columns_.status))) odd_status_ = cell(columns_.status);
-    row.failed = !sound || says_failed(cell(columns_.latency)) ||
+    row.failed = has_failed() || says_failed(cell(columns_.latency)) ||
                  (columns_.bandwidth >= 0 ? row.bandwidth_gb_s : row.latency_us) == 0;
     row.alone = is_one_of(cell(columns_.alone), {"true", "yes", "1"});
     results_.rows.push_back(row);
@@ -67,7 +53,7 @@ class PairReader {
     std::vector<int> places(endpoints_.size());
     for (const auto& [key, seen_as] : endpoints_) {
       places[seen_as] = static_cast<int>(results_.endpoints.size());
-      results_.endpoints.push_back({spellings_[seen_as], std::get<int>(key)});
+      results_.endpoints.push_back(std::move(seen_[seen_as]));
     }
     for (PairResult& row : results_.rows) {
       row.from = places[row.from];
@@ -82,8 +68,14 @@ class PairReader {
         results_.notes.push_back(
             fmt::format("{} is read from the column '{}'", what, columns_.headings[column]));
     }
-    if (!odd_status_.empty())
-      results_.notes.push_back(fmt::format("a status such as '{}' is read as a failure", odd_status_));
+    for (const auto& [column, text] : odd_outcomes_) {
+      results_.notes.push_back(fmt::format("in the column '{}', a cell such as '{}' is read as a failure",
+                                           columns_.headings[column], text));
+    }
+    for (const int column : columns_.other_figures)
+      results_.not_judged.push_back(fmt::format("the column '{}' was not read", columns_.headings[column]));
+    if (filtered_rows_ > 0)
+      results_.not_judged.push_back(fmt::format("--only left out {} rows", filtered_rows_));
     return std::move(results_);
   }
 
@@ -107,21 +99,49 @@ class PairReader {
     }
   }
 
-  int endpoint(const std::string& host, int rank_column = -1) {
+  bool has_failed() {
+    bool failed = false;
+    for (const OutcomeColumn& column : columns_.outcomes) {
+      if (column.place >= std::ssize(cells_)) break;
+      const std::string& text = cells_[column.place];
+      const std::string& heading = columns_.headings[column.place];
+      if (!marks_failure(column.kind, heading, text)) continue;
+      failed = true;
+      if (!says_failed(text)) odd_outcomes_.try_emplace(column.place, text);
+    }
+    return failed;
+  }
+
+  [[nodiscard]] int whole_number(int column) const {
+    return cell(column).empty() ? -1 : static_cast<int>(std::min(figure(column), 1e9F));
+  }
+
+  [[nodiscard]] Nic nic_of(const EndColumns& columns) const {
+    const auto source = std::ranges::find(kNicSourceNames, cell(columns.nic_source));
+    if (source == kNicSourceNames.end() || cell(columns.nic).empty()) return {};
+    return {cell(columns.nic), static_cast<NicSource>(source - kNicSourceNames.begin())};
+  }
+
+  int endpoint(const std::string& host, const EndColumns& columns = {}) {
     if (host.empty()) throw InputError("a host's name is missing");
-    const int rank = cell(rank_column).empty() ? -1 : static_cast<int>(std::min(figure(rank_column), 1e9F));
+    const int local_rank = whole_number(columns.local_rank);
+    // Without ranks, the local ranks tell a host's endpoints apart.
+    const int rank = columns.rank < 0 ? local_rank : whole_number(columns.rank);
     std::string lower = host;  // letter case does not tell hosts apart
     for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    const std::string& spelling = spellings_.try_emplace(lower, host).first->second;
     const auto [entry, fresh] =
         endpoints_.try_emplace({rank, host.size(), std::move(lower)}, endpoints_.size());
-    if (fresh) spellings_.push_back(host);
+    if (fresh) seen_.push_back({spelling, rank, local_rank, cell(columns.gpu)});
+    seen_[entry->second].learn_route(nic_of(columns),
+                                     &columns == &columns_.from ? cell(columns_.network) : blank_);
     return entry->second;
   }
 
   PairResult ends() {
     if (columns_.hosts < 0)
-      return {endpoint(cell(columns_.from), columns_.from_rank),
-              endpoint(cell(columns_.to), columns_.to_rank)};
+      return {endpoint(cell(columns_.from.host), columns_.from),
+              endpoint(cell(columns_.to.host), columns_.to)};
     const std::vector<std::string> hosts = parse_host_pair(cell(columns_.hosts));
     return {endpoint(hosts[0]), endpoint(hosts[1])};
   }
@@ -145,9 +165,11 @@ class PairReader {
   PairColumns columns_;
   std::vector<std::string> cells_;
   std::string blank_;
-  std::string odd_status_;
+  std::map<int, std::string> odd_outcomes_;  // by column, a failure that does not call itself one
+  size_t filtered_rows_ = 0;
   std::map<std::tuple<int, size_t, std::string>, int> endpoints_;  // by length too, so node9 precedes node10
-  std::vector<std::string> spellings_;  // each endpoint's host as it was first written
+  std::vector<Endpoint> seen_;                                     // in the order of the rows
+  std::map<std::string, std::string> spellings_;                   // each host as it was first written
   std::map<std::vector<std::string>, int> tests_;
   PairResults results_;
 };
@@ -158,13 +180,18 @@ std::string link_to_csv(const LinkRow& row, const std::vector<Endpoint>& endpoin
   const PairResult& result = row.result;
   const Endpoint& from = endpoints[result.from];
   const Endpoint& to = endpoints[result.to];
-  const auto rank = [](const Endpoint& end) { return end.rank < 0 ? "" : std::to_string(end.rank); };
+  const auto rank = [](int number) { return number < 0 ? "" : std::to_string(number); };
+  const auto source = [](const Nic& nic) { return kNicSourceNames[static_cast<size_t>(nic.source)]; };
   const std::string figures = result.failed ? ",,"
                                             : fmt::format("{:.5g},{:.5g},{:.3f}", result.latency_us,
                                                           result.bandwidth_gb_s, result.spread);
-  return fmt::format("{},{},{},{},{},{},{},{},{},{}\n", csv_text(from.host), csv_text(to.host), rank(from),
-                     rank(to), row.path, row.round, result.alone, name_of(row.status), figures,
-                     csv_text(row.reason));
+  const std::string route = fmt::format("{},{},{},{},{},{},{},{},{}", rank(from.local_rank),
+                                        rank(to.local_rank), csv_text(from.gpu), csv_text(to.gpu),
+                                        csv_text(row.from_nic.names), csv_text(row.to_nic.names),
+                                        source(row.from_nic), source(row.to_nic), csv_text(row.network));
+  return fmt::format("{},{},{},{},{},{},{},{},{},{},{}\n", csv_text(from.host), csv_text(to.host),
+                     rank(from.rank), rank(to.rank), row.path, row.round, result.alone, name_of(row.status),
+                     figures, csv_text(row.reason), route);
 }
 
 PairResults pairs_from_csv(std::string_view text, const std::string& source, const ColumnChoice& choice) {

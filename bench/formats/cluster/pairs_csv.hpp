@@ -16,10 +16,14 @@ struct LinkRow {
   int round = 0;
   CaseStatus status = CaseStatus::Ok;
   std::string reason;
+  Nic from_nic;  // these three are empty unless the pair crossed the network
+  Nic to_nic;
+  std::string network;
 };
 
 inline constexpr const char* kLinksHeader =
-    "from,to,from_rank,to_rank,path,round,alone,status,latency_us,bandwidth_gb_s,spread,reason\n";
+    "from,to,from_rank,to_rank,path,round,alone,status,latency_us,bandwidth_gb_s,spread,reason,"
+    "from_local_rank,to_local_rank,from_gpu,to_gpu,from_nic,to_nic,from_nic_source,to_nic_source,network\n";
 
 std::string link_to_csv(const LinkRow& row, const std::vector<Endpoint>& endpoints);
 

@@ -34,12 +34,14 @@ function heatMap(map) {
 }
 
 function drawLinks() {
-  const columns = [textColumn("suspect", (s) => s.name), textColumn("kind", (s) => s.kind), textColumn("evidence", (s) => s.evidence.join(". "))];
+  const columns = [textColumn("suspect", (s) => s.name), textColumn("kind", (s) => s.kind), textColumn("where", (s) => s.places.join("; ")), textColumn("evidence", (s) => s.evidence.join(". "))];
   show("links", runs.filter((run) => run.diagnosis).map(({ label, diagnosis, heat_maps }) => [
     html("h2", {}, `Links of ${label}: ${diagnosis.verdict}`),
     diagnosis.tests.filter((test) => test.reason).map((test) => html("p", {}, `${test.test}, ${test.metric}: ${test.reason}`)),
     diagnosis.suspects.length > 0 && table(columns, diagnosis.suspects),
     diagnosis.exclude.length > 0 && html("p", {}, `Exclude: ${diagnosis.exclude.join(",")}`),
+    diagnosis.notes.map((note) => html("p", {}, `Note: ${note}`)),
+    diagnosis.not_judged.length > 0 && [html("h3", {}, "Not judged"), html("ul", { class: "not-judged" }, diagnosis.not_judged.map((gap) => html("li", {}, gap)))],
     heat_maps.map(heatMap),
   ]));
 }

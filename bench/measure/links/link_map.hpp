@@ -1,36 +1,40 @@
 // Who takes part in `links`, in which rounds, and over what kind of path.
 #pragma once
 
-#include "bench/analysis/cluster/rounds.hpp"
-#include "bench/model/pairs.hpp"
-#include "bench/runtime/machine.hpp"
+#include "bench/measure/links/route.hpp"
+#include "bench/model/result.hpp"
 
 namespace ringside {
 
-// Pairs are of places in `endpoints`.
+enum class Pairing : uint8_t {
+  Rails,       // each rank with those that have its local rank on the other hosts
+  AllRanks,    // each rank with every other
+  WithinHosts  // each rank with the others on its host
+};
+
+// Pairs are of places in `endpoints`, which has every rank in the order of the ranks.
 class LinkMap {
  public:
-  // A host is measured through its first rank. `within_hosts` leaves out the pairs that cross hosts.
-  LinkMap(const Machine& machine, bool by_host, bool within_hosts);
+  LinkMap(const RunInfo& run, Pairing pairing, Memory memory);
 
   [[nodiscard]] const std::vector<Endpoint>& endpoints() const { return endpoints_; }
-  [[nodiscard]] int rank_of(int endpoint) const { return ranks_[endpoint]; }
+  [[nodiscard]] size_t pools() const { return pools_.size(); }
   [[nodiscard]] int rounds() const;
   [[nodiscard]] Pairs round(int number) const;
 
-  // NET between hosts. Within one, the path between the GPUs; or for host memory SHM, and SYS across NUMA
-  // nodes.
-  [[nodiscard]] std::string path(int a, int b, const Topology& topology, Memory memory) const;
+  // Between hosts NET, or MNNVL where the sender's route says so. Within one, the path between the GPUs; or
+  // for host memory SHM, and SYS across NUMA nodes.
+  [[nodiscard]] std::string path(int from, int to, const Route& route, const Topology& topology) const;
+
+  // The NIC that the route names, or else the nearest ones to the rank's GPU or CPUs.
+  [[nodiscard]] Nic nic(int end, const Route& route, const Topology& topology) const;
 
  private:
-  struct Place {
-    size_t host;
-    size_t local_rank;
-  };
+  [[nodiscard]] const RankPlace& place(int end, const Topology& topology) const;
 
+  Memory memory_;
   std::vector<Endpoint> endpoints_;
-  std::vector<int> ranks_;
-  std::vector<Place> places_;
+  std::vector<size_t> hosts_;            // each endpoint's place among the hosts
   std::vector<std::vector<int>> pools_;  // endpoints meet only within a pool
 };
 

@@ -3,47 +3,47 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <sstream>
 
 namespace ringside {
 namespace {
 
 constexpr int64_t kSmallBytes = 16;
-
-enum Step : uint8_t { Latency, Upward, Downward };  // the order of a round's cases
+constexpr int kChainedExchanges = 20;
 
 // A pair's team is in the order of its ranks. A rank that rests is a team of one, and copies a few bytes.
-Traffic traffic_of(bool paired, int64_t up_bytes, int64_t down_bytes) {
+Case with_traffic(Case c, bool paired, int64_t up_bytes, int64_t down_bytes) {
   const NumberTable table =
       paired ? NumberTable{2, {0, up_bytes, down_bytes, 0}} : NumberTable{1, {kSmallBytes}};
-  return {0, std::make_shared<const NumberTable>(table)};
+  c.traffic = {0, std::make_shared<const NumberTable>(table)};
+  return c;
+}
+
+// By the lower rank of each pair. Empty but on rank 0.
+std::map<int, Summary> times_of(const CaseResult& result) {
+  std::map<int, Summary> times_us;
+  for (const GroupResult& group : result.groups) times_us[group.ranks[0]] = group.time_us;
+  return times_us;
 }
 
 }  // namespace
 
-Plan LinkProbe::plan_for(const Pairs& pairs) {
+// Calls run back to back. Ranks leave a barrier at different times, and a lone call's time would hold all of
+// that gap.
+Case LinkProbe::case_for(const Pairs& pairs) {
   std::vector<int> groups(static_cast<size_t>(world_.size()));
   std::iota(groups.begin(), groups.end(), 0);
-  for (const auto& [a, b] : pairs) groups[map_.rank_of(b)] = map_.rank_of(a);
-  const bool paired = std::count(groups.begin(), groups.end(), groups[world_.rank()]) == 2;
-  Case one_way = base_;
-  one_way.dtype = DataType::U8;
-  one_way.group = {Grouping::Kind::Listed, ++lists_,
-                   std::make_shared<const std::vector<int>>(std::move(groups))};
-
-  // One small message takes no longer than the ranks are apart when they start. In a chain of exchanges each
-  // waits for the peer's last, so a call takes one trip and the start is soon forgotten.
-  Case exchange = one_way;
-  exchange.mode = Mode::Throughput;
-  exchange.traffic = traffic_of(paired, kSmallBytes, kSmallBytes);
-  Plan plan{.cases = {{"latency", exchange}, {"bandwidth", one_way}, {"bandwidth", one_way}}};
-  plan.cases[Upward].spec.traffic = traffic_of(paired, base_.size_bytes, 0);
-  plan.cases[Downward].spec.traffic = traffic_of(paired, 0, base_.size_bytes);
-  return plan;
+  for (const auto& [a, b] : pairs) groups[b] = a;
+  Case c = base_;
+  c.dtype = DataType::U8;
+  c.mode = Mode::Throughput;
+  c.group = {Grouping::Kind::Listed, ++lists_, std::make_shared<const std::vector<int>>(std::move(groups))};
+  return c;
 }
 
-std::vector<LinkRow> LinkProbe::measure(const Pairs& pairs) {
+Outcome LinkProbe::run(const Plan& plan) {
   results_.clear();
-  Outcome outcome = runner_.run(plan_for(pairs), *this);
+  Outcome outcome = runner_.run(plan, *this);
   if (outcome.status == RunStatus::Timeout) {
     outcome_.worsen(outcome);
     throw TimedOut(outcome.reason);
@@ -51,33 +51,88 @@ std::vector<LinkRow> LinkProbe::measure(const Pairs& pairs) {
   for (const CaseResult& result : results_) {
     if (result.status == CaseStatus::Skipped) throw std::runtime_error("links cannot run: " + result.reason);
   }
-  if (results_.size() <= Downward) throw std::runtime_error(outcome.reason);
-  const bool failed = outcome.status != RunStatus::Ok;
+  if (results_.size() < plan.cases.size()) throw std::runtime_error(outcome.reason);
   outcome_.worsen(outcome);
+  return outcome;
+}
 
-  std::array<std::map<int, Summary>, 3> times_us;  // by step and rank
-  for (size_t step = 0; step < times_us.size(); ++step) {
-    for (const GroupResult& group : results_[step].groups) times_us[step][group.ranks[0]] = group.time_us;
+std::vector<Route> LinkProbe::gather_routes() {
+  std::vector<Route> routes;
+  for (const std::string& text : world_.gather(route_to_text(route_of(results_.front().resolved))))
+    routes.push_back(route_from_text(text));
+  return routes;
+}
+
+std::vector<int> LinkProbe::agree_on_turns(const Pairs& pairs, const std::vector<Route>& routes) {
+  std::string text;
+  if (world_.rank() == 0) {
+    for (const int turn : share_out_turns(pairs, map_.endpoints(), routes))
+      text += std::to_string(turn) + ' ';
   }
-  std::vector<LinkRow> rows;
-  const auto add = [&](int from, int to) {
-    LinkRow& row =
-        rows.emplace_back(LinkRow{{.from = from, .to = to, .failed = failed, .alone = pairs.size() == 1}});
-    if (failed) {
-      row.status = outcome.status == RunStatus::WrongData ? CaseStatus::WrongData : CaseStatus::Error;
-      row.reason = outcome.reason;
+  std::istringstream numbers(world_.broadcast(text));
+  std::vector<int> turns(pairs.size());
+  for (int& turn : turns) numbers >> turn;
+  return turns;
+}
+
+LinkRow LinkProbe::row_for(int from, int to, const std::vector<Route>& routes) const {
+  const Topology& topology = runner_.topology();
+  LinkRow row{.result = {.from = from, .to = to}, .path = map_.path(from, to, routes[from], topology)};
+  if (row.path != kNetworkPath) return row;
+  row.from_nic = map_.nic(from, routes[from], topology);
+  row.to_nic = map_.nic(to, routes[to], topology);
+  row.network = routes[from].network;
+  return row;
+}
+
+std::vector<LinkRow> LinkProbe::measure(const Pairs& pairs, const std::function<void()>& begin_turn) {
+  const auto own = std::ranges::find_if(
+      pairs, [&](const auto& pair) { return pair.first == world_.rank() || pair.second == world_.rank(); });
+  const bool paired = own != pairs.end();
+  const Case each = case_for(pairs);
+
+  // In a chain of exchanges each waits for the peer's last, so a call takes one trip.
+  Case chain = with_traffic(each, paired, kSmallBytes, kSmallBytes);
+  chain.batch = kChainedExchanges;
+  Outcome outcome = run({.cases = {{"latency", chain}}});
+  const std::map<int, Summary> latencies_us = times_of(results_.front());
+  const std::vector<Route> routes = gather_routes();
+  const std::vector<int> turns = agree_on_turns(pairs, routes);
+
+  // A pair that waits for its turn keeps its communicator, and sends a few bytes.
+  std::vector<std::array<Summary, 2>> transfers_us(pairs.size());  // upward and downward
+  const int last_turn = std::ranges::max(turns);
+  for (int turn = 0; turn <= last_turn && outcome.status == RunStatus::Ok; ++turn) {
+    if (turn > 0) begin_turn();
+    const int64_t bytes = paired && turns[own - pairs.begin()] == turn ? base_.size_bytes : kSmallBytes;
+    outcome = run({.cases = {{"bandwidth", with_traffic(each, paired, bytes, 0)},
+                             {"bandwidth", with_traffic(each, paired, 0, bytes)}}});
+    for (size_t way = 0; way < results_.size(); ++way) {
+      std::map<int, Summary> times_us = times_of(results_[way]);
+      for (size_t i = 0; i < pairs.size(); ++i) {
+        if (turns[i] == turn) transfers_us[i][way] = times_us[pairs[i].first];
+      }
     }
-    if (failed || world_.rank() != 0) return;
-    const int leader = std::min(map_.rank_of(from), map_.rank_of(to));
-    const Summary& time_us = times_us[leader == map_.rank_of(from) ? Upward : Downward].at(leader);
-    row.result.latency_us = static_cast<float>(times_us[Latency].at(leader).p50);
-    row.result.bandwidth_gb_s =
-        static_cast<float>(static_cast<double>(base_.size_bytes) / time_us.p50 / 1000);
-    row.result.spread = static_cast<float>((time_us.p75 - time_us.p25) / time_us.p50);
-  };
-  for (const auto& [a, b] : pairs) {
-    add(a, b);
-    add(b, a);
+  }
+
+  std::vector<LinkRow> rows;
+  for (size_t i = 0; world_.rank() == 0 && i < pairs.size(); ++i) {
+    const auto [low, high] = pairs[i];
+    for (const size_t way : {0, 1}) {
+      LinkRow& row = rows.emplace_back(way == 0 ? row_for(low, high, routes) : row_for(high, low, routes));
+      row.result.alone = pairs.size() == 1;
+      row.result.failed = outcome.status != RunStatus::Ok;
+      if (row.result.failed) {
+        row.status = outcome.status == RunStatus::WrongData ? CaseStatus::WrongData : CaseStatus::Error;
+        row.reason = outcome.reason;
+        continue;
+      }
+      const Summary& time_us = transfers_us[i][way];
+      row.result.latency_us = static_cast<float>(latencies_us.at(low).p50);
+      row.result.bandwidth_gb_s =
+          static_cast<float>(static_cast<double>(base_.size_bytes) / time_us.p50 / 1000);
+      row.result.spread = static_cast<float>((time_us.p75 - time_us.p25) / time_us.p50);
+    }
   }
   return rows;
 }

@@ -1,5 +1,8 @@
-// Measures disjoint pairs at once, as three ordinary cases of all_to_all_v in groups of two.
+// Measures disjoint pairs, as ordinary cases of all_to_all_v in groups of two: the latency of all at once,
+// and then each direction's bandwidth, in as few turns as leave each pair its NICs to itself.
 #pragma once
+
+#include <functional>
 
 #include "bench/formats/cluster/pairs_csv.hpp"
 #include "bench/measure/links/link_map.hpp"
@@ -13,9 +16,10 @@ class LinkProbe : CaseListener {
   LinkProbe(Runner& runner, World& world, const LinkMap& map, Case base)
       : runner_(runner), world_(world), map_(map), base_(std::move(base)) {}
 
-  // Collective. Two rows for each pair, with figures on rank 0. Where a case fails, every row has its status.
-  // Throws TimedOut, on every rank, where a kernel gave up waiting.
-  std::vector<LinkRow> measure(const Pairs& pairs);
+  // Collective. On rank 0, two rows for each pair. Where a case fails, every row has its status. Throws
+  // TimedOut, on every rank, where a kernel gave up waiting. `begin_turn` is called before each turn but the
+  // first.
+  std::vector<LinkRow> measure(const Pairs& pairs, const std::function<void()>& begin_turn);
 
   // The worst of all the rounds so far.
   [[nodiscard]] const Outcome& outcome() const { return outcome_; }
@@ -24,14 +28,18 @@ class LinkProbe : CaseListener {
   void begin(const CaseResult& /*unmeasured*/) override {}
   void end(const CaseResult& result, const Timeline& /*timeline*/) override { results_.push_back(result); }
 
-  Plan plan_for(const Pairs& pairs);
+  Case case_for(const Pairs& pairs);
+  Outcome run(const Plan& plan);
+  std::vector<Route> gather_routes();
+  std::vector<int> agree_on_turns(const Pairs& pairs, const std::vector<Route>& routes);
+  [[nodiscard]] LinkRow row_for(int from, int to, const std::vector<Route>& routes) const;
 
   Runner& runner_;
   World& world_;
   const LinkMap& map_;
   Case base_;
   int lists_ = 0;
-  std::vector<CaseResult> results_;
+  std::vector<CaseResult> results_;  // of the last plan
   Outcome outcome_;
 };
 

@@ -1,0 +1,106 @@
+#include "bench/analysis/cluster/case_findings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "bench/analysis/cluster/run_places.hpp"
+#include "bench/analysis/cluster/sockets.hpp"
+#include "bench/analysis/cluster/verdict.hpp"
+
+namespace ringside {
+namespace {
+
+void add_finding(Diagnosis& diagnosis, const char* title, const CaseResult& result, const std::string& text) {
+  diagnosis.suspects.push_back(cluster_suspect(title, {result.id + ": " + text}));
+}
+
+void add_soak(Diagnosis& diagnosis, const CaseResult& result, const SoakResult& soak) {
+  if (soak.drifted) {
+    add_finding(diagnosis, "soak", result,
+                fmt::format("its time drifted from {:.4g} to {:.4g} us", soak.first_us, soak.last_us));
+  }
+  if (soak.stalls > 0) {
+    add_finding(diagnosis, "soak", result,
+                fmt::format("{} of {} passes stalled, for up to {:.0f} us", soak.stalls, soak.passes,
+                            soak.longest_us));
+  }
+  if (soak.throttled_passes > 0 && (!result.clocks || result.clocks->throttled.empty())) {
+    diagnosis.not_judged.push_back(
+        fmt::format("{}: a GPU was throttled in {} of {} passes, and only soak.csv says why", result.id,
+                    soak.throttled_passes, soak.passes));
+    cast_doubt(diagnosis);
+  }
+}
+
+// A busy GPU reaches its power cap by design. Heat and the hardware's brakes are faults.
+void add_throttled_gpus(Diagnosis& diagnosis, const Report& report) {
+  const RankPlaces places = places_of_ranks(report.run);
+  std::map<int, Suspect> by_rank;
+  for (const CaseResult& result : report.cases) {
+    if (!result.clocks) continue;
+    for (const Throttling& gpu : result.clocks->throttled) {
+      if (std::ranges::all_of(gpu.reasons, [](const auto& reason) { return reason == "power_cap"; }))
+        continue;
+      const std::string text = fmt::format("{}: throttled by {}, at {} MHz", result.id,
+                                           fmt::join(gpu.reasons, " and "), gpu.sm_mhz);
+      const auto place = places.find(gpu.rank);
+      const Endpoint end = place == places.end() ? Endpoint{.rank = gpu.rank} : place->second;
+      ++by_rank.try_emplace(gpu.rank, Suspect{SuspectKind::Gpu, {end}, "", 0, {text}}).first->second.strength;
+    }
+  }
+  for (auto& entry : by_rank) diagnosis.suspects.push_back(std::move(entry.second));
+}
+
+// Within one node NCCL names a network too, and does not use it.
+void add_sockets(Diagnosis& diagnosis, const Report& report) {
+  const bool fell_back = std::ranges::any_of(report.cases, [&](const CaseResult& result) {
+    const std::string nodes = field_text(result.resolved, "nodes");
+    return field_text(result.resolved, "network") == kSocketNetwork &&
+           (nodes.empty() ? report.run.hosts.size() > 1 : nodes != "1") &&
+           !asks_for_sockets(report.run, field_text(result.params, "env"));
+  });
+  if (!fell_back) return;
+  if (report.run.topology.empty()) diagnosis.not_judged.emplace_back(kUnknownNicsGap);
+  for (const HostTopology& host : report.run.topology) {
+    if (const auto evidence = idle_rdma_nics(host))
+      diagnosis.suspects.push_back(cluster_suspect("sockets", {*evidence}));
+  }
+}
+
+void add_unmeasured_cases(Diagnosis& diagnosis, const Report& report) {
+  std::map<std::pair<CaseStatus, std::string>, std::vector<std::string>> ids_by_cause;
+  for (const CaseResult& result : report.cases) {
+    if (result.status != CaseStatus::Ok) ids_by_cause[{result.status, result.reason}].push_back(result.id);
+  }
+  for (const auto& [cause, ids] : ids_by_cause) {
+    diagnosis.not_judged.push_back(
+        fmt::format("no result for {} ({}: {})", some_of(ids), name_of(cause.first), cause.second));
+    cast_doubt(diagnosis);
+  }
+}
+
+}  // namespace
+
+Diagnosis findings_of_cases(const Report& report) {
+  Diagnosis diagnosis;
+  int unlimited = 0;
+  for (const CaseResult& result : report.cases) {
+    for (const std::string& missed : result.missed) add_finding(diagnosis, "expectations", result, missed);
+    if (result.soak) add_soak(diagnosis, result, *result.soak);
+    unlimited += result.time_us && result.expected.empty() && result.missed.empty() ? 1 : 0;
+  }
+  add_throttled_gpus(diagnosis, report);
+  add_sockets(diagnosis, report);
+  add_unmeasured_cases(diagnosis, report);
+  if (unlimited > 0) {
+    diagnosis.not_judged.push_back(
+        fmt::format("{} of {} cases have no expectation, so an evenly slow cluster would pass them",
+                    unlimited, report.cases.size()));
+  }
+  if (report.run.shared_gpu) diagnosis.not_judged.emplace_back(kSharedGpuGap);
+  conclude(diagnosis, report.run.hosts.size());
+  return diagnosis;
+}
+
+}  // namespace ringside
