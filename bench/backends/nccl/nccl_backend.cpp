@@ -49,7 +49,8 @@ class NcclBackend : public Backend {
     NcclContext context{library_, comm_.get(), *machine_.gpu(), reserve(bytes, registration), comm_facts_};
     if (!warning.empty()) context.resolved.emplace_back("warning", warning);
     context.calls_ahead = nccl_calls_ahead(c, job.team.size(), queue_bytes_);
-    if (job.team.rank == 0) context.log = &NcclLog::of(library_);  // no other rank logs a choice
+    context.log = &NcclLog::of(library_);
+    context.setup = &setup_;
     if (const char* forced = std::getenv("NCCL_MAX_CTAS")) {
       context.resolved.emplace_back("blocks", int64_t{std::atoi(forced)});  // it overrides the communicator's
     } else if (blocks > 0) {
@@ -102,7 +103,8 @@ class NcclBackend : public Backend {
   }
 
   Fields watch_setup(const std::function<void()>& make_communicators) {
-    return setup_.read(NcclLog::of(library_).during(kSetupSubsystems, make_communicators));
+    const std::string subsystems = fmt::format("{},NET", kSetupSubsystems);  // NET names the merged NICs
+    return setup_.read(NcclLog::of(library_).during(subsystems, make_communicators));
   }
 
   // Collective, so that no rank goes on to a call that another will not make. A plugin that did not load is

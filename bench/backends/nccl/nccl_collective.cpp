@@ -53,8 +53,8 @@ class NcclCollective : public Operation {
     std::byte* send = slot + shape_.send_offset(rank_);
     if (shape_.sends_from_a_copy())
       context_.gpu.copy(send, slot + shape_.input_offset(rank_), shape_.bytes(shape_.input_count(rank_)));
-    if (!own_call_) return context_.exchange(sends_, receives_, slot_offset);
     const auto issue = [&] {
+      if (!own_call_) return context_.exchange(sends_, receives_, slot_offset);
       context_.library.check(call(send, slot + shape_.output_offset(rank_)), name_of(spec_.op).data());
     };
     in_group_ ? issue() : launch(issue);
@@ -75,7 +75,9 @@ class NcclCollective : public Operation {
   void launch(const Issue& issue) {
     if (launches_to_log_ == 0) return issue();
     --launches_to_log_;
-    choice_ = chosen_method(context_.log->during("TUNING", issue));
+    const std::string log = context_.log->during("INIT,TUNING", issue);
+    choice_ = chosen_method(log);
+    for (auto& field : context_.setup->read_call(log)) choice_.push_back(std::move(field));
   }
 
   void add(std::vector<Message>& list, const Piece& piece, int peer, size_t offset) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bench/backends/backend.hpp"
+#include "bench/backends/nccl/nccl_choices.hpp"
 #include "bench/backends/nccl/nccl_library.hpp"
 #include "bench/backends/nccl/nccl_log.hpp"
 
@@ -13,8 +14,9 @@ struct NcclContext {
   Gpu& gpu;
   std::byte* memory;
   Fields resolved;
-  NcclLog* log = nullptr;         // where NCCL's choice for the call is to be recorded
   size_t calls_ahead = SIZE_MAX;  // as in Operation
+  NcclLog* log = nullptr;         // where NCCL's choice for the call is to be recorded
+  NcclSetup* setup = nullptr;     // which names the NICs in that log
 
   // As one group.
   void exchange(const std::vector<Message>& sends, const std::vector<Message>& receives,
