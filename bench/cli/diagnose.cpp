@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "bench/analysis/cluster/diagnose_jobs.hpp"
 #include "bench/analysis/cluster/diagnose_links.hpp"
 #include "bench/analysis/cluster/topology_checks.hpp"
@@ -31,10 +33,18 @@ fs::path links_of(const fs::path& run) {
 
 Diagnosis diagnose_topology(const fs::path& file) {
   constexpr size_t kLargestBytes = size_t{1} << 30;
-  std::vector<std::string> findings =
-      topology_findings(topology_from_json(read_file(file, kLargestBytes), file.string()));
-  if (findings.empty()) return {};
-  return {Verdict::Suspects, {cluster_suspect("topology", std::move(findings))}};
+  const std::string text = read_file(file, kLargestBytes);
+  const Topology topology = topology_from_json(text, file.string());
+  std::vector<std::string> findings = topology_findings(topology);
+  // Only the job that wrote the file could tell whether its ranks had usable GPUs.
+  for (const std::string& stored : topology_findings_from_json(text, file.string())) {
+    if (std::ranges::count(findings, stored) == 0) findings.push_back(stored);
+  }
+  Diagnosis diagnosis{.not_judged = topology_not_checked(topology)};
+  if (findings.empty()) return diagnosis;
+  diagnosis.verdict = Verdict::Suspects;
+  diagnosis.suspects = {cluster_suspect("topology", std::move(findings))};
+  return diagnosis;
 }
 
 class DiagnoseCommand : public Command {

@@ -345,4 +345,12 @@ Topology topology_from_json(std::string_view text, std::string_view source) {
   }
 }
 
+std::vector<std::string> topology_findings_from_json(std::string_view text, std::string_view source) {
+  const Json json = parse_json(text, source);
+  std::vector<std::string> findings;
+  Reader reader(json);
+  reader("findings", findings);
+  return findings;
+}
+
 }  // namespace ringside

@@ -22,5 +22,6 @@ std::string topology_to_json(const Topology& topology, const std::vector<std::st
 Report report_from_json(std::string_view text, std::string_view source);
 CaseResult case_from_json(std::string_view text, std::string_view source);
 Topology topology_from_json(std::string_view text, std::string_view source);  // or from a report
+std::vector<std::string> topology_findings_from_json(std::string_view text, std::string_view source);
 
 }  // namespace ringside

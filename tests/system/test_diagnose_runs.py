@@ -85,6 +85,11 @@ def test_a_cases_own_findings(judge, fields, named):
     assert (done.named, done.found["verdict"]) == (named, "suspects" if named else "healthy")
 
 
+def test_throttling_that_could_not_be_read_is_not_judged(judge):
+    done = judge(sound(), sound(2048, clocks={"throttling_unknown": [2, 3]}))
+    assert "did not say whether 2 of the GPUs were throttled" in done.gaps
+
+
 @pytest.mark.parametrize("status", ["skipped", "error", "wrong_data"])
 def test_a_case_with_no_result(judge, status):
     done = judge(sound(), unmeasured(2048, status, "a reason"))
@@ -126,6 +131,10 @@ def test_the_findings_of_topo_count_in_its_folder(tmp_path):
     hosts = [{"name": f"h{i}", "summary": {"cores": 32 if i == 2 else 64}} for i in range(4)]
     (folder / "topology.json").write_text(json.dumps({"schema": 1, "topology": hosts}))
     assert diagnose(folder).named == [("cluster", "topology")]
+    stored = {"schema": 1, "topology": hosts[:2], "findings": ["rank 1 on h1 has no usable GPU"]}
+    (folder / "topology.json").write_text(json.dumps(stored))
+    done = diagnose(folder)
+    assert done.named == [("cluster", "topology")] and "h1 has no usable GPU" in done.stdout
 
 
 def test_links_csv_is_read_with_the_report_beside_it(tmp_path):

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "bench/analysis/cluster/run_places.hpp"
 #include "bench/analysis/cluster/sockets.hpp"
 #include "bench/analysis/cluster/verdict.hpp"
+#include "bench/model/limits.hpp"
 
 namespace ringside {
 namespace {
@@ -33,15 +35,15 @@ void add_soak(Diagnosis& diagnosis, const CaseResult& result, const SoakResult& 
   }
 }
 
-// A busy GPU reaches its power cap by design. Heat and the hardware's brakes are faults.
 void add_throttled_gpus(Diagnosis& diagnosis, const Report& report) {
   const RankPlaces places = places_of_ranks(report.run);
   std::map<int, Suspect> by_rank;
+  std::set<int> unread;
   for (const CaseResult& result : report.cases) {
     if (!result.clocks) continue;
+    unread.insert(result.clocks->throttling_unknown.begin(), result.clocks->throttling_unknown.end());
     for (const Throttling& gpu : result.clocks->throttled) {
-      if (std::ranges::all_of(gpu.reasons, [](const auto& reason) { return reason == "power_cap"; }))
-        continue;
+      if (!is_hardware_throttling(gpu)) continue;
       const std::string text = fmt::format("{}: throttled by {}, at {} MHz", result.id,
                                            fmt::join(gpu.reasons, " and "), gpu.sm_mhz);
       const auto place = places.find(gpu.rank);
@@ -50,6 +52,10 @@ void add_throttled_gpus(Diagnosis& diagnosis, const Report& report) {
     }
   }
   for (auto& entry : by_rank) diagnosis.suspects.push_back(std::move(entry.second));
+  if (unread.empty()) return;
+  diagnosis.not_judged.push_back(
+      fmt::format("the driver did not say whether {} of the GPUs were throttled, the first being rank {}'s",
+                  unread.size(), *unread.begin()));
 }
 
 // Within one node NCCL names a network too, and does not use it.
