@@ -1,5 +1,7 @@
 #include "bench/analysis/copies.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 
@@ -43,6 +45,13 @@ std::optional<Copy> find_copy(std::span<const LaunchSet* const> sets) {
     }
   }
   return std::nullopt;
+}
+
+void require_no_copies(const LaunchSet& set) {
+  if (const std::optional<Copy> copy = find_copy(std::array{&set})) {
+    throw InputError(fmt::format("{} and {} are copies of one launch, with the same times; remove one",
+                                 copy->first->path, copy->second->path));
+  }
 }
 
 }  // namespace ringside

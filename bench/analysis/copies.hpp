@@ -17,4 +17,7 @@ struct Copy {
 // nor new formatting hides a copy.
 std::optional<Copy> find_copy(std::span<const LaunchSet* const> sets);
 
+// Throws InputError.
+void require_no_copies(const LaunchSet& set);
+
 }  // namespace ringside

@@ -40,13 +40,6 @@ std::vector<std::string> parse_ignored(const std::string& list) {
   return names;
 }
 
-void require_no_copies(const LaunchSet& set) {
-  if (const std::optional<Copy> copy = find_copy(std::array{&set})) {
-    throw InputError(fmt::format("{} and {} are copies of one launch, with the same times; remove one",
-                                 copy->first->path, copy->second->path));
-  }
-}
-
 void require_separate_launches(const LaunchSet& baseline, const LaunchSet& candidate) {
   std::set<std::pair<dev_t, ino_t>> baseline_files;
   for (const LaunchSet* set : {&baseline, &candidate}) {

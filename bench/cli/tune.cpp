@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "bench/analysis/copies.hpp"
 #include "bench/cli/case_filter.hpp"
 #include "bench/cli/commands.hpp"
 #include "bench/cli/output_file.hpp"
@@ -33,6 +34,7 @@ LaunchSet read_each_once(const std::vector<std::string>& paths) {
       all.launches.push_back(std::move(launch));
     }
   }
+  require_no_copies(all);
   return all;
 }
 
