@@ -22,7 +22,12 @@ const curveOf = (entry) => entry.id.split("/").filter((part) => !/^(size|count|t
 // The middle half of the samples, or of the launches where several are pooled.
 const quartiles = ({ p25, p50, p75 }) => ({ y: p50, low: p25 || p50, high: p75 || p50 });
 
-const spreadText = (time) => `${figure(time.p50)} µs (quartiles ${figure(time.p25)} to ${figure(time.p75)}, range ${figure(time.min)} to ${figure(time.max)})`;
+function spreadText(time) {
+  const span = (name, low, high) => Number.isFinite(low) && Number.isFinite(high) && `${name} ${figure(low)} to ${figure(high)}`;
+  const spans = [span("quartiles", time.p25, time.p75), span("range", time.min, time.max)].filter(Boolean);
+  return `${figure(time.p50 ?? time.mean)} µs${spans.length ? ` (${spans.join(", ")})` : ""}`;
+}
+
 // An imported case of one sample names the figures that its log does not give.
 const knownTime = ({ time_us, samples, resolved }) =>
   time_us && Object.fromEntries(Object.entries(time_us).filter(([name]) => samples > 1 || !`${resolved.unknown}`.split(",").includes(name)));
@@ -31,7 +36,7 @@ const cliffText = (cliff) => `${Math.round(100 * cliff.drop)}% below the rate of
 function entryText(entry) {
   return [
     `${entry.run.label}: ${entry.id}`,
-    spreadText(entry.time_us),
+    spreadText(knownTime(entry)),
     entry.busbw_gb_s > 0 && `bus bandwidth ${figure(entry.busbw_gb_s)} GB/s`,
     entry.cliff && `cliff: ${cliffText(entry.cliff)}`,
   ].filter(Boolean).join("\n");

@@ -63,7 +63,7 @@ function stepTable(steps) {
 
 function drawDetail(entry) {
   const facts = [
-    spreadText(entry.time_us),
+    spreadText(knownTime(entry)),
     ...Object.entries(entry.phases ?? {}).map(([name, phase]) => `${name} ${figure(phase.time_us.p50)} µs`),
     entry.skew_us !== null && `start skew ${figure(entry.skew_us)} µs`,
     entry.timer && `timer ${entry.timer}`,
