@@ -57,8 +57,13 @@ int MPI_Allreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype da
                   MPI_Comm comm) {
   const int status = PMPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm);
   measuring = measuring || datatype == MPI_FLOAT;
-  if (measuring && datatype == MPI_INT && fault_is("late") && world_rank() == 1) usleep(20'000);
-  if (exchanging && datatype == MPI_INT && fault_is("skewed") && world_rank() == 1) usleep(160'000);
+  return status;
+}
+
+int MPI_Barrier(MPI_Comm comm) {
+  const int status = PMPI_Barrier(comm);
+  if (measuring && fault_is("late") && world_rank() == 1) usleep(20'000);
+  if (exchanging && fault_is("skewed") && world_rank() == 1) usleep(160'000);
   return status;
 }
 
