@@ -63,17 +63,21 @@ std::string fitted(double value, size_t width) {
 
 // A report has no process ids, and a GPU's number is its place among those in use on its host.
 std::string device_lines(const RunInfo& run, const Split& split) {
+  std::map<int, const GpuInfo*> gpu_of_rank;
+  for (const GpuInfo& gpu : run.gpus) {
+    for (const int rank : gpu.ranks) gpu_of_rank[rank] = &gpu;
+  }
   std::map<int, std::string> places;
   for (const HostInfo& host : run.hosts) {
-    for (const int rank : host.ranks)
+    std::map<const GpuInfo*, size_t> numbers;
+    for (const int rank : host.ranks) {
       places[rank] = fmt::format("{:>10} device -1 [] host memory", host.name);
-  }
-  std::map<std::string, int> seen_on_host;
-  for (const GpuInfo& gpu : run.gpus) {
-    const std::string bus_id = canonical_name(gpu.pci_bus_id.substr(0, gpu.pci_bus_id.find('.')));
-    const int device = seen_on_host[gpu.host]++;
-    for (const int rank : gpu.ranks)
-      places[rank] = fmt::format("{:>10} device {:2} [{}] {}", gpu.host, device, bus_id, gpu.name);
+      const GpuInfo* gpu = gpu_of_rank[rank];
+      if (gpu == nullptr) continue;
+      const size_t number = numbers.emplace(gpu, numbers.size()).first->second;
+      const std::string bus_id = canonical_name(gpu->pci_bus_id.substr(0, gpu->pci_bus_id.find('.')));
+      places[rank] = fmt::format("{:>10} device {:2} [{}] {}", host.name, number, bus_id, gpu->name);
+    }
   }
   std::string text = "#\n# Using devices\n";
   for (const auto& [rank, place] : places)
