@@ -2,15 +2,19 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <cstdlib>
+
 #include "bench/compat/drop_in.hpp"
 
 namespace ringside::compat {
 namespace {
 
 // A launcher ends every rank when one fails, and takes that one's exit code. Rank 0 must get there first.
+// Under a launcher that is not known every process takes itself for rank 0, and only PMIx knows better.
 void let_rank_0_finish(const Launcher& launch) {
   constexpr unsigned kGraceS = 5;
-  if (launch.rank != 0) sleep(kGraceS);
+  const bool later_by_pmix = launch.ranks_variable == nullptr && std::atoi(variable("PMIX_RANK").c_str()) > 0;
+  if (launch.rank != 0 || later_by_pmix) sleep(kGraceS);
 }
 
 // Stands in for the command where rank 0 lacks its GPUs, so that no table begins.
