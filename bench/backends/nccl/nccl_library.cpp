@@ -78,7 +78,7 @@ std::string_view NcclLibrary::last_warning() const {
 
 void NcclLibrary::check(int status, const char* doing) const {
   if (status == 0) return;
-  if (last_warning().find("algorithm/protocol available") != std::string_view::npos)
+  if (last_warning().find("algorithm/protocol") != std::string_view::npos)
     throw Unsupported(fmt::format("NCCL rejects this: {}", last_warning()));
   const std::string message = failure_text(status, doing);
   watch_.note_failed_call(message);
