@@ -82,7 +82,7 @@ def test_a_dying_link_ends_a_run_and_keeps_its_finished_cases(tmp_path):
 
 
 def test_a_dying_link_ends_links_and_keeps_its_finished_rounds(tmp_path):
-    done = with_dying_link(3, 1, 1, 1000, [RINGSIDE, "links", "--out", tmp_path])
+    done = with_dying_link(3, 1, 1, 330, [RINGSIDE, "links", "--size", "4MiB", "--out", tmp_path])
     assert (done.returncode, report_of(tmp_path)["status"]) == (5, "error")
     assert ",ok" in (tmp_path / "links.csv").read_text()
 

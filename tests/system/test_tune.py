@@ -291,9 +291,9 @@ def test_too_few_launches_are_inconclusive(tune):
 
 def test_bad_input_is_named_and_leaves_an_earlier_table(tune, tmp_path):
     rules = tune(tree_wins_when_small).rules
-    shutil.copytree(tmp_path / "runs" / "3", tmp_path / "copy")
+    copies = [shutil.copytree(tmp_path / "runs" / "3", tmp_path / name) for name in ("copy", "again")]
     for flags, cause in [
-        ([tmp_path / "copy"], "copies of one launch"),
+        (copies, "copies of one launch"),
         (["--baseline", "A=1"], "baseline environment"),
         ([tmp_path / "runs" / "3"], "twice"),
     ]:
