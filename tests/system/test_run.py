@@ -309,27 +309,31 @@ def test_a_terminal_shows_progress_and_time_left(tmp_path):
     assert "case 2 of 2, about 0:" in os.read(screen, 65536).decode()
 
 
-def test_speedup_takes_each_backend_at_its_best(tmp_path):
-    def case(backend, size_bytes, time_us):
+def test_speedup_takes_each_backend_at_its_best_over_the_launches(tmp_path):
+    def case(backend, env, size_bytes, time_us):
         params = {"op": "all_reduce", "mode": "throughput", "ranks": 2, "dtype": "f32", "backend": backend}
         return {
+            "id": f"{backend}/{env}/{size_bytes}",
             "status": "ok",
             "params": {**params, "size_bytes": size_bytes},
             "time_us": {"p50": time_us},
             "floor_share": 9 / time_us,
         }
 
-    cases = [
-        case("peer", 4, 1),
-        case("nccl", 4, 8),
-        case("nccl", 4, 30),
-        case("peer", 8, 10),
-        case("peer", 8, 12),
-        case("nccl", 8, 5),
-    ]
-    (tmp_path / "report.json").write_text(json.dumps({"status": "ok", "cases": cases}))
-    done = execute([sys.executable, SOURCE / "scripts" / "speedup.py", tmp_path])
-    assert done.stdout.splitlines()[-1] == "| throughput | all_reduce | 2 | 2 | 2.00 | 0.50 | 90.0% |"
+    for launch, speed in enumerate([0.1, 3, 1], start=1):
+        cases = [
+            case("peer", "default", 4, speed),
+            case("nccl", "default", 4, 30),
+            case("nccl", "all-64", 4, 8),
+            case("peer", "default", 1 << 20, 10),
+            case("peer", "other", 1 << 20, 12),
+            case("nccl", "default", 1 << 20, 5),
+        ]
+        (tmp_path / str(launch)).mkdir()
+        (tmp_path / str(launch) / "report.json").write_text(json.dumps({"status": "ok", "cases": cases}))
+    for folder in (tmp_path, tmp_path / "3"):
+        last = execute([sys.executable, SOURCE / "scripts" / "speedup.py", folder]).stdout.splitlines()[-1]
+        assert last == "| throughput | all_reduce | 2 | 2 | 2.00 | 8.00 | 0.50 | 0.50 | 90.0% |"
 
 
 def test_the_scratch_paths_of_mps_are_not_recorded(run, tmp_path):
