@@ -8,6 +8,7 @@
 #include "bench/formats/escape.hpp"
 #include "bench/formats/launch_folder.hpp"
 #include "bench/formats/run_folder.hpp"
+#include "bench/model/secrets.hpp"
 
 namespace ringside {
 namespace {
@@ -59,7 +60,8 @@ class ImportCommand : public Command {
       for (const CaseResult& each : report.cases) folder.append(each);
       folder.finish(report);
       fmt::print("{}: {} cases, {}{}{}\n", folder.path().string(), report.cases.size(),
-                 name_of(report.status), report.reason.empty() ? "" : ": ", plain_text(report.reason));
+                 name_of(report.status), report.reason.empty() ? "" : ": ",
+                 plain_text(without_secrets(report.reason)));
       result = graver(result, exit_code_for(report.status));
     }
     return result;

@@ -42,14 +42,22 @@ Column<CaseResult> field_column(std::string name, Fields CaseResult::*fields, st
   return {std::move(name), [fields, key](const CaseResult& c) { return cell(field_text(c.*fields, key)); }};
 }
 
-// An imported case names the figures that its log does not give.
-template <class Row>
-bool is_unknown(const Row& row, std::string_view figure) {
-  if constexpr (std::is_same_v<Row, CaseResult>) {
-    const std::string names = field_text(row.resolved, "unknown");
-    return std::ranges::count(split(names, ','), figure) > 0;
-  }
-  return false;
+// An imported case names the figures that its log does not give, of itself, its phases and its kernels.
+bool is_unknown(const CaseResult& c, std::string_view figure) {
+  const std::string names = field_text(c.resolved, "unknown");
+  return std::ranges::count(split(names, ','), figure) > 0;
+}
+
+struct KernelRow {
+  const CaseResult& of_case;
+  const KernelResult& kernel;
+};
+
+bool is_unknown(const KernelRow& row, std::string_view figure) { return is_unknown(row.of_case, figure); }
+
+template <class T>
+Column<KernelRow> kernel_column(std::string name, T KernelResult::*member) {
+  return {std::move(name), [member](const KernelRow& row) { return cell(row.kernel.*member); }};
 }
 
 // `summary` gives a row's Summary, or null.
@@ -204,17 +212,19 @@ std::string soak_row(const CaseResult& result, int64_t pass, double at_s, bool s
 }
 
 std::string kernels_to_csv(std::span<const CaseResult> cases) {
-  std::vector<Column<KernelResult>> columns{column("phase", &KernelResult::phase),
-                                            column("name", &KernelResult::name),
-                                            column("launches", &KernelResult::launches),
-                                            column("launches_per_call", &KernelResult::launches_per_call),
-                                            column("grid", &KernelResult::grid),
-                                            column("block", &KernelResult::block)};
-  add_summary(columns, "time_us", [](const KernelResult& kernel) { return &kernel.time_us; });
+  std::vector<Column<KernelRow>> columns{
+      kernel_column("phase", &KernelResult::phase),
+      kernel_column("name", &KernelResult::name),
+      {"launches",
+       [](const KernelRow& row) { return row.kernel.launches > 0 ? cell(row.kernel.launches) : ""; }},
+      kernel_column("launches_per_call", &KernelResult::launches_per_call),
+      kernel_column("grid", &KernelResult::grid),
+      kernel_column("block", &KernelResult::block)};
+  add_summary(columns, "time_us", [](const KernelRow& row) { return &row.kernel.time_us; });
   std::string text = "id," + header(columns);
   for (const CaseResult& result : cases) {
     for (const KernelResult& kernel : result.kernels)
-      text += cell(result.id) + "," + line_of(columns, kernel);
+      text += cell(result.id) + "," + line_of(columns, {result, kernel});
   }
   return text;
 }

@@ -109,7 +109,7 @@ def test_follows_the_order_of_the_halves(load):
 )
 def test_prefixes_and_line_ends_change_nothing(load, text, flags):
     prefixes = ["[1,0]<stdout>:", "[job@1,0]<stdout>: ", " 0: ", "[0] ", "2026-01-05T10:00:00.123Z "]
-    prefixes += ["> ", ">", "> > 3: "]
+    prefixes += ["> ", ">", "> > 3: ", "2026-01-05T10:00:00.1Z stdout F ", "launcher-1  | "]
     forms = [prefixed(text, prefix) for prefix in prefixes] + [
         "\ufeff" + text.replace("\n", "\r\n"),
         text.rstrip(),
@@ -204,9 +204,17 @@ def test_says_what_it_leaves_out(load):
     assert len(done.cases) == 2 and "mulsum" in done.stderr
 
 
+def test_a_failure_is_printed_without_its_secrets(load):
+    done = load(NCCL + "node1: Test NCCL failure a.cu:1 'cannot reach https://me:hunter2@db/'\n")
+    assert done.returncode == 5 and "cannot reach" in done.stdout and "hunter2" not in done.stdout
+
+
 def test_split_communicators_become_groups(load):
     done = load(NCCL.replace("Rank  1 Group  0", "Rank  1 Group  1"))
     assert done.cases[0]["id"] == f"{SMALL}/group=block:1/mode=throughput"
+    for groups, expected in (("01010101", "stride:2"), ("00110011", "stride:2:2"), ("00001111", "block:4")):
+        lines = "".join(rank_line(rank, group=int(group)) for rank, group in enumerate(groups))
+        assert f"/group={expected}/" in load(re.sub("(#  Rank .*\n)+", lines, NCCL)).cases[0]["id"]
 
 
 def test_reads_json(load):
@@ -248,6 +256,11 @@ def test_reads_ep_bench(load):
         ("dispatch", 30),
         ("combine", 45),
     ]
+    kernel = next(csv.DictReader((done.out / "kernels.csv").open()))
+    given = {"id", "phase", "name", "launches_per_call"} | {
+        f"time_us_{x}" for x in ("p50", "mean", "min", "max")
+    }
+    assert {name for name, cell in kernel.items() if cell} == given
 
 
 def test_meets_our_throughput_cases_side_by_side(load, tmp_path):
@@ -354,10 +367,12 @@ def test_a_shortened_list_of_ranks_gives_the_true_count(load, ranks, listed, pro
 
 
 def test_a_rank_count_that_the_log_leaves_open_is_asked_for(load):
-    for text in (table(512, [0, 1]), table(512, [0, 1, "\u2026\n"], "broadcast")):
+    marks = ["\u2026", "[...]", "# (...)", "<snip>", "[510 lines omitted]", "# (510 more lines)", "\u22ee"]
+    for text in (table(512, [0, 1]), *(table(512, [0, 1, f"{mark}\n"], "broadcast") for mark in marks)):
         done = load(text)
         assert done.returncode == 2 and "stop short" in done.stderr and "pass --ranks" in done.stderr
         assert load(text, "--ranks", 512).report["run"]["ranks"] == 512
+    assert load(table(2, [0, 1, "NCCL version 2.30.4\n", "waiting...\n"], "broadcast")).returncode == 0
     assert "groups cannot be told" in load(table(8, [0, rank_line(15, group=1)])).stderr
     assert "are of all_gather among 8 ranks" in load(table(8, [0, 9], "all_gather")).stderr
 
@@ -376,6 +391,7 @@ def test_copies_of_several_gpus_are_told_from_a_series_of_runs(load):
     assert "each rank 0" in load("".join(a + b for a, b in zip(first, second, strict=True))).stderr
     done = load("".join(first + second))
     assert done.returncode == 0 and "each table is of one host, so no network was measured" in done.stderr
+    assert "each rank 0" in load("".join(first + second), "--ranks", 4).stderr
     for crashed_after in (1, 2, 3, 4):
         done = load("".join(first[:crashed_after] + second))
         assert done.returncode == 5 and "each rank 0" not in done.stderr
@@ -397,6 +413,26 @@ def test_osus_one_sided_tests_are_left_out(load, title):
     done = load(OSU + text, "--ranks", 4)
     assert (done.returncode, done.cases) == (0, load(OSU, "--ranks", 4).cases)
     assert done.stderr.count("left out") == 1
+
+
+@pytest.mark.parametrize("title", ["# OSU MPI-CUDA Latency Test v7.3\n", ""], ids=["whole", "no title"])
+@pytest.mark.parametrize(
+    ("send", "receive", "memory"),
+    [
+        ("DEVICE (D)", "DEVICE (D)", "device"),
+        ("HOST (H)", "HOST (H)", "host"),
+        ("HOST (H)", "DEVICE (D)", None),
+        ("DEVICE (D)", "HOST (H)", None),
+        ("MANAGED (MD)", "DEVICE (D)", None),
+    ],
+)
+def test_osus_buffers_are_of_one_memory_or_left_out(load, title, send, receive, memory):
+    buffers = f"Send Buffer on {send} and Receive Buffer on {receive}"
+    done = load(f"{title}# {buffers}\n# Size  Latency (us)\n8  3.00\n", "--op", "send_recv")
+    if memory:
+        assert done.times == {f"send_recv/mpi/{memory}/ranks=2/size=8/dtype=i8": 3}
+    else:
+        assert done.returncode == 2 and f"left out OSU's '{buffers}'" in done.stderr
 
 
 def test_osus_percentiles_are_kept_and_missing_figures_are_unknown(load):

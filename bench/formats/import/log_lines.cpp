@@ -7,6 +7,7 @@
 #include <cmath>
 #include <set>
 
+#include "bench/model/enums.hpp"
 #include "bench/model/errors.hpp"
 #include "bench/model/text.hpp"
 
@@ -38,8 +39,8 @@ std::string without_tags(std::string_view line) {
   return kept;
 }
 
-// Takes off "[0]", "[pod/name]", "12:", a date or time, and "host:" in front of a table's line, and the marks
-// with which a mail or Markdown quotes it.
+// Takes off "[0]", "[pod/name]", "12:", a date or time, "host:", Kubernetes' "stdout F" and Compose's "name
+// |" in front of a table's line, and the marks with which a mail or Markdown quotes it.
 std::string_view without_prefixes(std::string_view line) {
   constexpr int kMostPrefixes = 16;
   for (int taken = 0; taken < kMostPrefixes; ++taken) {
@@ -48,9 +49,18 @@ std::string_view without_prefixes(std::string_view line) {
       line = rest.substr(1);
       continue;
     }
+    if (rest.starts_with("stdout F") || rest.starts_with("stderr F")) {
+      line = rest.substr(rest.find('F') + 1);
+      continue;
+    }
     const size_t bracket = rest.starts_with('[') ? rest.find(']') : kNone;
     const std::string_view word = rest.substr(0, bracket != kNone ? bracket + 1 : rest.find_first_of(kBlank));
     const std::string_view next = trim(rest.substr(word.size()));
+    if (bracket != kNone && next.empty() && is_elision(word)) return line;
+    if (next.starts_with('|') && !number_in(word) && word != "#") {
+      line = next.substr(1);
+      continue;
+    }
     const bool stamp = starts_with_digit(word) && word.find_first_not_of("0123456789:-.+TZ") == kNone &&
                        (word.find(':') != kNone || std::count(word.begin(), word.end(), '-') == 2);
     const bool label = word.ends_with(':') &&
@@ -140,6 +150,18 @@ std::vector<std::string_view> words_of(std::string_view text) {
     words.push_back(text.substr(0, text.find_first_of(kBlank)));
   }
   return words;
+}
+
+bool is_elision(std::string_view text) {
+  constexpr size_t kLongestRemark = 80;
+  if (text.size() > kLongestRemark) return false;
+  const std::string remark =
+      canonical_name(text.substr(std::min(text.find_first_not_of(" \t([<"), text.size())));
+  const auto opens = [&](std::string_view mark) { return remark.starts_with(mark); };
+  const auto has = [&](std::string_view word) { return remark.find(word) != kNone; };
+  return remark == "." || std::ranges::any_of(name_list("..", ". .", "\u2026", "\u22ee", "etc."), opens) ||
+         std::ranges::any_of(name_list("snip", "omitted", "elided", "truncated", "more lines", "more ranks"),
+                             has);
 }
 
 void check_width(const LogLine& header, size_t columns) {

@@ -28,6 +28,9 @@ struct LogLine {
 
 std::vector<LogLine> log_lines(std::string_view text);
 
+// Whether it is what people write in place of lines that they leave out: "...", "[snip]", "(62 more lines)".
+bool is_elision(std::string_view text);
+
 std::vector<std::string_view> words_of(std::string_view text);
 
 // Throws InputError where a table has far more columns than any tool prints.

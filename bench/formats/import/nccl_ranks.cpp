@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bench/formats/import/separate_copies.hpp"
+
 namespace ringside {
 namespace {
 
@@ -54,6 +56,17 @@ RankRange ranks_by_rows(const NcclTable& table, Op op) {
   return ranks_by_count(*std::ranges::max_element(table.timings, {}, &NcclTiming::count), op);
 }
 
+// A table of one host, where a multiple of its ranks were started, is one process's own.
+void refuse_copy(const NcclTable& table, int listed, int started) {
+  const auto on_first_host = [&](const NcclDevice& device) { return device.host == table.devices[0].host; };
+  if (started % listed != 0 || !std::ranges::all_of(table.devices, on_first_host)) return;
+  throw InputError(
+      fmt::format("it has {} rank{}, but --ranks says {}; if so many were started, their processes were each "
+                  "rank 0 and no "
+                  "network was measured: {}",
+                  listed, listed == 1 ? "" : "s", started, kCauseOfCopies));
+}
+
 }  // namespace
 
 int listed_ranks(const NcclTable& table) {
@@ -77,14 +90,17 @@ int ranks_of(const NcclTable& table, Op op, Importer& importer) {
     return importer.ranks_for(listed);
   }
   RankRange range = ranks_by_rows(table, op);
-  if (!shortened && range.least <= listed) return importer.ranks_for(listed);
+  const std::optional<int> given = importer.given_ranks();
+  if (!shortened && range.least <= listed) {
+    if (given && *given > range.most) refuse_copy(table, listed, *given);
+    return importer.ranks_for(listed);
+  }
   if (range.most < listed) {
     throw InputError(fmt::format("its Rank lines go up to {}, but its rows are of {} among {} ranks",
                                  listed - 1, name_of(op), range.text()));
   }
 
   range.least = std::max(range.least, listed);
-  const std::optional<int> given = importer.given_ranks();
   const bool settled = range.least == range.most || (range.least == listed && !table.list_trails_off);
   if (!settled && (!given || !range.has(*given))) {
     throw InputError(fmt::format("its Rank lines stop short, and it has {} ranks{}", range.text(),

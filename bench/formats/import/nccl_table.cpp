@@ -49,9 +49,13 @@ int find_grouping(const NcclTable& table, Case& c) {
   const auto members = static_cast<int>(std::count_if(devices.begin(), devices.end(), with_first));
   const auto all = static_cast<int>(devices.size());
   if (members == all) return c.ranks;
-  const bool blocks = std::all_of(devices.begin(), devices.begin() + members, with_first);
-  c.group = blocks ? Grouping{Grouping::Kind::Block, members * table.ranks_per_device}
-                   : Grouping{Grouping::Kind::Stride, all / members};
+  // Processes are split, so the GPUs of one stay together.
+  const auto run = static_cast<int>(std::ranges::find_if_not(devices, with_first) - devices.begin());
+  if (run == members) {
+    c.group = {Grouping::Kind::Block, members * table.ranks_per_device};
+  } else {
+    c.group = {.kind = Grouping::Kind::Stride, .width = all / members, .run = run * table.ranks_per_device};
+  }
   return members * table.ranks_per_device;
 }
 

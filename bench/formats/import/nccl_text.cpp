@@ -29,10 +29,6 @@ bool is_title(const LogLine& line, std::span<const std::string_view> words) {
   return is_half(words[0]) && (line.is_comment() || std::ranges::count_if(words, is_half) == 2);
 }
 
-bool is_ellipsis(std::string_view word) {
-  return word == "." || word.starts_with("..") || word.starts_with("\xE2\x80\xA6");
-}
-
 class Reader {
  public:
   explicit Reader(Importer& importer) : importer_(importer) {}
@@ -75,7 +71,7 @@ class Reader {
       worsen(table_.report, RunStatus::Incomplete, "the log was cut off before a table's footer");
     if (!has_header_ && !table_.timings.empty())
       worsen(table_.report, RunStatus::Incomplete, "the log begins after a table's header");
-    copies_.see_table(table_, importer_);
+    copies_.see_table(table_);
     add_nccl_table(std::exchange(table_, {}), importer_);
     layout_ = {};
     listed_.clear();
@@ -112,7 +108,7 @@ class Reader {
       read_settings(line);
     } else if (is_device(line, words)) {
       read_device(line);
-    } else if (part_ == Part::Devices && is_ellipsis(words[0])) {
+    } else if (part_ == Part::Devices && is_elision(line.unmarked())) {
       table_.list_trails_off = true;
     } else if (is_title(line, words)) {
       reach(Part::Title);

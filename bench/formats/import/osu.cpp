@@ -31,8 +31,8 @@ constexpr std::array kTests{
     Test{"Bandwidth", Op::SendRecv, "osu_bw"},
     Test{"Bi-Directional Bandwidth", Op::SendRecv, "osu_bibw"}};
 
-// What follows "OSU" in a title. The one-sided tests have their call there, as in "MPI_Put".
-constexpr auto kBuilds = name_list("", "-CUDA", "-ROCM", "-OPENACC", "-SYCL", "-MANAGED");
+// What follows "OSU" in a title. Tests that are left out have others, as in "MPI_Put" and "MPI-MANAGED".
+constexpr auto kBuilds = name_list("", "-CUDA", "-ROCM", "-OPENACC", "-SYCL");
 
 bool is_library(std::string_view word, std::string_view name) {
   return word.starts_with(name) && std::ranges::count(kBuilds, word.substr(name.size())) > 0;
@@ -42,6 +42,8 @@ bool is_library(std::string_view word, std::string_view name) {
 constexpr auto kComplaints = name_list(
     "mpirun noticed", "mpirun detected", "prterun noticed", "prterun detected", "srun: error",
     "slurmstepd: error", "BAD TERMINATION", "MPI_ABORT", "Process received signal", "An error occurred in");
+
+constexpr std::string_view kBuffersLabel = "Send Buffer on ";
 
 // A name may be several words, and ends with its unit where it has one.
 std::vector<std::string> column_names(std::string_view header) {
@@ -114,13 +116,15 @@ class Reader {
     const bool header = is_header(line);
     if (is_title(line)) return read_title(line);
     if (is_one_sided(line) && !(table_ && table_->unsupported)) return leave_out("a one-sided test of OSU's");
-    if (header && !table_) table_ = std::make_unique<Table>();
+    if ((header || line.has(kBuffersLabel)) && !table_) table_ = std::make_unique<Table>();
     if (!table_) return;
     if (header) {
       table_->columns = column_names(line.unmarked());
       check_width(line, table_->columns.size());
     } else if (line.has("nThread") || (line.has("ccl-tests") && line.is_comment())) {
       finish();
+    } else if (!table_->unsupported && line.has(kBuffersLabel)) {
+      read_buffers(line);
     } else if (!table_->unsupported && !looks_like_row(words)) {
       read_remark(line, *table_);
     } else if (!table_->unsupported && !table_->columns.empty()) {
@@ -160,13 +164,22 @@ class Reader {
     if (line.has("Test v")) table.report.run.versions.emplace_back("osu", std::string(line.after("Test v")));
   }
 
+  // A case has one kind of memory, so a mixed or managed table would be gated against one that it is not.
+  void read_buffers(const LogLine& line) {
+    if (line.has("MANAGED") || line.has("DEVICE") == line.has("HOST")) {
+      table_->unsupported = true;
+      importer_.note(
+          fmt::format("left out OSU's '{}', since a case's buffers are all host or all device memory",
+                      line.unmarked().substr(0, 100)));
+    }
+    table_->memory = line.has("DEVICE") ? Memory::Device : Memory::Host;
+  }
+
   static void read_remark(const LogLine& line, Table& table) {
     if (line.unmarked().starts_with("Datatype:")) {
       if (!line.has("MPI_CHAR") && !line.has("MPI_INT") && !line.has("MPI_FLOAT"))
         throw InputError("unknown datatype at " + line.quoted());
       table.dtype = line.has("MPI_CHAR") ? DataType::I8 : line.has("MPI_INT") ? DataType::I32 : DataType::F32;
-    } else if (line.has("Send Buffer on")) {
-      table.memory = line.has("DEVICE") || line.has("MANAGED") ? Memory::Device : Memory::Host;
     } else if (std::ranges::any_of(kComplaints, [&](auto text) { return line.has(text); })) {
       worsen(table.report, RunStatus::Error, line.quoted());
     }

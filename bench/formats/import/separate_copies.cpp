@@ -7,14 +7,11 @@
 namespace ringside {
 namespace {
 
-constexpr std::string_view kCause =
-    "nccl-tests was built without MPI, or for another MPI than the launcher's";
-
 [[noreturn]] void refuse(const std::string& first, const std::string& second) {
   throw InputError(fmt::format(
       "several processes are each rank 0, such as {} and {}, so each ran alone and no network was "
       "measured: {}; build it with 'make MPI=1', and give srun its --mpi option",
-      first, second, kCause));
+      first, second, kCauseOfCopies));
 }
 
 // Enough that several ranks would have a bus bandwidth too.
@@ -44,7 +41,7 @@ void SeparateCopies::see_rank_zero(const std::string& host, int pid) {
   see(Part::RankZero);
 }
 
-void SeparateCopies::see_table(const NcclTable& table, const Importer& importer) {
+void SeparateCopies::see_table(const NcclTable& table) {
   if (table.devices.empty() || table.timings.empty()) return;
   const std::string& host = table.devices[0].host;
   if (!std::ranges::all_of(table.devices, [&](const NcclDevice& device) { return device.host == host; })) {
@@ -56,12 +53,6 @@ void SeparateCopies::see_table(const NcclTable& table, const Importer& importer)
   const auto uses_bus = [](const NcclTiming& row) { return row.busbw_gb_s > 0; };
   if (table.devices.size() > 1 || !has_bandwidth(table) || std::ranges::any_of(table.timings, uses_bus))
     return;
-  if (const int launched = importer.given_ranks().value_or(1); launched > 1) {
-    throw InputError(
-        fmt::format("it has 1 rank, but --ranks says {}; if so many were started, they were each rank 0 "
-                    "and no network was measured: {}",
-                    launched, kCause));
-  }
   ++lone_tables_;
   lone_hosts_.insert(host);
 }
@@ -71,7 +62,7 @@ void SeparateCopies::finish(Importer& importer) const {
   if (lone_hosts_.size() > 1) refuse("one on " + *lone_hosts_.begin(), "one on " + *lone_hosts_.rbegin());
   if (lone_tables_ > 1 || whole_hosts_.size() > 1) {
     importer.note(fmt::format("each table is of one {}, so no network was measured; if they were one job, {}",
-                              whole_hosts_.size() > 1 ? "host" : "rank", kCause));
+                              whole_hosts_.size() > 1 ? "host" : "rank", kCauseOfCopies));
   }
 }
 

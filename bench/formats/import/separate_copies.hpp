@@ -7,6 +7,9 @@
 
 namespace ringside {
 
+inline constexpr std::string_view kCauseOfCopies =
+    "nccl-tests was built without MPI, or for another MPI than the launcher's";
+
 // Follows the parts of one file's tables. The members throw InputError where they are of such copies.
 class SeparateCopies {
  public:
@@ -18,7 +21,7 @@ class SeparateCopies {
   void see_rank_zero(const std::string& host, int pid);
 
   // A launcher may also pass on each copy's output whole, which looks like a series of runs.
-  void see_table(const NcclTable& table, const Importer& importer);
+  void see_table(const NcclTable& table);
   void finish(Importer& importer) const;
 
  private:
