@@ -60,6 +60,8 @@ def test_a_job_becomes_weighted_cases(replay):
         lambda line: "[default0]:" + line.replace("\n", "\r\n"),
         lambda line: "2026-01-05T10:00:00Z stdout F " + line + "\n",
         lambda line: json.dumps({"log": line, "stream": "stdout"}) + "\n",
+        lambda line: line.replace(" ", "\u00a0"),
+        lambda line: line.replace(" rank ", "\u00a0rank\u00a0"),
         lambda line: " 40%|####  |\r" + line,
         lambda line: ("  1024  float  sum  -1" if "70001" in line else "") + line,
         lambda line: line.replace("] NCCL", "] 1558545003174220 NCCL"),
@@ -365,6 +367,8 @@ def test_warnings_and_sockets_get_a_line_each(replay):
         "# NCCL WARN in 1 line from node0, the first at 1.log:47: no driver",
     ]
     assert done.sweeps == TRAINING
+    secret = replay([*logs[0], warn(0, "a.cc:1", "no answer from https://me:hunter2@db/")]).stdout
+    assert "no answer from" in secret and "hunter2" not in secret
     many = replay([*logs[0], *(warn(0, f"a.cc:{line}", "x") for line in range(50))]).stdout
     assert many.count("NCCL WARN") == 11 and "other kinds in 40 lines" in many
 

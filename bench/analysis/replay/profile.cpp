@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "bench/model/secrets.hpp"
+
 namespace ringside {
 namespace {
 
@@ -42,7 +44,7 @@ void add_alerts(std::vector<std::string>& notes, const JobLog& log) {
   if (log.sockets.lines > 0)
     notes.push_back("NCCL's network is TCP sockets, not RDMA: " + extent_text(log.sockets, log));
   for (const LogAlert& alert : log.warnings)
-    notes.push_back(fmt::format("NCCL WARN in {}: {}", extent_text(alert, log), alert.text));
+    notes.push_back(fmt::format("NCCL WARN in {}: {}", extent_text(alert, log), without_secrets(alert.text)));
   if (log.other_warnings.lines > 0)
     notes.push_back("NCCL WARN of other kinds in " + extent_text(log.other_warnings, log));
 }

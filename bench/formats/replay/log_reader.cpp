@@ -19,6 +19,20 @@ constexpr size_t kMostHandles = 1'000'000;
 constexpr size_t kMostEvents = 20'000'000;
 constexpr size_t kMostUnknownNames = 20;
 
+// A log that has been through a web page has no-break spaces.
+void replace_fixed_spaces(std::string& text) {
+  constexpr std::string_view kFixedSpace = "\xC2\xA0";
+  size_t end = text.find(kFixedSpace);
+  if (end == kNone) return;
+  std::string plain;
+  size_t start = 0;
+  for (; end != kNone; end = text.find(kFixedSpace, start)) {
+    plain.append(text, start, end - start).push_back(' ');
+    start = end + kFixedSpace.size();
+  }
+  text = std::move(plain.append(text, start));
+}
+
 // Whether `text` is that host after something else. Even at the start of a line, that may be the start of
 // a line that was written over.
 bool clings_to(std::string_view text, std::string_view host, bool starts_cleanly) {
@@ -40,6 +54,7 @@ void LogReader::read(std::istream& text, const std::string& name) {
     text.read(buffer.data() + kept, kChunkBytes);
     buffer.resize(kept + text.gcount());
     binary = binary || (messages_ == messages_before && buffer.find('\0') != kNone);
+    replace_fixed_spaces(buffer);
     std::string_view rest = buffer;
     for (size_t end = rest.find('\n'); end != kNone; end = rest.find('\n')) {
       read_line(rest.substr(0, end));
