@@ -23,11 +23,7 @@ namespace fs = std::filesystem;
 
 constexpr const char* kTopologyFile = "topology.json";
 
-Topology read_topology(fs::path path) {
-  if (fs::is_directory(path))
-    path /=
-        fs::exists(path / "report.json") && !fs::exists(path / kTopologyFile) ? "report.json" : kTopologyFile;
-  const std::string text = read_file(path, size_t{1} << 30);
+Topology parse_topology(const std::string& text, const fs::path& path) {
   if (const size_t first = text.find_first_of("<{"); first != std::string::npos && text[first] == '{')
     return topology_from_json(text, path.string());
   Topology hosts = text.find("<topology") != std::string::npos
@@ -38,6 +34,34 @@ Topology read_topology(fs::path path) {
     if (host.name.empty()) host.name = path.stem().string();
   }
   return hosts;
+}
+
+// For a file that could not be read as a topology, where a parser's complaint would mislead.
+void refuse_log(std::string_view text, const fs::path& path) {
+  const auto has = [&](std::string_view sign) { return text.find(sign) != std::string_view::npos; };
+  const auto refuse = [&](std::string_view what, std::string_view use) {
+    throw InputError(
+        fmt::format("{} is {}, which holds no topology; {}. To write a topology, use 'lstopo --of xml' or "
+                    "NCCL_TOPO_DUMP_FILE",
+                    path.string(), what, use));
+  };
+  if (std::ranges::any_of(name_list("nThread ", "out-of-place", "\"nccl_version\""), has))
+    refuse("a log of nccl-tests", "'ringside import' makes a run of it");
+  if (has("# OSU ")) refuse("a log of OSU's benchmarks", "'ringside import' makes a run of it");
+  if (has(" NCCL INFO ")) refuse("NCCL's debug log", "'ringside replay' reads its calls");
+}
+
+Topology read_topology(fs::path path) {
+  if (fs::is_directory(path))
+    path /=
+        fs::exists(path / "report.json") && !fs::exists(path / kTopologyFile) ? "report.json" : kTopologyFile;
+  const std::string text = read_file(path, size_t{1} << 30);
+  try {
+    return parse_topology(text, path);
+  } catch (const InputError&) {
+    refuse_log(text, path);
+    throw;
+  }
 }
 
 // Hosts that would share a name are told apart by their files' paths.

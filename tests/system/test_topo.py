@@ -332,6 +332,18 @@ def test_bad_files(tmp_path, text):
     assert done.returncode == 2 and str(tmp_path / "bad") in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("name", "what"),
+    [("nccl_tests.log", "nccl-tests"), ("nccl_tests.json", "nccl-tests"), ("osu.log", "OSU's benchmarks")],
+)
+def test_a_benchmarks_log_is_sent_to_import(name, what):
+    log = DATA.parent / "import" / name
+    for flags in (["--from", log], ["--from", DATA / "hwloc.xml", "--diff", log]):
+        done = ringside("topo", *flags)
+        assert done.returncode == 2 and f"{log} is a log of {what}" in done.stderr
+        assert "'ringside import'" in done.stderr
+
+
 def test_this_host_is_the_same_in_topo_and_in_a_run(tmp_path, run):
     assert ringside("topo", "--out", tmp_path, ranks=2).returncode in (0, 1)
     (host,) = json.loads((tmp_path / "topology.json").read_text())["topology"]
