@@ -4,12 +4,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "bench/model/call_order.hpp"
 #include "bench/model/errors.hpp"
 
 namespace ringside {
 namespace {
+
+constexpr int kMostExperts = 1024;
 
 template <class... Args>
 void require(bool holds, fmt::format_string<Args...> message, Args&&... args) {
@@ -46,7 +49,8 @@ void check_ids(const NumberTable& ids, const ModelShape& model) {
   const int64_t largest = std::ranges::max(ids.values);
   require(largest < model.experts, "the recorded ids name expert {}, but the model has {}", largest,
           model.experts);
-  if (std::ssize(ids.values) < model.experts) return;  // too few to reach every expert in any case
+  constexpr size_t kFewestRecordedTokens = 8;  // fewer were written by hand, and chance does not apply
+  if (ids.rows() < kFewestRecordedTokens) return;
   std::vector<bool> named(model.experts);
   for (const int64_t id : ids.values) {
     if (id >= 0) named[id] = true;
@@ -73,14 +77,34 @@ void check_routing(const Routing& routing, const ModelShape& model) {
   if (routing.kind == Routing::Kind::Ids) check_ids(*routing.recorded, model);
 }
 
+// Whether no number of experts could suit both the ranks and the routing's groups.
+bool groups_exclude(const Case& c, int ranks) {
+  return c.routing.kind == Routing::Kind::GroupLimited &&
+         std::lcm<int64_t, int64_t>(c.routing.groups, ranks) > kMostExperts;
+}
+
 void check_experts(const Case& c) {
   const ModelShape& model = c.model;
   require(model.hidden % 8 == 0 && model.hidden <= 1 << 17, "hidden is {}, not a multiple of 8 up to 131072",
           model.hidden);
-  require(model.experts <= 1024, "{} experts are more than the limit of 1024", model.experts);
+  require(model.experts <= kMostExperts, "{} experts are more than the limit of {}", model.experts,
+          kMostExperts);
   require(model.top_k <= 32, "top_k {} is more than the limit of 32", model.top_k);
   require(model.top_k <= model.experts, "top_k {} is more than the {} experts", model.top_k, model.experts);
-  check_routing(c.routing, model);
+  if (c.group.kind != Grouping::Kind::All || !groups_exclude(c, c.ranks)) check_routing(c.routing, model);
+}
+
+// The first group, the one in which the last round of ranks ends, and the last.
+std::vector<int> stride_sizes(const Grouping& group, int64_t ranks) {
+  const int64_t run = group.run;
+  const int64_t round = run * group.width;
+  const int64_t left = ranks % round;
+  std::vector<int> sizes;
+  for (const int64_t index : {int64_t{0}, left / run, int64_t{group.width} - 1}) {
+    const int64_t size = ranks / round * run + std::clamp<int64_t>(left - index * run, 0, run);
+    if (size > 0) sizes.push_back(static_cast<int>(size));
+  }
+  return sizes;
 }
 
 // The sizes that the groups can have. None where they depend on the hosts.
@@ -92,7 +116,7 @@ std::vector<int> group_sizes(const Grouping& group, int ranks) {
     case Grouping::Kind::Block:
       return {width, (ranks - 1) % width + 1};
     case Grouping::Kind::Stride:
-      return {(ranks + width - 1) / width, ranks / width};
+      return stride_sizes(group, ranks);
     default:
       return {};
   }
@@ -102,6 +126,10 @@ std::string problem_among(const Case& c, int ranks) {
   if (c.root >= ranks) return fmt::format("root {} is not among {} ranks", c.root, ranks);
   if (c.op == Op::ExpertParallel && c.model.experts % ranks != 0) {
     return fmt::format("{} experts do not divide among {} ranks", c.model.experts, ranks);
+  }
+  if (c.op == Op::ExpertParallel && groups_exclude(c, ranks)) {
+    return fmt::format("no number of experts up to {} divides among both {} groups and {} ranks",
+                       kMostExperts, c.routing.groups, ranks);
   }
   if (c.order && c.order->ranks != ranks)
     return fmt::format("the order of calls is for {} ranks, not {}", c.order->ranks, ranks);

@@ -73,7 +73,7 @@ class Planner {
   // Cases that do not suit the rank count are skipped, but a plan of nothing else is a mistake. Cases in
   // groups are left to the run, which alone knows the size of every kind of group.
   void check_rank_count() const {
-    if (!any_suits_) throw InputError(first_skip_ + ", and no other case suits this number of ranks");
+    if (!any_suits_) throw InputError(first_skip_);
   }
 
   // Only now are ids made, so that a sweep past the limit is refused quickly.
@@ -148,7 +148,9 @@ class Planner {
     if (const std::string skip = foreseen_skip(c); skip.empty() || c.group.kind != Grouping::Kind::All) {
       any_suits_ = true;
     } else if (first_skip_.empty()) {
-      first_skip_ = place_ + skip;
+      first_skip_ = place_ + skip + ", and no other case suits this number of ranks";
+      if (c.op == Op::ExpertParallel && c.model.experts % c.ranks != 0 && c.ranks <= 1024)
+        first_skip_ += fmt::format("; --experts {}+ rounds them up", c.model.experts);
     }
     cases_.push_back(std::move(c));
   }

@@ -32,11 +32,14 @@ bool is_among(std::span<const std::string_view> names, std::string_view word) {
   return std::ranges::find(names, word) != names.end();
 }
 
-// The runs of letters and digits, in canonical form.
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+// The runs of letters and digits, in canonical form. A letter after a digit begins another, as in "to0MiB".
 std::vector<std::string> words_of(std::string_view text) {
   std::vector<std::string> words(1);
   for (const char c : canonical_name(text)) {
     if (std::isalnum(static_cast<unsigned char>(c)) != 0) {
+      if (!words.back().empty() && is_digit(words.back().back()) && !is_digit(c)) words.emplace_back();
       words.back() += c;
     } else if (!words.back().empty()) {
       words.emplace_back();
@@ -70,6 +73,23 @@ std::string unit_of(const std::string& heading) {
   return unit;
 }
 
+// What all the headings have in brackets can only be a unit, so it must be one that was understood.
+void refuse_unknown_unit(const std::vector<std::string>& headings, const std::string& understood) {
+  const auto bracketed = [](const std::string& heading) {
+    return heading.substr(std::min(heading.find_first_of("(["), heading.size()));
+  };
+  const std::string unit = bracketed(headings.back());
+  const auto shares_it = [&](const std::string& heading) { return bracketed(heading) == unit; };
+  const int corners = headings.size() > 2 ? 1 : 0;  // the first may stand above the senders' numbers
+  if (unit.empty() || !std::all_of(headings.begin() + corners, headings.end(), shares_it)) return;
+  const std::vector<std::string> words = words_of(unit);
+  const std::string& first = words[words.size() > 1 && words[0] == "in" ? 1 : 0];
+  if (understood.empty() || (understood == "b" && !first.starts_with('b'))) {
+    throw InputError(fmt::format("the unit of the column '{}' is not known; give bytes, KiB, MiB or GiB",
+                                 headings.back().substr(0, 60)));
+  }
+}
+
 // Either each receiver's heading gives a unit, or the corner above the senders' numbers gives one for all.
 std::vector<std::string> units_of(const std::vector<std::string>& headings) {
   std::vector<std::string> units;
@@ -78,6 +98,7 @@ std::vector<std::string> units_of(const std::vector<std::string>& headings) {
       throw InputError("this is a list of transfers; write it as a matrix, with a row for each sender");
     units.push_back(unit_of(heading));
   }
+  if (headings.size() > 1) refuse_unknown_unit(headings, units.back());
   if (units.size() > 1 && std::all_of(units.begin() + 1, units.end(), std::mem_fn(&std::string::empty))) {
     std::fill(units.begin() + 1, units.end(), units.front());
     units.front().clear();

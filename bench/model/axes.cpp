@@ -132,8 +132,10 @@ Axis model_axis() {
 }
 
 // The least count from `least` up that divides among the ranks, and among the model's groups too if that is
-// within the limit. Where there is none it is `least`, and the case is skipped.
+// within the limit. Where there is none it is `least`, and the case is skipped. It is `least` too where the
+// ranks run in groups, whose size need not be known yet.
 int experts_that_divide(int least, const Case& c) {
+  if (is_grouped(c)) return least;
   for (const int64_t step : {std::lcm<int64_t, int64_t>(c.ranks, c.model.groups), int64_t{c.ranks}}) {
     if (const int64_t experts = (least + step - 1) / step * step; experts <= kMostExperts)
       return static_cast<int>(experts);

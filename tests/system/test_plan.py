@@ -328,8 +328,8 @@ def loads(experts):
     return "expert,count\n" + "".join(f"{expert},5\n" for expert in experts)
 
 
-def tokens(experts):
-    return json.dumps({"topk_ids": [[first % experts, (first + 1) % experts] for first in range(0, 256, 2)]})
+def tokens(experts, ids=256):
+    return json.dumps({"topk_ids": [[first % experts, (first + 1) % experts] for first in range(0, ids, 2)]})
 
 
 @pytest.mark.parametrize(
@@ -342,6 +342,8 @@ def tokens(experts):
         ("r.csv", loads(range(32)) + "63,0\n", True),
         ("r.csv", "layer,expert,count\n1,63,0\n" + "".join(f"0,{e},5\n" for e in range(32)), True),
         ("r.json", tokens(32), False),
+        ("r.json", tokens(32, ids=32), False),
+        ("r.json", tokens(32, ids=14), True),
         ("r.json", tokens(62), True),
     ],
     ids=lambda value: str(value)[-12:],
@@ -363,6 +365,9 @@ def traffic(plan):
     [
         "to0 (MiB),to1 (MiB)\n0,4\n0.5,0\n",
         "from,to0_kib,to1 [M]\n0,0,4\n1,512,0\n",
+        "to0MiB,to1MiB\n0,4\n0.5,0\n",
+        "to0 (in bytes),to1 (in bytes)\n0,4194304\n524288,0\n",
+        "a (GPU0),b (GPU1)\n0,4194304\n524288,0\n",
         "MiB,0,1\n0,0,4\n1,0.5,0\n",
         "to0,to1\nMiB,MiB\n0,4\n512K,0\n",
         "Sizes above 1 MiB\nto0,to1\n0,4194304\n524288,0\n",
@@ -382,6 +387,9 @@ def test_traffic_reads_the_same_in_any_stated_unit_and_with_spaces(traffic, text
         ("to0 (MB),to1 (MB)\n0,4\n4,0\n", "'to0 (MB)' could be decimal or binary"),
         ("to0 (GiB/s),to1 (GiB/s)\n0,4\n4,0\n", "is no number of bytes"),
         ("to0 (tokens),to1 (tokens)\n0,4\n4,0\n", "is no number of bytes"),
+        ("to0 (floats),to1 (floats)\n0,4\n4,0\n", "'to1 (floats)' is not known"),
+        ("from,to0 [x1024],to1 [x1024]\n0,0,4\n1,4,0\n", "'to1 [x1024]' is not known"),
+        ("to0 (1e6 bytes),to1 (1e6 bytes)\n0,4\n4,0\n", "'to1 (1e6 bytes)' is not known"),
         ("to0 (MiB),to1\n0,4\n4,0\n", "only some of the headings"),
         ("to0,to1 (MiB)\n0,4\n4,0\n", "only some of the headings"),
         ("Traffic in MiB\n0,4\n4,0\n", "line 1, 'Traffic in MiB', names a unit"),
@@ -409,6 +417,10 @@ def test_unclear_traffic_is_refused_by_name(traffic, text, message):
             {"op": "expert_parallel", "group": "stride:2"},
             "256 experts do not divide among 3 ranks in a group",
         ),
+        (
+            {"op": "reduce", "root": 1, "size": 8, "group": "stride:2:4"},
+            "root 1 is not among 1 ranks in a group",
+        ),
     ],
 )
 def test_a_case_that_does_not_suit_the_rank_count_is_listed_with_its_reason(plan, sweep, reason):
@@ -424,6 +436,37 @@ def test_a_case_that_does_not_suit_the_rank_count_is_listed_with_its_reason(plan
 def test_smoke_has_experts_that_divide_among_the_ranks(plan, ranks, experts):
     done = plan("smoke", *ON_HOST, ranks=ranks)
     assert done.stderr == "" and done.ids[-1].endswith(f"/experts={experts}/top_k=4")
+
+
+@pytest.mark.parametrize(
+    ("flags", "experts"),
+    [
+        ("", 264),
+        ("--group host", 256),
+        ("--group block:8", 256),
+        ("--model qwen3-235b --experts 128+", 144),
+        ("--model qwen3-235b --group host", 128),
+    ],
+)
+def test_bundled_experts_are_rounded_only_over_all_ranks_and_where_asked(plan, flags, experts):
+    done = plan("expert-prefill", *ON_HOST, *flags.split(), ranks=24)
+    assert done.stderr == "" and all(f"/experts={experts}/" in each for each in done.ids) and done.ids
+
+
+def test_a_named_model_keeps_its_experts_and_the_refusal_says_how_to_round(plan):
+    done = plan("expert-decode", "--model", "qwen3-235b", ranks=24)
+    assert (
+        done.returncode == 2
+        and "128 experts do not divide" in done.stderr
+        and "--experts 128+" in done.stderr
+    )
+
+
+def test_routing_by_groups_that_the_rank_count_rules_out_is_skipped(plan):
+    done = plan("expert-skew", *ON_HOST, ranks=540)
+    (skip,) = done.stderr.splitlines()
+    assert (done.returncode, len(done.ids)) == (0, 8)
+    assert "group_limited:8:4 will be skipped: no number of experts up to 1024 divides" in skip
 
 
 def test_a_filter_knows_the_groups_that_a_model_supplies(plan):
