@@ -45,7 +45,7 @@ void refuse_log(std::string_view text, const fs::path& path) {
                     "NCCL_TOPO_DUMP_FILE",
                     path.string(), what, use));
   };
-  if (std::ranges::any_of(name_list("nThread ", "out-of-place", "\"nccl_version\""), has))
+  if (std::ranges::any_of(name_list("Collective test ", "nThread ", "out-of-place", "\"nccl_version\""), has))
     refuse("a log of nccl-tests", "'ringside import' makes a run of it");
   if (has("# OSU ")) refuse("a log of OSU's benchmarks", "'ringside import' makes a run of it");
   if (has(" NCCL INFO ")) refuse("NCCL's debug log", "'ringside replay' reads its calls");
