@@ -56,6 +56,9 @@ ringside_unit_test(nccl_split ringside_runtime)
 target_sources(nccl_split_test PRIVATE
   "${PROJECT_SOURCE_DIR}/bench/compat/nccl_split.cpp" "${PROJECT_SOURCE_DIR}/bench/compat/site.cpp")
 
+ringside_unit_test(soak_log ringside_analysis ringside_formats)
+target_sources(soak_log_test PRIVATE "${PROJECT_SOURCE_DIR}/bench/cli/soak_log.cpp")
+
 ringside_unit_test(tuner_plugin ${CMAKE_DL_LIBS})
 add_dependencies(tuner_plugin_test nccl-tuner-ringside)
 target_compile_definitions(tuner_plugin_test PRIVATE "TUNER_PLUGIN=\"$<TARGET_FILE:nccl-tuner-ringside>\"")

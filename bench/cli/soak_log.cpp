@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "bench/formats/files.hpp"
 #include "bench/formats/report_csv.hpp"
@@ -12,6 +13,22 @@
 #include "bench/model/limits.hpp"
 
 namespace ringside {
+namespace {
+
+// Hardware throttling outranks the power cap, which outranks none.
+int gravity(const ClockResult& clocks) {
+  if (std::ranges::any_of(clocks.throttled, is_hardware_throttling)) return 2;
+  return clocks.throttled.empty() ? 0 : 1;
+}
+
+void add_clocks(std::optional<ClockResult>& so_far, const ClockResult& pass) {
+  std::set<int> unknown(pass.throttling_unknown.begin(), pass.throttling_unknown.end());
+  if (so_far) unknown.insert(so_far->throttling_unknown.begin(), so_far->throttling_unknown.end());
+  if (!so_far || gravity(pass) > gravity(*so_far)) so_far = pass;
+  so_far->throttling_unknown.assign(unknown.begin(), unknown.end());
+}
+
+}  // namespace
 
 double parse_duration_s(const std::string& text) {
   const std::map<std::string, double> units{{"", 1},     {"s", 1},    {"m", 60},
@@ -43,9 +60,11 @@ std::string SoakLog::add(const CaseResult& result, double at_s, std::vector<Case
     kept = result;
     lines = fmt::format("# in pass {}, after {:.0f} s:\n{}", pass, at_s, case_row(result));
   }
-  const bool newly_throttled = !entry.throttled && has_hardware_throttling(result);
-  if (newly_throttled) entry.throttled = result.clocks;
-  if (entry.throttled) kept.clocks = entry.throttled;
+  const bool was_throttled =
+      entry.clocks && std::ranges::any_of(entry.clocks->throttled, is_hardware_throttling);
+  const bool newly_throttled = !was_throttled && has_hardware_throttling(result);
+  if (result.clocks) add_clocks(entry.clocks, *result.clocks);
+  kept.clocks = entry.clocks;
   if (newly_throttled && pass > 1)
     lines +=
         fmt::format("# in pass {}, after {:.0f} s, {}:\n{}", pass, at_s, result.id, throttling_lines(result));
@@ -72,6 +91,7 @@ void cut_repeat_short(Report& report, const Outcome& outcome, const std::optiona
   const auto kept = std::ranges::find(report.cases, stuck->id, &CaseResult::id);
   if (kept == report.cases.end() || has_failed(*kept)) return;
   stuck->soak = kept->soak;
+  stuck->clocks = kept->clocks;
   *kept = std::move(*stuck);
 }
 

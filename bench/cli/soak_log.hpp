@@ -16,8 +16,8 @@ class SoakLog {
   SoakLog(std::filesystem::path file, size_t cases);
 
   // Takes the next result into `cases`, which hold each case's first result, or else its first bad one.
-  // The clocks of a pass with hardware throttling replace its own. Returns the lines to print, other than its
-  // row.
+  // Its clocks are those of the first pass with the gravest throttling, and name every GPU whose throttling
+  // was unknown in any pass. Returns the lines to print, other than its row.
   std::string add(const CaseResult& result, double at_s, std::vector<CaseResult>& cases);
 
   [[nodiscard]] bool in_first_pass() const { return results_ < entries_.size(); }
@@ -26,7 +26,7 @@ class SoakLog {
   struct Entry {
     SoakHistory history;
     double logged_at_s = -1;
-    std::optional<ClockResult> throttled;  // of the first pass with hardware throttling
+    std::optional<ClockResult> clocks;
   };
 
   std::filesystem::path file_;
