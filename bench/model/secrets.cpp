@@ -61,20 +61,24 @@ Span password_before_host(std::string_view text, size_t at) {
   return text.substr(end).starts_with('@') ? Span{at + 1, end} : Span{};
 }
 
-// NAME=VALUE, NAME:VALUE, "NAME": "VALUE", --NAME VALUE or Bearer VALUE.
+// NAME=VALUE, NAME:VALUE, NAME: VALUE, "NAME": "VALUE", --NAME VALUE or Bearer VALUE.
 Span value_of_secret(std::string_view text, size_t at, std::string_view name) {
   const std::string_view rest = text.substr(at + name.size());
   const bool in_path = at > 0 && text[at - 1] == '/';
+  const bool in_prose = rest.starts_with(": ") && is_among(name, name_list("key", "keys", "pass"));
   const bool assigned = rest.starts_with('=') || rest.starts_with("\":") || rest.starts_with("':") ||
-                        (rest.starts_with(':') && !rest.starts_with(": ") && !in_path);
+                        (rest.starts_with(':') && !in_prose && !in_path);
   const bool spaced = rest.starts_with(' ') && (name.starts_with("--") || name == "Bearer");
   if (!(assigned || spaced) || !is_secret_name(name)) return {};
   size_t begin = assigned ? text.find_first_of("=:", at) + 1 : at + name.size();
   if (!rest.starts_with('=')) begin = std::min(text.find_first_not_of(' ', begin), text.size());
   const std::string_view first = text.substr(begin, 1);
   if (first == "\"" || first == "'") return {begin + 1, end_of(text, first, begin + 1)};
-  if (text.substr(begin).starts_with("Bearer ")) return {begin, end_of(text, " \t\n", begin + 7)};
-  return {begin, end_of(text, " \t\n", begin)};
+  const size_t end = end_of(text, " \t\n", begin);
+  // In HTTP's Authorization the secret follows the name of its scheme.
+  const bool is_scheme = is_among(canonical_name(text.substr(begin, end - begin)),
+                                  name_list("bearer", "basic", "token", "apikey"));
+  return {begin, is_scheme && end < text.size() ? end_of(text, " \t\n", end + 1) : end};
 }
 
 // A service's prefix, and then more letters and digits in a row than a file's name would have.

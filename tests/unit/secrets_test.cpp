@@ -32,7 +32,11 @@ TEST(Secrets, OnlyTheSecretPartOfAValueIsHidden) {
            {"host=a password=b&c port=1", "host=a password=*** port=1"},
            {R"({"api_key": "a b", "port": 1})", R"({"api_key": "***", "port": 1})"},
            {"-v --password abc -n 2", "-v --password *** -n 2"},
-           {"Authorization: Bearer abc", "Authorization: Bearer ***"},
+           {"Authorization: Bearer abc", "Authorization: ***"},
+           {"-H Bearer abc", "-H Bearer ***"},
+           {"Authorization=Basic YTpi x=1", "Authorization=*** x=1"},
+           {"x-api-key: abc", "x-api-key: ***"},
+           {"{user: me, password: abc }", "{user: me, password: *** }"},
            {"use " + token + " here", "use *** here"}}) {
     EXPECT_EQ(without_secrets(text), clean);
     EXPECT_EQ(without_secrets(clean), clean);

@@ -12,6 +12,7 @@
 #include "bench/formats/escape.hpp"
 #include "bench/formats/files.hpp"
 #include "bench/model/errors.hpp"
+#include "bench/model/secrets.hpp"
 #include "bench/model/text.hpp"
 
 namespace ringside {
@@ -191,7 +192,7 @@ std::string link_to_csv(const LinkRow& row, const std::vector<Endpoint>& endpoin
                                         source(row.from_nic), source(row.to_nic), csv_text(row.network));
   return fmt::format("{},{},{},{},{},{},{},{},{},{},{}\n", csv_text(from.host), csv_text(to.host),
                      rank(from.rank), rank(to.rank), row.path, row.round, result.alone, name_of(row.status),
-                     figures, csv_text(row.reason), route);
+                     figures, csv_text(without_secrets(row.reason)), route);
 }
 
 PairResults pairs_from_csv(std::string_view text, const std::string& source, const ColumnChoice& choice) {
