@@ -32,9 +32,16 @@ def test_one_slow_nic(links, hosts):
     assert "host h2, local rank 1, GPU 0000:01:00.0, NIC mlx5_1 (from NCCL's log)" in done.stdout
 
 
-def test_two_hosts_cannot_tell_whose_nic_is_slow(links):
-    done = links([4, 4], lambda a, b: 0.1 if a[1] == 3 else 1)
-    assert (done.named, done.found["exclude"]) == ([("link", "h0:3 <-> h1:7")], ["h0", "h1"])
+@pytest.mark.parametrize("rails", [2, 3, 4])
+def test_two_hosts_cannot_tell_whose_nic_is_slow(links, rails):
+    done = links([rails] * 2, lambda a, b: 0.1 if a[1] == 1 else 1)
+    assert (done.named, done.found["exclude"]) == ([("link", f"h0:1 <-> h1:{rails + 1}")], ["h0", "h1"])
+    assert "host h1, local rank 1, GPU 0000:01:00.0, NIC mlx5_1" in done.stdout
+
+
+@pytest.mark.parametrize("share", [1, 0.7])
+def test_two_pairs_show_only_a_gross_loss(links, share):
+    assert links([2, 2], lambda a, b: share if a[1] == 1 else 1).found["verdict"] == "inconclusive"
 
 
 @pytest.mark.parametrize("hosts", [3, 24])

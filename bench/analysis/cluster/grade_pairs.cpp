@@ -8,6 +8,7 @@ namespace {
 
 constexpr int kFewestPairs = 3;
 constexpr double kGrossLatencyLoss = 2.0 / 3;  // three times as long: a switch or two more costs less
+constexpr double kGrossLoss = 0.5;
 
 using Rows = std::vector<const PairResult*>;
 
@@ -97,10 +98,10 @@ void find_fast_pairs(GradedTest& test, const std::vector<GradedPair>& rates, dou
   if (!fast.empty()) test.fast_level = share_point(fast, 0.5);
 }
 
-void mark_bad_pairs(GradedTest& test) {
+void mark_bad_pairs(GradedTest& test, double least_loss) {
   test.summary.failed = test.summary.slow = 0;
   for (GradedPair& pair : test.pairs) {
-    pair.bad = pair.worse().failed || (test.comparable && pair.worse().loss > test.least_loss);
+    pair.bad = pair.worse().failed || pair.worse().loss > least_loss;
     if (pair.bad) ++(pair.worse().failed ? test.summary.failed : test.summary.slow);
   }
 }
@@ -152,7 +153,9 @@ GradedTest grade(const Rows& rows, bool latency, double slow_share, bool recheck
       way->loss = way->failed ? 1 : static_cast<float>(1 - way->loss / typical);
     }
   }
-  mark_bad_pairs(test);
+  // One or two pairs do not show the noise, but a gross loss that `links` sees again alone is none.
+  const double least_of_few = rechecks && !latency ? std::max(test.least_loss, kGrossLoss) : 1;
+  mark_bad_pairs(test, test.comparable ? test.least_loss : least_of_few);
   count_uneven_pairs(test, slow_share, rechecks);
   if (test.comparable) find_fast_pairs(test, rates, typical);
   test.summary.pairs = static_cast<int>(test.pairs.size());
@@ -202,7 +205,7 @@ GradedTest against_fast_pairs(GradedTest test) {
       if (way->measured) way->loss = static_cast<float>(1 - (1 - way->loss) / test.fast_level);
     }
   }
-  mark_bad_pairs(test);
+  mark_bad_pairs(test, test.least_loss);
   test.summary.typical *= test.summary.metric == "latency" ? 1 / test.fast_level : test.fast_level;
   test.fast_level = test.fast_pairs = 0;
   return test;
