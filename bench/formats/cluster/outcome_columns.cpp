@@ -15,23 +15,27 @@ namespace ringside {
 namespace {
 
 std::optional<OutcomeKind> kind_of(const Heading& heading) {
-  if (heading.has_word({"expected", "allowed", "limit", "threshold", "std", "stddev", "rate", "pct",
-                        "percent", "margin", "bw", "bandwidth", "latency", "file", "log", "path"}))
-    return {};
+  if (heading.has_word({"expected", "allowed", "limit", "threshold"})) return {};
+  if (heading.words().empty() ||
+      heading.has_word({"std", "stddev", "rate", "pct", "percent", "margin", "file", "log", "path"}))
+    return OutcomeKind::Unknown;
+  const std::string& last_word = heading.words().back();
+  if (last_word == "ok") return OutcomeKind::Passed;
+  if (last_word == "rc") return OutcomeKind::Faults;
   if (heading.ends_with({"status"}) || heading.is({"state", "jobstate"})) return OutcomeKind::Status;
+  if (heading.ends_with({"passed", "success", "succeeded", "healthy"}) && !heading.ends_with({"unhealthy"}))
+    return OutcomeKind::Passed;
+  if (heading.has_word({"bw", "bandwidth", "latency"})) return OutcomeKind::Unknown;  // it may hold a figure
   if (heading.ends_with({"result", "outcome", "verdict"}) ||
       heading.is({"passfail", "health", "check", "validation", "verification"}))
     return OutcomeKind::Result;
-  if (heading.ends_with({"passed", "success", "succeeded", "healthy"}) && !heading.ends_with({"unhealthy"}))
-    return OutcomeKind::Passed;
-  if (heading.is({"ok", "isok", "pass", "valid", "isvalid", "correct", "verified"}))
-    return OutcomeKind::Passed;
+  if (heading.is({"isok", "pass", "valid", "isvalid", "correct", "verified"})) return OutcomeKind::Passed;
   if (heading.has_word({"wrong", "error", "errors", "err", "errs", "fail", "failed", "failure", "failures",
                         "mismatch", "mismatches", "timeouts", "unhealthy"}) ||
       heading.ends_with({"wrong", "errors", "exitcode", "returncode", "retcode", "errorcode", "timedout"}) ||
-      heading.is({"rc", "exit", "ret", "outofbounds", "outofboundsvalues"}))
+      heading.is({"exit", "ret", "retval", "outofbounds", "outofboundsvalues"}))
     return OutcomeKind::Faults;
-  return {};
+  return OutcomeKind::Unknown;
 }
 
 std::optional<double> number_in(const std::string& cell) {
@@ -56,7 +60,8 @@ bool is_one_of(const std::string& cell, std::initializer_list<std::string_view> 
 }
 
 bool says_failed(const std::string& cell) {
-  return is_one_of(cell, {"fail", "failed", "error", "timeout", "timed out", "timed_out", "wrong_data"});
+  return is_one_of(cell,
+                   {"fail", "failed", "failure", "error", "timeout", "timed out", "timed_out", "wrong_data"});
 }
 
 std::vector<OutcomeColumn> find_outcome_columns(const std::vector<std::string>& headings) {
@@ -68,6 +73,7 @@ std::vector<OutcomeColumn> find_outcome_columns(const std::vector<std::string>& 
 }
 
 bool marks_failure(OutcomeKind kind, const std::string& heading, const std::string& cell) {
+  if (kind == OutcomeKind::Unknown) return says_failed(cell);
   const std::optional<double> number = number_in(cell);
   if (!number) {
     if (says_sound(cell)) return false;

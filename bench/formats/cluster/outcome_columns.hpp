@@ -11,7 +11,8 @@ enum class OutcomeKind : uint8_t {
   Status,  // a word, or an exit code
   Result,  // a word; a number could be a code, a truth value or a figure
   Passed,  // true or 1 is good
-  Faults   // a count, a code, a truth value or a message, of which none is good
+  Faults,  // a count, a code, a truth value or a message, of which none is good
+  Unknown  // only a cell that calls itself a failure is one
 };
 
 struct OutcomeColumn {

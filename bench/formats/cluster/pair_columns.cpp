@@ -86,7 +86,9 @@ void find_ends(const Header& header, const ColumnChoice& choice, PairColumns& co
   if (!choice.from && !choice.to)
     columns.hosts = header.named({"nodes", "hosts", "pair", "nodelist", "hostlist"});
   if (columns.hosts < 0)
-    throw InputError("no heading names the hosts; give --hosts-column, or --from-column and --to-column");
+    throw InputError(
+        "no heading names the hosts; give --hosts-column, or --from-column and --to-column. If this is a raw "
+        "log of nccl-tests or another tool, 'ringside import' makes a run of it");
 }
 
 }  // namespace
@@ -118,6 +120,8 @@ PairColumns find_pair_columns(const std::vector<std::string>& headings, const Co
   std::erase_if(columns.outcomes, [&](const OutcomeColumn& outcome) {
     const std::array taken{columns.from.host, columns.to.host, columns.hosts, columns.bandwidth,
                            columns.latency};
+    // `links` has its status, and far too many rows to search each cell.
+    if (outcome.kind == OutcomeKind::Unknown && columns.alone >= 0) return true;
     return std::ranges::count(taken, outcome.place) > 0;
   });
   for (const std::string& filter : choice.only) {
