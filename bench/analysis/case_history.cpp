@@ -31,12 +31,6 @@ const CaseResult* CaseHistory::failure() const {
   return nullptr;
 }
 
-std::vector<const CaseResult*> CaseHistory::misses() const {
-  std::vector<const CaseResult*> found = results;
-  std::erase_if(found, [](const CaseResult* result) { return result->missed.empty(); });
-  return found;
-}
-
 std::vector<CaseHistory> case_histories(const LaunchSet& set) {
   const auto ended_well = [](const Launch& launch) { return launch.report.status == RunStatus::Ok; };
   const auto good_launches =

@@ -20,7 +20,6 @@ struct CaseHistory {
   [[nodiscard]] std::vector<double> times_us() const;                    // the median of each timed result
   [[nodiscard]] const CaseResult* with_status(CaseStatus status) const;  // the first, or null
   [[nodiscard]] const CaseResult* failure() const;                       // the gravest, or null
-  [[nodiscard]] std::vector<const CaseResult*> misses() const;           // those that missed an expectation
 };
 
 // In the order in which the cases first appear. Throws InputError where a launch has an id twice.

@@ -6,6 +6,7 @@
 #include "bench/analysis/job_matches.hpp"
 #include "bench/analysis/judge.hpp"
 #include "bench/analysis/matching.hpp"
+#include "bench/analysis/soak_history.hpp"
 #include "bench/analysis/statistics.hpp"
 
 namespace ringside {
@@ -64,7 +65,8 @@ ExitCode exit_code_for(CaseVerdict verdict, bool gating) {
   if (verdict == CaseVerdict::WrongData) return ExitCode::WrongData;
   if (verdict == CaseVerdict::Timeout) return ExitCode::Timeout;
   if (verdict == CaseVerdict::Error) return ExitCode::Failure;
-  if (verdict == CaseVerdict::MissedExpectation) return ExitCode::Finding;
+  if (verdict == CaseVerdict::MissedExpectation || verdict == CaseVerdict::FailedSoak)
+    return ExitCode::Finding;
   if (!gating || verdict > CaseVerdict::Inconclusive) return ExitCode::Ok;
   return verdict == CaseVerdict::Inconclusive ? ExitCode::Inconclusive : ExitCode::Finding;
 }
@@ -83,24 +85,39 @@ void judge_times(const Match& match, Judge& judge, CaseComparison& result) {
   }
 }
 
-// The gate only notes a miss in the baseline, or the change that mends it could never pass.
-void judge_expectations(const Match& match, bool gating, CaseComparison& result) {
+// What made a case fail its own run, whatever its time is against the other side's.
+struct OwnFailure {
+  CaseVerdict verdict;
+  std::string_view what;
+  std::vector<std::string> (*sentences)(const CaseResult&);
+};
+
+constexpr std::array<OwnFailure, 2> kOwnFailures{{
+    {CaseVerdict::MissedExpectation, "missed an expectation", [](const CaseResult& c) { return c.missed; }},
+    {CaseVerdict::FailedSoak, "failed its soak", soak_findings},
+}};
+
+// The gate only notes these in the baseline, or the change that mends them could never pass.
+void judge_own_failures(const Match& match, bool gating, CaseComparison& result) {
   if (result.verdict < CaseVerdict::MissedExpectation) return;
   std::vector<std::string> notes;
-  bool fails = false;
+  CaseVerdict verdict = result.verdict;
   const auto look_at = [&](const CaseHistory* history, std::string_view side, bool counts) {
     if (history == nullptr) return;
-    const std::vector<const CaseResult*> misses = history->misses();
-    if (misses.empty()) return;
-    fails |= counts;
-    notes.push_back(fmt::format("the {} missed an expectation in {} of {} launches: {}", side, misses.size(),
-                                history->results.size(), fmt::join(misses.front()->missed, "; ")));
+    for (const OwnFailure& kind : kOwnFailures) {
+      std::vector<const CaseResult*> failed = history->results;
+      std::erase_if(failed, [&](const CaseResult* each) { return kind.sentences(*each).empty(); });
+      if (failed.empty()) continue;
+      if (counts) verdict = std::min(verdict, kind.verdict);
+      notes.push_back(fmt::format("the {} {} in {} of {} launches: {}", side, kind.what, failed.size(),
+                                  history->results.size(), fmt::join(kind.sentences(*failed.front()), "; ")));
+    }
   };
   look_at(match.candidate, "candidate", true);
   look_at(match.baseline, "baseline", !gating);
-  if (fails && result.verdict <= CaseVerdict::Slower)
+  if (verdict != result.verdict && result.verdict <= CaseVerdict::Slower)
     notes.push_back(fmt::format("it is also {}", name_of(result.verdict)));
-  if (fails) result.verdict = CaseVerdict::MissedExpectation;
+  result.verdict = verdict;
   if (!result.detail.empty()) notes.push_back(result.detail);
   result.detail = fmt::format("{}", fmt::join(notes, "; "));
 }
@@ -193,7 +210,7 @@ Comparison compare(const LaunchSet& baseline, const LaunchSet& candidate, const 
       judge_times(match, judge, each);
       too_few_launches |= !each.tested && !options.allow_single_runs;
     }
-    judge_expectations(match, gating, each);
+    judge_own_failures(match, gating, each);
     result.cases.push_back(std::move(each));
   }
   for (CaseComparison& each : result.cases) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "bench/analysis/soak_history.hpp"
 #include "bench/analysis/statistics.hpp"
 
 namespace ringside {
@@ -28,8 +29,13 @@ CaseResult pool_times(const CaseHistory& history) {
 CaseResult pool_case(const CaseHistory& history) {
   if (const CaseResult* failed = history.failure()) return *failed;
   CaseResult result = pool_times(history);
-  if (const auto misses = history.misses(); result.missed.empty() && !misses.empty())
-    result.missed = misses.front()->missed;
+  for (const CaseResult* each : history.results) {
+    if (result.missed.empty()) result.missed = each->missed;
+    if (soak_findings(result).empty() && !soak_findings(*each).empty()) {
+      result.soak = each->soak;
+      result.clocks = each->clocks;
+    }
+  }
   return result;
 }
 

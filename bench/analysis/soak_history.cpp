@@ -1,9 +1,12 @@
 #include "bench/analysis/soak_history.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "bench/analysis/statistics.hpp"
+#include "bench/model/limits.hpp"
 
 namespace ringside {
 namespace {
@@ -47,6 +50,19 @@ void SoakHistory::judge_drift() {
   const double drift = last.p50 / first.p50 - 1;
   result_.drift = drift;
   result_.drifted = std::abs(drift) > kLeastDrift && (last.p25 > first.p75 || last.p75 < first.p25);
+}
+
+std::vector<std::string> soak_findings(const CaseResult& result) {
+  if (!result.soak) return {};
+  const SoakResult& soak = *result.soak;
+  std::vector<std::string> findings;
+  if (soak.drifted)
+    findings.push_back(fmt::format("its time drifted from {:.4g} to {:.4g} us", soak.first_us, soak.last_us));
+  if (soak.stalls > 0)
+    findings.push_back(fmt::format("{} of {} passes stalled, for up to {:.0f} us", soak.stalls, soak.passes,
+                                   soak.longest_us));
+  if (has_hardware_throttling(result)) findings.emplace_back("it met hardware throttling");
+  return findings;
 }
 
 }  // namespace ringside

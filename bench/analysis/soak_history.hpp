@@ -1,6 +1,7 @@
 // One case's times over the passes of a soak, in memory that does not grow with them.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "bench/model/result.hpp"
@@ -21,5 +22,8 @@ class SoakHistory {
   int64_t stride_ = 1;
   SoakResult result_;
 };
+
+// A sentence each for drift, stalls and hardware throttling. None for a case that was not soaked.
+std::vector<std::string> soak_findings(const CaseResult& result);
 
 }  // namespace ringside

@@ -16,6 +16,7 @@ enum class CaseVerdict : uint8_t {
   Timeout,
   Error,
   MissedExpectation,
+  FailedSoak,
   Missing,
   NewlySkipped,
   Slower,
@@ -27,8 +28,8 @@ enum class CaseVerdict : uint8_t {
 };
 template <>
 inline constexpr auto kNames<CaseVerdict> = name_list("wrong_data", "timeout", "error", "missed_expectation",
-                                                      "missing", "newly_skipped", "slower", "inconclusive",
-                                                      "faster", "same", "new", "skipped");
+                                                      "failed_soak", "missing", "newly_skipped", "slower",
+                                                      "inconclusive", "faster", "same", "new", "skipped");
 
 struct CompareOptions {
   double threshold = 0.05;

@@ -136,6 +136,21 @@ def test_shows_a_job_a_soak_and_the_steps_of_a_replay(show):
     assert texts(find("#detail td:nth-child(2)"))[0] == "broadcast"
 
 
+def test_shows_a_soak_that_failed_in_one_launch_and_unknown_throttling(show, tmp_path):
+    for number in (1, 2, 3):
+        hot = {"throttled": [{"rank": 0, "reasons": ["thermal"]}] if number == 3 else []}
+        cases = [
+            case(1, number, soak={"passes": 20, "drift": 0, "stalls": int(number == 3)}, clocks=hot),
+            case(2, number, soak={"passes": 3}, clocks={"throttling_unknown": [1]}),
+        ]
+        write_run(tmp_path / "runs" / str(number), cases)
+    find = show(tmp_path / "runs")
+    assert texts(find("#problems td:last-child")) == ["1 of 20 passes stalled; it met hardware throttling"]
+    assert texts(find("#soaks td:nth-child(6)")) == ["", "too few passes"]
+    for section in ("#soaks", "#cases"):
+        assert texts(find(f"{section} td:last-child")) == ["thermal", "unknown"]
+
+
 def test_flags_a_cliff(show, tmp_path):
     find = show(write_run(tmp_path / "run", [case(1024, 10), case(2048, 40), case(4096, 41)]))
     assert texts(find("#cliffs td"))[1:] == ["all_reduce/nccl/device/ranks=2/size=2048", "50"]

@@ -324,6 +324,31 @@ def test_a_change_that_mends_a_miss_passes_but_a_skip_that_misses_does_not(basel
     assert (done.returncode, done.verdicts[0]) == (1, "missed_expectation")
 
 
+@pytest.mark.parametrize(
+    ("soak", "reason", "finding"),
+    [
+        ({"drifted": True, "first_us": 80, "last_us": 100}, None, "its time drifted from 80 to 100 us"),
+        ({"stalls": 2, "longest_us": 50000}, None, "2 of 99 passes stalled, for up to 50000 us"),
+        ({}, "thermal", "it met hardware throttling"),
+        ({}, "power_cap", None),
+    ],
+)
+def test_a_candidate_that_failed_its_soak(baseline, compare, tmp_path, soak, reason, finding):
+    candidate = write_launches(tmp_path / "new", sweep())
+    cases = sweep()(1)
+    cases[2]["soak"] = {"passes": 99, **soak}
+    cases[2]["clocks"] = {"throttled": [{"rank": 0, "reasons": [reason]}] if reason else []}
+    write_run(candidate / "7", cases)
+    done = compare(baseline, candidate)
+    assert (done.returncode, done.verdicts[0]) == ((1, "failed_soak") if finding else (0, "same"))
+    if finding:
+        assert (
+            done.json["cases"][0]["detail"] == f"the candidate failed its soak in 1 of 10 launches: {finding}"
+        )
+        mended = compare(candidate, baseline)
+        assert mended.returncode == 0 and "the baseline failed its soak" in mended.stdout
+
+
 def test_a_pass_says_what_it_ruled_out(baseline, compare, tmp_path):
     candidate = write_launches(tmp_path / "new", sweep({2048: 1.05}))
     done = compare(baseline, candidate)
@@ -373,3 +398,5 @@ def test_a_raw_log_is_pointed_to_import(baseline, tmp_path, name):
         done = ringside(*command, cwd=tmp_path)
         assert done.returncode == 2 and f"'ringside import {log} --out DIR'" in done.stderr
         assert "raw log" in done.stderr and "JSON" not in done.stderr
+    done = ringside("diagnose", log)
+    assert done.returncode == 2 and "'ringside import" in done.stderr

@@ -85,6 +85,11 @@ def test_a_cases_own_findings(judge, fields, named):
     assert (done.named, done.found["verdict"]) == (named, "suspects" if named else "healthy")
 
 
+def test_a_soak_too_short_to_show_drift(judge):
+    done = judge(sound(soak={"passes": 99, "drift": 0.01}), sound(2048, soak={"passes": 3}))
+    assert "too few passes to show drift in all_reduce/nccl/device/ranks=2/size=2048" in done.gaps
+
+
 def test_throttling_that_could_not_be_read_is_not_judged(judge):
     done = judge(sound(), sound(2048, clocks={"throttling_unknown": [2, 3]}))
     assert "did not say whether 2 of the GPUs were throttled" in done.gaps

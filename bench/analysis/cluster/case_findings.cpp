@@ -8,6 +8,7 @@
 #include "bench/analysis/cluster/run_places.hpp"
 #include "bench/analysis/cluster/sockets.hpp"
 #include "bench/analysis/cluster/verdict.hpp"
+#include "bench/analysis/soak_history.hpp"
 #include "bench/model/limits.hpp"
 
 namespace ringside {
@@ -17,22 +18,23 @@ void add_finding(Diagnosis& diagnosis, const char* title, const CaseResult& resu
   diagnosis.suspects.push_back(cluster_suspect(title, {result.id + ": " + text}));
 }
 
-void add_soak(Diagnosis& diagnosis, const CaseResult& result, const SoakResult& soak) {
-  if (soak.drifted) {
-    add_finding(diagnosis, "soak", result,
-                fmt::format("its time drifted from {:.4g} to {:.4g} us", soak.first_us, soak.last_us));
+void add_soaks(Diagnosis& diagnosis, const Report& report) {
+  std::vector<std::string> short_soaks;
+  for (const CaseResult& result : report.cases) {
+    if (!result.soak) continue;
+    const SoakResult& soak = *result.soak;
+    for (const std::string& finding : soak_findings(result)) add_finding(diagnosis, "soak", result, finding);
+    if (!soak.drift) short_soaks.push_back(result.id);
+    if (soak.throttled_passes > 0 && (!result.clocks || result.clocks->throttled.empty())) {
+      diagnosis.not_judged.push_back(
+          fmt::format("{}: a GPU was throttled in {} of {} passes, and only soak.csv says why", result.id,
+                      soak.throttled_passes, soak.passes));
+      cast_doubt(diagnosis);
+    }
   }
-  if (soak.stalls > 0) {
-    add_finding(diagnosis, "soak", result,
-                fmt::format("{} of {} passes stalled, for up to {:.0f} us", soak.stalls, soak.passes,
-                            soak.longest_us));
-  }
-  if (soak.throttled_passes > 0 && (!result.clocks || result.clocks->throttled.empty())) {
+  if (!short_soaks.empty())
     diagnosis.not_judged.push_back(
-        fmt::format("{}: a GPU was throttled in {} of {} passes, and only soak.csv says why", result.id,
-                    soak.throttled_passes, soak.passes));
-    cast_doubt(diagnosis);
-  }
+        fmt::format("the soak had too few passes to show drift in {}", some_of(short_soaks)));
 }
 
 void add_throttled_gpus(Diagnosis& diagnosis, const Report& report) {
@@ -93,9 +95,9 @@ Diagnosis findings_of_cases(const Report& report) {
   int unlimited = 0;
   for (const CaseResult& result : report.cases) {
     for (const std::string& missed : result.missed) add_finding(diagnosis, "expectations", result, missed);
-    if (result.soak) add_soak(diagnosis, result, *result.soak);
     unlimited += result.time_us && result.expected.empty() && result.missed.empty() ? 1 : 0;
   }
+  add_soaks(diagnosis, report);
   add_throttled_gpus(diagnosis, report);
   add_sockets(diagnosis, report);
   add_unmeasured_cases(diagnosis, report);

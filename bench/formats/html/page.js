@@ -1,10 +1,23 @@
 // The page's tables, and the order in which it is drawn.
 
+const throttlingReasons = ({ clocks }) => [...new Set((clocks?.throttled ?? []).flatMap((gpu) => gpu.reasons))];
+
+// As soak_findings in soak_history.cpp.
+const soakFindings = (entry) =>
+  [
+    entry.soak.drifted && "its time drifted",
+    entry.soak.stalls > 0 && `${entry.soak.stalls} of ${entry.soak.passes} passes stalled`,
+    throttlingReasons(entry).some((reason) => reason !== "power_cap") && "it met hardware throttling",
+  ].filter(Boolean);
+
+const throttlingColumn = textColumn("throttled by", (entry) => [...throttlingReasons(entry), ...(entry.clocks?.throttling_unknown ? ["unknown"] : [])].join(", "));
+
 function drawProblems() {
   const rows = [
     ...runs.filter((run) => run.report.status !== "ok").map((run) => ({ run, id: "(the whole run)", status: run.report.status, reason: run.report.reason })),
     ...allEntries.filter((entry) => entry.status !== "ok" && entry.status !== "skipped"),
     ...allEntries.filter((entry) => entry.missed).map((entry) => ({ ...entry, status: "missed", reason: entry.missed.join("; ") })),
+    ...allEntries.filter((entry) => entry.soak && soakFindings(entry).length > 0).map((entry) => ({ ...entry, status: "failed soak", reason: soakFindings(entry).join("; ") })),
     ...allEntries.filter((entry) => entry.status === "skipped"),
   ];
   if (rows.length === 0) return show("problems", html("p", {}, "No case failed or was skipped."));
@@ -57,8 +70,9 @@ function drawSoaks() {
     numberColumn("passes", ({ soak }) => soak.passes),
     numberColumn("stalls", ({ soak }) => soak.stalls),
     numberColumn("drift (%)", ({ soak }) => 100 * (soak.drift ?? NaN), (drift) => drift.toFixed(1)),
-    textColumn("drifted", ({ soak }) => (soak.drifted ? "yes" : "")),
+    textColumn("drifted", ({ soak }) => (soak.drifted ? "yes" : soak.drift === null ? "too few passes" : "")),
     numberColumn("throttled passes", ({ soak }) => soak.throttled_passes),
+    throttlingColumn,
   ];
   show("soaks", rows.length > 0 && [html("h2", {}, "Soaks"), table(columns, rows)]);
 }
@@ -79,6 +93,7 @@ function drawCases() {
     numberColumn("algbw (GB/s)", (entry) => entry.algbw_gb_s),
     numberColumn("busbw (GB/s)", (entry) => entry.busbw_gb_s),
     numberColumn("skew (µs)", (entry) => entry.skew_us),
+    ...(allEntries.some((entry) => entry.clocks) ? [throttlingColumn] : []),
   ];
   const holder = html("div");
   const draw = (words) => {
