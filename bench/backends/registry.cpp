@@ -26,6 +26,7 @@ Backends::Entry& Backends::open(BackendKind kind) {
   try {
     machine_.world().together([&] { entry.backend = make_backend(kind, machine_, nccl_path_); });
   } catch (const SharedFailure& failure) {
+    if (failure.kind == SharedFailure::Kind::Input) throw;
     entry = {nullptr, failure.what(), !failure.is_plain_absence()};
   }
   return entry;

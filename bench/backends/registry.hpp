@@ -12,7 +12,7 @@ class Backends {
   // An empty `nccl_path` leaves the search to the dynamic loader.
   Backends(Machine& machine, std::string nccl_path) : machine_(machine), nccl_path_(std::move(nccl_path)) {}
 
-  // Why the backend is not there, or an empty string.
+  // Why the backend is not there, or an empty string. Throws SharedFailure where a setting is bad input.
   const std::string& absence(BackendKind kind) { return open(kind).absence; }
 
   // Whether it should be there: it failed, or only some ranks lack it.

@@ -65,6 +65,8 @@ Plan Runner::plan(const SweepRequest& request) {
     const std::string problem = machine_.gpu_problem();
     if (!problem.empty() && std::ranges::any_of(plan.cases, on_gpu))
       throw std::runtime_error(problem + ". --memory host measures without the GPUs");
+    // Opening a backend checks its settings, and bad ones are refused before anything is written.
+    for (const PlannedCase& planned : plan.cases) backends_.absence(planned.spec.backend);
   });
   // Tracing cannot be stopped once it has started, and would slow the cases that asked to do without it.
   std::stable_partition(plan.cases.begin(), plan.cases.end(),

@@ -226,6 +226,14 @@ def test_bad_input_gets_one_message_before_anything_runs(run, flags, message):
     assert message in messages(done)[0]
 
 
+@pytest.mark.parametrize("command", ["run", "links"])
+def test_a_bad_choice_of_staging_is_bad_input(tmp_path, command):
+    flags = ["--backend", "mpi", "--memory", "host", "--out", tmp_path / "out"]
+    done = ringside(command, *flags, ranks=2, env={"RINGSIDE_MPI_STAGING": "alway"})
+    assert (done.returncode, (tmp_path / "out").exists(), len(messages(done))) == (2, False, 1)
+    assert "RINGSIDE_MPI_STAGING" in done.stderr and "did you mean 'always'?" in done.stderr
+
+
 def test_a_folder_with_results_is_kept_unless_asked_and_an_unwritable_one_is_refused(run):
     first = run(*QUICK, "--op", "barrier")
     again = ["run", *QUICK, "--size", 4, "--out"]
