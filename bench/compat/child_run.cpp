@@ -228,9 +228,13 @@ class Output {
     const std::string lines = text_.substr(0, text_.rfind('\n') + 1);
     text_.erase(0, lines.size());
     for (const std::string_view line : split(lines, '\n')) {
+      has_table_ |= line.starts_with("op ");
       if (!line.empty() && !is_table(line)) print(fmt::format("{}\n", line));
     }
   }
+
+  // The child prints its column headings once the folder is its own and has its report.
+  [[nodiscard]] bool has_table() const { return has_table_; }
 
  private:
   static bool is_table(std::string_view line) {
@@ -241,19 +245,16 @@ class Output {
 
   std::array<int, 2> ends_{};
   std::string text_;
+  bool has_table_ = false;
 };
 
 // Reads a run's folder while it is being written.
 class Follower {
  public:
-  Follower(fs::path folder, ResultListener& listener)
-      : folder_(std::move(folder)), listener_(listener), stale_(holds_run(folder_)) {}
+  Follower(fs::path folder, ResultListener& listener) : folder_(std::move(folder)), listener_(listener) {}
 
   void catch_up() {
-    if (stale_) return;  // the child refuses such a folder
     if (!journal_.is_open()) {
-      if (std::error_code unreadable; !fs::exists(folder_ / "report.json", unreadable)) return;
-      if (holds_early_end(folder_)) return;
       listener_.start(read_run(folder_).run);
       journal_.open(folder_ / "cases.jsonl");
     }
@@ -267,7 +268,6 @@ class Follower {
  private:
   fs::path folder_;
   ResultListener& listener_;
-  bool stale_;
   std::ifstream journal_;
   std::string line_;  // as much of one as has been written
 };
@@ -312,7 +312,7 @@ int run_child(const Job& job, ResultListener* listener) {
   while (!DeferredSignals::any_came()) {
     const std::optional<int> exit_code = child.exit_code();
     output.pass_on();
-    if (follower) follower->catch_up();
+    if (follower && output.has_table()) follower->catch_up();
     if (exit_code) return *exit_code;
     output.wait();
   }

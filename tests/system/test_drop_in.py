@@ -194,6 +194,7 @@ def test_an_unknown_launcher_is_refused_where_the_number_of_ranks_matters(flags,
         ("all_reduce_perf -b 64M", {}, 255, "--maxbytes"),
         ("all_reduce_perf -b 0 -f 2", {}, 255, "never grows"),
         ("all_reduce_perf", {"NCCL_TESTS_MIN_BW": "fast"}, 6, "NCCL_TESTS_MIN_BW"),
+        ("all_reduce_perf", {"RINGSIDE_MPI_STAGING": "yes"}, 6, "RINGSIDE_MPI_STAGING"),
         ("all_reduce_perf", {"NCCL_TESTS_SPLIT": "MOD 0"}, 6, "NCCL_TESTS_SPLIT"),
         ("all_reduce_perf", {"NCCL_TESTS_SPLIT": "AND 5", "PMI_SIZE": "8"}, 6, "lowest bits"),
         ("all_reduce_perf -g 8", {"PMI_SIZE": "2"}, 6, "start 16 processes"),
@@ -332,7 +333,7 @@ def test_what_nccl_reports_reaches_the_table(tmp_path):
     def replay(exit_code):
         (earlier / "cases.jsonl").write_text("".join(json.dumps(case) + "\n" for case in cases))
         code = f"shutil.copytree('{earlier}', f := os.getenv('RINGSIDE_OUT') + '.new')"
-        code += f"\nos.rename(f, os.getenv('RINGSIDE_OUT'))\nsys.exit({exit_code})"
+        code += f"\nos.rename(f, os.getenv('RINGSIDE_OUT'))\nprint('op backend')\nsys.exit({exit_code})"
         return drop_in(command, env=fake_launcher(tmp_path, code))
 
     for case, plugin in zip(cases, ["tuner", "tuner", "network", "tuner"], strict=True):
@@ -345,6 +346,24 @@ def test_what_nccl_reports_reaches_the_table(tmp_path):
     done = replay(5)
     assert (done.returncode, len(done.rows)) == (3, 1)
     assert "rank 1: NCCL failed: remote error" in done.stdout and "OK" not in done.stdout
+
+
+def test_a_job_that_takes_the_folder_first_lends_no_rows(tmp_path):
+    command = ["all_reduce_perf", "-b", "8", "-e", "8", "-g", "2"]
+    other_job = [str(FOLDER / command[0]), *command[1:]]
+    code = "import subprocess\ndel os.environ['RINGSIDE_MPIEXEC']"
+    code += f"\nsubprocess.run({other_job}, check=True, capture_output=True)"
+    code += f"\nos.execv('{MPIEXEC}', ['{MPIEXEC}', *sys.argv[1:]])"
+    out = tmp_path / "out"
+    done = drop_in(" ".join(command), env={**fake_launcher(tmp_path, code), "RINGSIDE_OUT": str(out)})
+    assert (done.returncode, done.stdout) == (6, ""), done.stderr
+    assert "already holds results" in done.stderr and len(cases_in(out)) == 2
+
+
+def test_an_unknown_launcher_gives_one_table(tmp_path):
+    command = ["env", "-u", "OMPI_COMM_WORLD_SIZE", FOLDER / "broadcast_perf", "-b", "8", "-e", "8"]
+    done = execute(command, ranks=3, env={"RINGSIDE_OUT": str(tmp_path)})
+    assert (done.returncode, done.stdout.count("Out of bounds")) == (0, 1), done.stderr
 
 
 def test_under_a_launcher_one_rank_speaks():
