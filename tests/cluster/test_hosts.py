@@ -11,7 +11,7 @@ from faults import SWEEP, assert_named, report_of, shim
 from pair_tables import diagnose, link_rows
 
 HOSTS = range(4)
-SUBNET = "198.18.0"  # exists only inside the namespaces
+SUBNET, SUBNET6 = "198.18.0", "2001:db8"  # exist only inside the namespaces
 FULL, SLOW = "200mbit", "20mbit"
 THRESHOLD = ["--threshold", "60%"]  # the hosts share a few cores with whatever else is running
 
@@ -82,6 +82,16 @@ class Network:
             shape = f"root tbf rate {SLOW if host == slow_host else FULL} burst 32k latency 1s"
             call(f"tc -n {space} qdisc add dev net1 {shape}")
             call(f"tc -n {self.hub} qdisc add dev second{host} {shape}")
+
+    def leave_ipv4_to_mpi(self):
+        """The hosts' one common network becomes IPv6. IPv4 is routed, and carries no UDP."""
+        for host in HOSTS:
+            ip, own = f"ip -n {self.prefix}{host}", f"{SUBNET}.{host + 1}"
+            call(f"{ip} address add {SUBNET6}::{host + 1}/64 dev net nodad")
+            call(f"{ip} address delete {own}/24 dev net")
+            call(f"{ip} address add {own}/32 dev net")
+            call(f"{ip} route add {SUBNET}.0/24 dev net")
+            call(f"{ip} rule add ipproto udp prohibit")
 
     def remove(self):
         for name in self.made:
@@ -159,7 +169,12 @@ def test_one_slow_nic_of_two_is_named(network, tmp_path):
     assert done.found["exclude"] == ["host2"]
 
 
-def test_a_stopped_rank_is_named_with_its_host(network, tmp_path):
+@pytest.mark.parametrize("protocol", ["ipv4", "ipv6"])
+def test_a_stopped_rank_is_named_with_its_host(network, tmp_path, protocol):
+    if protocol == "ipv6":
+        if not os.path.exists("/proc/net/if_inet6"):
+            pytest.skip("this kernel has no IPv6")
+        network.leave_ipv4_to_mpi()
     out = tmp_path / "run"
     command = [*shim("all_reduce", "stop", 2), RINGSIDE, "run", *SWEEP, "--timeout", 6, "--out", out]
     assert_named(network.launch(*command, code=4), report_of(out), 2, "warm-up", host="host2")

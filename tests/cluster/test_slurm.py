@@ -7,8 +7,9 @@ import subprocess
 import time
 
 import pytest
-from conftest import RINGSIDE, SOURCE, execute
-from faults import SWEEP, assert_named, report_of, shim
+from conftest import BUILD, RINGSIDE, SOURCE, execute
+from drop_ins import FOLDER
+from faults import SWEEP, assert_named, messages, report_of, shim
 from pair_tables import SMALL_LINKS, link_rows
 
 CONFIG = """ClusterName=test
@@ -117,6 +118,29 @@ def test_a_stall_in_start_up_is_named_from_sruns_variables(slurm, tmp_path):
     done = slurm("srun", "--mpi=pmix", "-n", 2, *command)
     report = report_of(tmp_path / "out")
     assert_named(done, report, 1, "MPI_Init", host=report["run"]["stall"]["ranks"][0]["host"])
+
+
+def test_each_task_forks_its_ranks_and_a_dead_one_fails_the_step(slurm):
+    job = [
+        "srun",
+        "--mpi=pmix",
+        "-n",
+        2,
+        "env",
+        "RINGSIDE_RANKS_PER_PROCESS=3",
+        BUILD / "bin" / "forked_world",
+    ]
+    done = slurm(*job)
+    assert (done.returncode, done.stdout.split(";")[0]) == (0, "leaders 0 0 0 0 0 0"), done.stderr
+    done = slurm(*job, "kill", 4)
+    assert done.returncode != 0 and "ringside: rank 4 on localhost was ended by signal 9" in messages(done)
+
+
+def test_a_drop_in_with_g_and_no_gpu_exits_as_nccl_tests_does(slurm):
+    command = ["env", "CUDA_VISIBLE_DEVICES=", FOLDER / "all_reduce_perf", "-g", 2]
+    done = slurm("srun", "--mpi=pmix", "-n", 2, *command)
+    assert (done.returncode, done.stdout) == (2, ""), done.stderr
+    assert "no usable GPU on localhost" in done.stderr
 
 
 def test_srun_without_mpi_support_measures_nothing(slurm, tmp_path):

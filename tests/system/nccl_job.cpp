@@ -4,12 +4,14 @@
 #include <unistd.h>
 
 #include "bench/backends/nccl/nccl_library.hpp"
+#include "bench/runtime/forked_ranks.hpp"
 #include "bench/runtime/watchdog/watchdog.hpp"
 #include "bench/runtime/world.hpp"
 
 int main(int /*argc*/, char** argv) {
   using namespace ringside;
   constexpr double kTimeoutS = 60;
+  fork_ranks();
   Watchdog watchdog(kTimeoutS, [](const Outcome& outcome) {
     fmt::print(stderr, "recorded: {}\n", name_of(outcome.status));
   });

@@ -1,5 +1,6 @@
 """A GPU that cannot be used and a link that dies, as far as they can be shown without a GPU."""
 
+import re
 import socket
 import time
 
@@ -54,6 +55,14 @@ def test_a_dead_link_ends_the_job_with_the_rank_and_the_reason(rank):
     named = f"rank {rank} on host{rank // 2}: NCCL failed while communicating: {REASON}"
     assert messages(done) == [f"ringside: the case failed in sampling: {named}"]
     assert done.stderr.count("recorded: error") == 1 and "aborted" in done.stderr
+
+
+def test_a_dead_link_under_forked_ranks_names_those_of_its_process():
+    done = failing_job("link", 3, "RINGSIDE_RANKS_PER_PROCESS=2")
+    (message,) = messages(done)
+    named = re.findall(rf"rank (\d+) on host1: NCCL failed while communicating: {REASON}", message)
+    assert named in (["6"], ["7"], ["6", "7"])  # the first to notice ends the job
+    assert done.stderr.count("recorded: error") == 1
 
 
 def test_a_call_that_fails_while_others_wait_ends_the_job():
