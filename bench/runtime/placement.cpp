@@ -62,16 +62,14 @@ std::string sharing_problem(std::span<const GpuInfo> gpus) {
   if (sharers(fullest) != sharers(emptiest)) {
     return fmt::format(
         "{}, while other GPUs have {} each. Its ranks found {} GPUs there: it may have lost one, or have "
-        "been "
-        "given too many ranks",
+        "been given too many ranks",
         who_shares(fullest), sharers(emptiest), std::ranges::count(gpus, fullest.host, &GpuInfo::host));
   }
   for (const GpuInfo& gpu : gpus) {
     if (sharers(gpu) == 1 || gpu.mps) continue;
     return who_shares(gpu) +
            " without MPS, so they would take turns and each call would take milliseconds. Give each rank a "
-           "GPU, "
-           "or put scripts/with-mps in front of mpirun";
+           "GPU, or put scripts/with-mps in front of mpirun";
   }
   return {};
 }
