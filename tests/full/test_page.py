@@ -113,6 +113,13 @@ def test_kernels_that_overlap_share_their_sum(show, tmp_path):
     assert texts(find("#detail td:nth-child(6)")) == ["75.0", "25.0"]
 
 
+def test_an_imported_kernel_shows_no_spread_that_its_log_lacks(show, tmp_path):
+    imported = case(8, 5, kernels=[kernel("a", "", 5)], samples=1, resolved={"unknown": "p25,p75,min,max"})
+    find = show(write_run(tmp_path / "run", [imported]))
+    find("#curves .point")[0].click()
+    assert find("#detail .bar")[0].get_dom_attribute("aria-label") == "a\n5 µs"
+
+
 def test_failures_come_first_and_names_stay_text(browser, show, tmp_path):
     cases = [unmeasured(1, "skipped", "no NCCL"), unmeasured(2, "error", AWKWARD)]
     cases += [case(4, 1, suffix="/" + AWKWARD, kernels=[kernel(AWKWARD, AWKWARD, 1)], missed=["too slow"])]

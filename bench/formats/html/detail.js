@@ -1,12 +1,15 @@
 // One case: where its time goes, and how its ranks differ.
 
-function kernelTable(kernels, callUs) {
+function kernelTable(entry) {
+  const { kernels } = entry;
+  const callUs = entry.time_us?.p50 ?? 0;
   if (kernels.length === 0) return html("p", {}, "No kernels or copies were recorded for this case.");
   const inCall = (kernel) => kernel.time_us.p50 * (kernel.launches_per_call || 1);
   const inKernels = kernels.reduce((sum, kernel) => sum + inCall(kernel), 0);
   const total = Math.max(callUs, inKernels) || 1; // kernels that overlap can add up to more than the call
   const outside = { phase: "", name: "outside kernels", time_us: { p50: callUs - inKernels } };
-  const timeText = (kernel) => (kernel === outside ? `${figure(inCall(kernel))} µs` : spreadText(kernel.time_us));
+  const timeText = (kernel) =>
+    kernel === outside ? `${figure(inCall(kernel))} µs` : spreadText(knownTime({ ...entry, time_us: kernel.time_us }));
   const bar = (kernel) => {
     const node = html("div", { class: "bar", ...hover(`${kernel.name}\n${timeText(kernel)}`) });
     node.style.width = `${(100 * inCall(kernel)) / total}%`;
@@ -74,7 +77,7 @@ function drawDetail(entry) {
     html("h2", {}, "Kernels and ranks"),
     html("h3", {}, `${entry.run.label}: ${entry.id}`),
     html("p", {}, facts.filter(Boolean).join("; ")),
-    kernelTable(entry.kernels, entry.time_us?.p50 ?? 0),
+    kernelTable(entry),
     entry.steps && stepTable(entry.steps),
     rankCharts(entry),
   );
