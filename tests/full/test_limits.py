@@ -74,7 +74,7 @@ PAST_A_LIMIT = [
     ("pairs.csv", "nodes,bw\nn[0-999999999],1\n", "is not two hosts"),
     ("tool.log", "# size count type" + " time" * 98 + "\n", "a table has over 100 columns"),
     ("tool.log", "#" + " Latency(us)" * 101 + "\n", "a table has over 100 columns"),
-    ("tool.log", json.dumps({"results": [], "env": ["NCCL_A=1"] * 1001}), "over 1000 settings"),
+    ("tool.log", json.dumps({"results": [], "env": ["NCCL_A=1"] * 1001}), "over 1000 tuning settings"),
     (
         "tool.log",
         json.dumps({"results": [], "config": {"ngpus": 1024, "devices": [{}] * 16_385}}),

@@ -11,10 +11,14 @@ from faults import messages, report_of, statuses
 from gpus import NCCL, SHARING, gpu_under_mps  # noqa: F401
 from hosts import across_hosts
 
-pytestmark = pytest.mark.skipif(not NCCL, reason="RINGSIDE_NCCL is not set")
-
 # Gives each rank the CPU with its own number, as Slurm does by default.
 ON_ONE_CPU = ["sh", "-c", 'exec taskset -c "$OMPI_COMM_WORLD_RANK" "$@"', "sh"]
+
+
+@pytest.fixture(autouse=True)
+def needs_nccl():
+    if not NCCL:
+        pytest.skip("RINGSIDE_NCCL is not set")
 
 
 def test_a_sweep_runs_collectives_and_experts_with_their_kernels(tmp_path):
