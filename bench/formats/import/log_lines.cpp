@@ -39,8 +39,8 @@ std::string without_tags(std::string_view line) {
   return kept;
 }
 
-// Takes off "[0]", "[pod/name]", "12:", a date or time, "host:", Kubernetes' "stdout F" and Compose's "name
-// |" in front of a table's line, and the marks with which a mail or Markdown quotes it.
+// Takes off "[0]", "[pod/name]", "12:", a date or time, "host:", Kubernetes' "stdout F" and Compose's
+// "name |" in front of a table's line, and the marks with which a mail or Markdown quotes it.
 std::string_view without_prefixes(std::string_view line) {
   constexpr int kMostPrefixes = 16;
   for (int taken = 0; taken < kMostPrefixes; ++taken) {

@@ -62,8 +62,7 @@ void refuse_copy(const NcclTable& table, int listed, int started) {
   if (started % listed != 0 || !std::ranges::all_of(table.devices, on_first_host)) return;
   throw InputError(
       fmt::format("it has {} rank{}, but --ranks says {}; if so many were started, their processes were each "
-                  "rank 0 and no "
-                  "network was measured: {}",
+                  "rank 0 and no network was measured: {}",
                   listed, listed == 1 ? "" : "s", started, kCauseOfCopies));
 }
 
