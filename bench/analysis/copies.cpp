@@ -14,6 +14,7 @@ struct Fingerprint {
   bool shared_gpu = false;
   std::vector<std::array<double, 4>> times;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the comparison with 0 that this generates
   auto operator<=>(const Fingerprint&) const = default;
 };
 

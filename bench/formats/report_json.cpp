@@ -246,8 +246,7 @@ Json parse_report(std::string_view text, std::string_view source) {
   if (!may_be_json) {
     throw InputError(
         fmt::format("{0} is not a Ringside report; if it is a raw log of nccl-tests or another tool, make a "
-                    "run of it with "
-                    "'ringside import {0} --out DIR'",
+                    "run of it with 'ringside import {0} --out DIR'",
                     source));
   }
   Json json = parse_json(text, source);

@@ -48,8 +48,7 @@ std::optional<std::string> idle_rdma_nics(const HostTopology& host) {
   if (names.empty()) return {};
   return fmt::format(
       "NCCL used TCP sockets beside RDMA NICs ({}); check libibverbs, /dev/infiniband and the network "
-      "plugin, or "
-      "set NCCL_NET=Socket if sockets are meant",
+      "plugin, or set NCCL_NET=Socket if sockets are meant",
       some_of(names));
 }
 

@@ -141,8 +141,8 @@ void read_pcie(PciDevice& device, bool may_idle) {
 
 // GPUDirect RDMA needs one of these, unless it goes through DMA-BUF.
 std::string peer_memory_module() {
-  for (const std::string module : {"nvidia_peermem", "nv_peer_mem"}) {
-    if (std::ifstream("/sys/module/" + module + "/initstate")) return module;
+  for (const char* module : {"nvidia_peermem", "nv_peer_mem"}) {
+    if (std::ifstream(std::string("/sys/module/") + module + "/initstate")) return module;
   }
   return "not loaded";
 }

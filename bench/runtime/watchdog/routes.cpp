@@ -79,7 +79,8 @@ NetworkPlace own_network_place(int host) {
   for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
     if (const std::optional<Interface> interface = interface_of(*entry)) found.push_back(*interface);
   }
-  std::ranges::stable_partition(found, [](const Interface& each) { return each.address.is_v4(); });
+  std::stable_partition(found.begin(), found.end(),
+                        [](const Interface& each) { return each.address.is_v4(); });
   std::copy_n(found.begin(), std::min(found.size(), place.interfaces.size()), place.interfaces.begin());
   return place;
 }

@@ -19,6 +19,7 @@ struct IpAddress {
   static IpAddress of(const in6_addr& address);
   [[nodiscard]] bool is_v4() const;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the comparison with 0 that this generates
   auto operator<=>(const IpAddress&) const = default;
 };
 
