@@ -14,22 +14,23 @@ namespace {
 
 // By rank in the first communicator that has them all, and otherwise by host and device, as launchers number
 // them.
-std::vector<Seat> seats_in_order(const JobLog& log, const std::vector<Seat>& seat_of) {
-  std::map<Seat, int> job_rank;
-  for (const Seat& seat : seat_of) job_rank.emplace(seat, INT_MAX);
+std::vector<LoggedSeat> seats_in_order(const JobLog& log, const std::vector<LoggedSeat>& seat_of) {
+  std::map<LoggedSeat, int> job_rank;
+  for (const LoggedSeat& seat : seat_of) job_rank.emplace(seat, INT_MAX);
   for (size_t i = 0; i < log.handles.size(); ++i) {
     const LoggedHandle& handle = log.handles[i];
     int& rank = job_rank[seat_of[i]];
     if (rank == INT_MAX && handle.ranks == std::ssize(job_rank)) rank = handle.rank.value_or(INT_MAX);
   }
-  std::vector<Seat> seats;
+  std::vector<LoggedSeat> seats;
   for (const auto& entry : job_rank) seats.push_back(entry.first);
-  const auto key = [&](const Seat& seat) {
+  const auto key = [&](const LoggedSeat& seat) {
     const LoggedProcess& process = log.processes[seat.process];
     return std::tuple(job_rank[seat], process.host.size(), std::string_view(process.host), seat.device,
                       process.pid, seat.turn);
   };
-  std::sort(seats.begin(), seats.end(), [&](const Seat& a, const Seat& b) { return key(a) < key(b); });
+  std::sort(seats.begin(), seats.end(),
+            [&](const LoggedSeat& a, const LoggedSeat& b) { return key(a) < key(b); });
   return seats;
 }
 
@@ -103,14 +104,14 @@ std::vector<int> JobRanks::members_of(size_t communicator) const {
 
 JobRanks find_ranks(const JobLog& log, int world_size) {
   JobRanks job;
-  std::map<Seat, int> places;
-  const std::vector<Seat> seat_of = seats_of(log);
-  for (const Seat& seat : seats_in_order(log, seat_of)) {
+  std::map<LoggedSeat, int> places;
+  const std::vector<LoggedSeat> seat_of = seats_of(log);
+  for (const LoggedSeat& seat : seats_in_order(log, seat_of)) {
     places.emplace(seat, static_cast<int>(places.size()));
     const LoggedProcess& process = log.processes[seat.process];
     job.names.push_back(fmt::format("{}:{} [{}]", process.host, process.pid, seat.device));
   }
-  for (const Seat& seat : seat_of) job.rank_of.push_back(places[seat]);
+  for (const LoggedSeat& seat : seat_of) job.rank_of.push_back(places[seat]);
   int largest = 0;
   for (const LoggedHandle& handle : log.handles) largest = std::max(largest, handle.ranks);
   if (world_size > 0 && world_size < largest)

@@ -31,9 +31,10 @@ bool are_alike(const Calls& a, const Calls& b) {
 }
 
 // The ranks of communicators of that size that each seat seems to hold, in the order of the log.
-std::map<Seat, std::vector<Driven>> ranks_held(const JobLog& log, const std::vector<Seat>& seats, int size) {
-  std::map<Seat, std::vector<Driven>> held;
-  std::map<std::pair<Seat, int64_t>, size_t> positions;
+std::map<LoggedSeat, std::vector<Driven>> ranks_held(const JobLog& log, const std::vector<LoggedSeat>& seats,
+                                                     int size) {
+  std::map<LoggedSeat, std::vector<Driven>> held;
+  std::map<std::pair<LoggedSeat, int64_t>, size_t> positions;
   for (size_t i = 0; i < log.handles.size(); ++i) {
     const LoggedHandle& handle = log.handles[i];
     if (handle.introduced || handle.ranks != size) continue;
@@ -51,7 +52,7 @@ std::map<Seat, std::vector<Driven>> ranks_held(const JobLog& log, const std::vec
 
 // No rank may be held twice. Where the log gives no ranks, the handles must be just those of one
 // communicator.
-bool make_one_communicator(const std::map<Seat, std::vector<Driven>>& held, int size) {
+bool make_one_communicator(const std::map<LoggedSeat, std::vector<Driven>>& held, int size) {
   std::set<int64_t> names;
   for (const auto& [seat, own] : held) {
     for (const Driven& driven : own) {
@@ -63,8 +64,8 @@ bool make_one_communicator(const std::map<Seat, std::vector<Driven>>& held, int 
 
 }  // namespace
 
-std::vector<Seat> seats_of(const JobLog& log) {
-  std::vector<Seat> seats;
+std::vector<LoggedSeat> seats_of(const JobLog& log) {
+  std::vector<LoggedSeat> seats;
   int largest = 0;
   for (const LoggedHandle& handle : log.handles) {
     seats.push_back({handle.process, handle.device});
@@ -74,7 +75,7 @@ std::vector<Seat> seats_of(const JobLog& log) {
   if (!make_one_communicator(held, largest)) return seats;
 
   // The thread goes round its GPUs in the same order for its smaller communicators.
-  std::map<std::pair<Seat, int>, size_t> turns;
+  std::map<std::pair<LoggedSeat, int>, size_t> turns;
   for (size_t i = 0; i < seats.size(); ++i) {
     const LoggedHandle& handle = log.handles[i];
     const auto own = held.find(seats[i]);

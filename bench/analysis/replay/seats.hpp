@@ -5,16 +5,16 @@
 
 namespace ringside {
 
-struct Seat {
+struct LoggedSeat {
   size_t process = 0;
   int device = 0;
   int turn = 0;  // among the GPUs of a thread that logs one device for them all
 
   // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the comparison with 0 that this generates
-  auto operator<=>(const Seat&) const = default;
+  auto operator<=>(const LoggedSeat&) const = default;
 };
 
 // By handle.
-std::vector<Seat> seats_of(const JobLog& log);
+std::vector<LoggedSeat> seats_of(const JobLog& log);
 
 }  // namespace ringside
