@@ -54,11 +54,15 @@ Span user_of_url(std::string_view text, size_t at) {
   return length == kNone ? Span{} : Span{begin, begin + length};
 }
 
-// "user:password@host", with no scheme.
+// "user:password@host", with no scheme. The password may hold a slash, as a key in base64 does. A list of
+// folders, "/a:/opt/nccl@2.30", and an image, "registry:5000/nccl@sha256:...", hold no password.
 Span password_before_host(std::string_view text, size_t at) {
   if (text[at] != ':') return {};
-  const size_t end = end_of(text, "@:/, \t\n", at + 1);
-  return text.substr(end).starts_with('@') ? Span{at + 1, end} : Span{};
+  const size_t end = end_of(text, "@:, \t\n", at + 1);
+  if (!text.substr(end).starts_with('@') || text.substr(end).starts_with("@sha256:")) return {};
+  const std::string_view password = text.substr(at + 1, end - at - 1);
+  const bool is_path = password.find('/') != kNone && password.find_first_of("/.~$") == 0;
+  return is_path ? Span{} : Span{at + 1, end};
 }
 
 // NAME=VALUE, NAME:VALUE, NAME: VALUE, "NAME": "VALUE", --NAME VALUE or Bearer VALUE.

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "bench/formats/cluster/pairs_csv.hpp"
+
 namespace ringside {
 namespace {
 
@@ -28,6 +30,7 @@ TEST(Secrets, OnlyTheSecretPartOfAValueIsHidden) {
            {"redis://:p/w@x y@db", "redis://***@db"},
            {"http://a,https://word@b", "http://a,https://***@b"},
            {"me:pw@db", "me:***@db"},
+           {"me:wJal/rXU+t@bucket/a", "me:***@bucket/a"},
            {"https://a/b?x=1&access_token=abc", "https://a/b?x=1&access_token=***"},
            {"host=a password=b&c port=1", "host=a password=*** port=1"},
            {R"({"api_key": "a b", "port": 1})", R"({"api_key": "***", "port": 1})"},
@@ -45,10 +48,17 @@ TEST(Secrets, OnlyTheSecretPartOfAValueIsHidden) {
 
 TEST(Secrets, OrdinaryValuesStay) {
   for (const char* text : {"", "=mlx5_0:1,mlx5_1:1", "allgather:PAT;allreduce:ring", "http://auth:8080/a",
-                           "/opt/keys:/opt/nccl@2.30/lib", "/data/hf_models_of_the_last_year", "a:", "key=",
-                           "expert_parallel/mpi/host/tokens=128/token_spread=0.5", "unknown key: x"}) {
+                           "/opt/keys:/opt/nccl@2.30/lib", "/data/hf_models_of_the_last_year",
+                           "a:", "key=", "expert_parallel/mpi/host/tokens=128/token_spread=0.5",
+                           "unknown key: x", "registry:5000/nccl@sha256:12ab", "/lib:./nccl@2.30/lib"}) {
     EXPECT_EQ(without_secrets(text), text);
   }
+}
+
+TEST(Secrets, AFailedLinksReasonIsFiltered) {
+  LinkRow row;
+  row.reason = "no answer from redis://me:pw@db";
+  EXPECT_NE(link_to_csv(row, {Endpoint{"a"}}).find("no answer from redis://***@db"), std::string::npos);
 }
 
 }  // namespace
