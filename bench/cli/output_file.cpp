@@ -46,6 +46,7 @@ void check_output(std::string_view flag, const std::optional<std::string>& path,
   if (!fs::exists(*path, absent) && !fs::is_directory(file.parent_path(), absent))
     refuse("its folder does not exist");
   if (is_input(*path, inputs) || is_input(*path + kPartial, inputs)) refuse("that would overwrite an input");
+  if (file.filename() == kLockFile) refuse("that name is kept for a folder's lock");
   if (is_run_file(file) && holds_run(file.parent_path())) refuse("that would overwrite a run's results");
   if (is_run_file(file) && is_among_launches(file.parent_path(), inputs))
     refuse("among launches, a file of that name would be read as a run's results");
@@ -57,7 +58,8 @@ void check_run_folder(std::string_view flag, const fs::path& folder, std::span<c
   const fs::path place = fs::weakly_canonical(fs::absolute(folder, absent), absent);
   for (const fs::path& file : fs::directory_iterator(place, absent)) {
     const fs::path name = file.extension() == kPartial ? file.stem() : file.filename();
-    const bool written = is_run_file(name) || name.native().starts_with('.');  // a run's own are hidden
+    const bool is_hidden = name.native().starts_with('.');  // as a run's working files are
+    const bool written = is_run_file(name) || name == kLockFile || is_hidden;
     if (written && is_input(file, inputs)) {
       throw InputError(
           fmt::format("{} {}: that would overwrite an input, {}", flag, folder.string(), file.string()));

@@ -18,8 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kLockFile = "writer.lock";
-
 void check(bool worked) {
   if (!worked) throw std::system_error(errno, std::generic_category());
 }

@@ -10,6 +10,8 @@
 
 namespace ringside {
 
+inline constexpr const char* kLockFile = "writer.lock";
+
 // The name of a job that this process leads: its host, its process and a time.
 const std::string& own_job();
 

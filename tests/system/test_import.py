@@ -475,7 +475,13 @@ def test_several_files_are_read_as_one(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "text"),
-    [("report.json", NCCL_JSON), ("steps.csv", NCCL), ("cases.csv.partial", NCCL), ("2/cases.csv", NCCL * 2)],
+    [
+        ("report.json", NCCL_JSON),
+        ("steps.csv", NCCL),
+        ("cases.csv.partial", NCCL),
+        ("2/cases.csv", NCCL * 2),
+        ("writer.lock", NCCL),
+    ],
     ids=lambda value: value[:11],
 )
 def test_never_overwrites_its_input(tmp_path, name, text):
