@@ -191,6 +191,7 @@ def test_an_end_of_a_slow_link_is_spared_only_for_a_sound_pair(table, more, excl
         ("result", "PASS", "FAIL"),
         ("Test Result", "ok", "NCCL crashed"),
         ("verdict", "pass", "slow"),
+        ("outcome", "PASS.", "FAIL!"),
         ("State", "COMPLETED", "NODE_FAIL"),
         ("passed", "True", "False"),
         ("ok", "1", "0"),

@@ -47,7 +47,9 @@ std::optional<double> number_in(const std::string& cell) {
 
 // There are too many ways to say that a job went wrong, so any other word is a failure.
 bool says_sound(const std::string& cell) {
-  return is_one_of(cell, {"", "ok", "pass", "passed", "success", "successful", "succeeded", "complete",
+  const size_t last = cell.find_last_not_of(".!");
+  const std::string word = last == std::string::npos ? cell : cell.substr(0, last + 1);
+  return is_one_of(word, {"", "ok", "pass", "passed", "success", "successful", "succeeded", "complete",
                           "completed", "done", "finished", "good", "healthy", "valid", "correct", "0:0"});
 }
 
