@@ -20,6 +20,10 @@ char find_separator(std::string_view text) {
   bool quoted = false;
   bool may_open = true;  // a quote within a cell, as in 19" rack, is text
   for (const char c : text) {
+    if (c > ',' && c != ';') {  // most characters, and none of those below
+      may_open = false;
+      continue;
+    }
     if (c == '"' && (quoted || may_open)) {
       quoted = !quoted;
       may_open = true;
@@ -37,6 +41,12 @@ char find_separator(std::string_view text) {
 
 // Takes one cell off the front of `text`, and leaves the separator or line end that follows it.
 std::string take_cell(std::string_view& text, char separator, size_t& line) {
+  const auto is_special = [&](char c) { return c == separator || c == '\n' || c == '\r' || c == '"'; };
+  const std::string_view plain(text.begin(), std::ranges::find_if(text, is_special));
+  if (!text.substr(plain.size()).starts_with('"')) {
+    text.remove_prefix(plain.size());
+    return std::string(trim(plain));
+  }
   std::string cell;
   bool quoted = false;
   bool blank = true;
@@ -69,8 +79,10 @@ void for_each_csv_row(std::string_view text, std::string_view source,
   const auto drop_mark = [&] { text.remove_prefix(text.starts_with("\xEF\xBB\xBF") ? 3 : 0); };
   drop_mark();
   const char separator = find_separator(text);
+  size_t last_width = 0;
   for (size_t line = 1; !text.empty(); ++line) {
     CsvRow row{line, {}};
+    row.cells.reserve(last_width);
     drop_mark();  // of files that were joined
     if (text.starts_with("# ")) text.remove_prefix(std::min(text.find_first_of("\r\n"), text.size()));
     try {
@@ -85,6 +97,7 @@ void for_each_csv_row(std::string_view text, std::string_view source,
       throw InputError(fmt::format("{}:{}: {}", source, row.line, error.what()));
     }
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(1, text.size()));
+    last_width = row.cells.size();
     while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
     if (!row.cells.empty()) take(std::move(row));
   }
