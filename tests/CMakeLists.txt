@@ -134,6 +134,11 @@ add_executable(nccl_job system/nccl_job.cpp "${nccl}/nccl_library.cpp" "${nccl}/
 target_link_libraries(nccl_job PRIVATE ringside_runtime)
 include(cluster/mpich.cmake)
 
+# Writes the folder of a made-up job of any size.
+add_executable(large_job proof/large_job.cpp)
+target_link_libraries(large_job PRIVATE ringside_formats)
+target_compile_options(large_job PRIVATE -O2)
+
 # Programs that are slow tests by themselves.
 add_executable(diagnose_scale proof/diagnose_scale.cpp)
 target_link_libraries(diagnose_scale PRIVATE ringside_analysis)

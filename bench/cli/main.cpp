@@ -144,7 +144,7 @@ ExitCode dispatch(const std::vector<std::string>& command_line) {
     command = &find_command(commands, command_line[1]);
     return run_command(*command, command_line);
   } catch (const std::exception& error) {
-    const std::string text = fmt::format("ringside: {}\n", error.what());
+    const std::string text = fmt::format("ringside: {}\n", message_of(error));
     if (command == nullptr) {
       complain_once(text, command_line);
     } else if (command->speaks()) {

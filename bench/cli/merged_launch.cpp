@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "bench/formats/rank_files.hpp"
 #include "bench/model/limits.hpp"
 
 namespace ringside {
@@ -51,7 +52,10 @@ void MergedLaunch::add(size_t environment, const JobEnd& job) {
   Report& report = reports_[environment].emplace(job.report);
   report.status = status_of(job);
   report.reason = job.message;
-  for (const CaseResult& result : report.cases) folder_.append(result);
+  for (CaseResult& result : report.cases) {
+    load_rank_lists(result);  // from the job's own folder
+    result = folder_.append(result);
+  }
 }
 
 RunStatus MergedLaunch::finish() {

@@ -45,7 +45,7 @@ void Recorder::end(const CaseResult& result, const Timeline& timeline) {
   const bool is_new = !soak_ || soak_->in_first_pass();
   if (is_new) {
     report_.cases.push_back(result);
-    folder_->append(result);
+    report_.cases.back() = folder_->append(result);  // the case is kept even where this fails
     if (trace_ && !timeline.empty()) trace_->add(result.id, timeline);
     lines = case_row(result) + throttling_lines(result);
   }

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "bench/analysis/cliffs.hpp"
+#include "bench/analysis/drawn_ranks.hpp"
 #include "bench/analysis/pool.hpp"
 #include "bench/cli/commands.hpp"
 #include "bench/cli/diagnose.hpp"
@@ -10,6 +11,7 @@
 #include "bench/formats/files.hpp"
 #include "bench/formats/html/page.hpp"
 #include "bench/formats/launch_folder.hpp"
+#include "bench/formats/rank_files.hpp"
 #include "bench/formats/run_folder.hpp"
 
 namespace ringside {
@@ -49,6 +51,15 @@ std::vector<std::string> labels_of(const std::vector<fs::path>& paths) {
   return labels;
 }
 
+// One case at a time, since all of a large job's ranks would take far more memory than the page.
+void add_drawn_ranks(ShownRun& run, size_t runs_on_page) {
+  const size_t most = ranks_drawn_per_list(run.report, runs_on_page);
+  for (CaseResult& result : run.report.cases) {
+    load_rank_lists(result);
+    run.ranks_left_out |= keep_drawn_ranks(result, most);
+  }
+}
+
 class ReportCommand : public Command {
  public:
   [[nodiscard]] std::string name() const override { return "report"; }
@@ -69,11 +80,12 @@ class ReportCommand : public Command {
     }
     std::vector<ShownRun> runs;
     for (const fs::path& path : paths) {
-      const LaunchSet set = read_launches(path);
+      const LaunchSet set = read_launches(path, RankLists::Later);
       Report report = pool_launches(set);
       std::vector<Cliff> cliffs = find_cliffs(report.cases);
       runs.push_back({"", set.launches.size(), std::move(report), std::move(cliffs)});
       add_links_of(path, runs.back());
+      add_drawn_ranks(runs.back(), paths.size());
     }
     const std::vector<std::string> labels = labels_of(paths);
     for (size_t i = 0; i < runs.size(); ++i) runs[i].label = labels[i];

@@ -28,7 +28,7 @@ LaunchSet read_each_once(const std::vector<std::string>& paths) {
   LaunchSet all{paths.front()};
   std::set<std::filesystem::path> seen;
   for (const std::string& path : paths) {
-    for (Launch& launch : read_launches(path).launches) {
+    for (Launch& launch : read_launches(path, RankLists::Now).launches) {
       if (!seen.insert(std::filesystem::weakly_canonical(report_file(launch.path))).second)
         throw InputError(fmt::format("the launch {} is given twice", launch.path));
       all.launches.push_back(std::move(launch));

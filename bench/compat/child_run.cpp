@@ -17,6 +17,7 @@
 
 #include "bench/compat/site.hpp"
 #include "bench/formats/files.hpp"
+#include "bench/formats/rank_files.hpp"
 #include "bench/formats/report_json.hpp"
 #include "bench/formats/run_folder.hpp"
 
@@ -255,13 +256,17 @@ class Follower {
 
   void catch_up() {
     if (!journal_.is_open()) {
-      listener_.start(read_run(folder_).run);
+      listener_.start(read_run(folder_, RankLists::Later).run);
       journal_.open(folder_ / "cases.jsonl");
     }
     journal_.clear();
     for (std::string part; std::getline(journal_, part);) {
       line_ += part;
-      if (!journal_.eof()) listener_.add(case_from_json(std::exchange(line_, {}), "cases.jsonl"));
+      if (journal_.eof()) break;
+      CaseResult result = case_from_json(std::exchange(line_, {}), "cases.jsonl");
+      locate_rank_lists(folder_, result);
+      load_rank_lists(result);
+      listener_.add(result);
     }
   }
 

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "bench/formats/run_folder.hpp"
 #include "bench/model/launches.hpp"
 
 namespace ringside {
@@ -15,9 +16,9 @@ inline constexpr int64_t kMostLaunches = 9999;  // a launch's number has up to 4
 bool is_launch_number(const std::filesystem::path& folder);
 
 // Reads a folder that is meant to hold a run. One with no report is a launch that died. Throws InputError.
-Launch read_launch(const std::filesystem::path& folder);
+Launch read_launch(const std::filesystem::path& folder, RankLists lists);
 
 // Reads a report, a run's folder or a folder of launches. Throws InputError.
-LaunchSet read_launches(const std::filesystem::path& path);
+LaunchSet read_launches(const std::filesystem::path& path, RankLists lists);
 
 }  // namespace ringside

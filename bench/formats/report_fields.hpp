@@ -86,6 +86,11 @@ void visit_fields(RecordOf<SoakResult> auto& s, auto& visit) {
   visit("throttled_passes", s.throttled_passes);
 }
 
+void visit_fields(RecordOf<ListFile> auto& f, auto& visit) {
+  visit.required("path", f.path);
+  visit.required("rows", f.rows);
+}
+
 void visit_fields(RecordOf<CaseResult> auto& c, auto& visit) {
   visit.required("id", c.id);
   visit("params", c.params);
@@ -112,7 +117,9 @@ void visit_fields(RecordOf<CaseResult> auto& c, auto& visit) {
   visit.unless_empty("phases", c.phases);
   visit("kernels", c.kernels);
   visit("ranks", c.ranks);
+  visit.unless_empty("ranks_file", c.ranks_file);
   visit.unless_empty("groups", c.groups);
+  visit.unless_empty("groups_file", c.groups_file);
   visit.unless_empty("steps", c.steps);
   visit("clocks", c.clocks);
   visit("soak", c.soak);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <utility>
@@ -15,6 +16,10 @@
 
 namespace ringside {
 namespace {
+
+// A report has the second only where it names files of ranks, which a reader of the first would overlook.
+constexpr int kWholeSchema = 1;
+constexpr int kSchemaWithRankFiles = 2;
 
 // Digits past these are noise, and would double the size of a report.
 double rounded(double value) { return std::strtod(fmt::format("{:.7g}", value).c_str(), nullptr); }
@@ -157,6 +162,8 @@ class Reader {
     if (!has(name)) return;
     try {
       read(object_.at(name), value);
+    } catch (const std::bad_alloc&) {
+      throw;  // the file is not at fault
     } catch (const std::exception& error) {
       throw InputError(fmt::format("{}: {}", name, error.what()));
     }
@@ -272,8 +279,10 @@ std::string case_to_json(const CaseResult& result) { return dump_json(Writer::wr
 
 // A case takes one line, so that the file can be searched and compared as text.
 std::string report_to_json(const Report& report) {
-  std::string text =
-      fmt::format("{{\"schema\": {}, \"status\": \"{}\",\n", kReportSchema, name_of(report.status));
+  const bool is_whole =
+      std::ranges::all_of(report.cases, [](const CaseResult& result) { return result.ranks_file.empty(); });
+  std::string text = fmt::format("{{\"schema\": {}, \"status\": \"{}\",\n",
+                                 is_whole ? kWholeSchema : kSchemaWithRankFiles, name_of(report.status));
   if (!report.reason.empty())
     text += fmt::format("\"reason\": {},\n", dump_json(without_secrets(report.reason)));
   text += fmt::format("\"missed_expectations\": {},\n", cases_that_missed(report));
@@ -298,8 +307,9 @@ Report report_from_json(std::string_view text, std::string_view source) {
     Reader reader(json);
     int schema = 0;
     reader.required("schema", schema);
-    if (schema != kReportSchema) {
-      throw InputError(fmt::format("its schema is {}, and this version reads {}", schema, kReportSchema));
+    if (schema != kWholeSchema && schema != kSchemaWithRankFiles) {
+      throw InputError(fmt::format("its schema is {}, and this version reads {} and {}", schema, kWholeSchema,
+                                   kSchemaWithRankFiles));
     }
     Report report;
     reader.required("status", report.status);
@@ -327,7 +337,7 @@ CaseResult case_from_json(std::string_view text, std::string_view source) {
 }
 
 std::string topology_to_json(const Topology& topology, const std::vector<std::string>& findings) {
-  return dump_json({{"schema", kReportSchema}, {"findings", findings}, {"topology", Writer::write(topology)}},
+  return dump_json({{"schema", kWholeSchema}, {"findings", findings}, {"topology", Writer::write(topology)}},
                    1) +
          '\n';
 }

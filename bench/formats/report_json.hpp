@@ -8,8 +8,6 @@
 
 namespace ringside {
 
-inline constexpr int kReportSchema = 1;
-
 std::string report_to_json(const Report& report);
 std::string case_to_json(const CaseResult& result);  // one line, with no line end
 

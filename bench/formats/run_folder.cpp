@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "bench/formats/files.hpp"
+#include "bench/formats/rank_files.hpp"
 #include "bench/formats/report_csv.hpp"
 #include "bench/formats/report_json.hpp"
 #include "bench/model/errors.hpp"
@@ -33,6 +34,16 @@ std::vector<CaseResult> read_journal(const fs::path& path) {
   return cases;
 }
 
+Report read_report(const fs::path& file) {
+  Report report = report_from_json(read_file(file, kLargestReportBytes), file.string());
+  const fs::path journal = file.parent_path() / kJournal;
+  std::error_code unreadable;
+  if (report.status == RunStatus::Incomplete && report.cases.empty() && fs::exists(journal, unreadable)) {
+    report.cases = read_journal(journal);
+  }
+  return report;
+}
+
 }  // namespace
 
 RunFolder::RunFolder(fs::path path, bool overwrite, const std::string& job)
@@ -54,13 +65,15 @@ void RunFolder::start(const RunInfo& run, std::span<const CaseResult> kept) cons
 void RunFolder::replace_journal(std::span<const CaseResult> cases) const {
   lock_->confirm();
   std::string text;
-  for (const CaseResult& result : cases) text += case_to_json(result) + "\n";
+  for (const CaseResult& result : stored(cases)) text += case_to_json(result) + "\n";
   write_file(path_ / kJournal, text);
 }
 
-void RunFolder::append(const CaseResult& result) const {
+CaseResult RunFolder::append(const CaseResult& result) const {
   lock_->confirm();
-  append_to_file(path_ / kJournal, case_to_json(result) + "\n");
+  CaseResult brief = store_rank_lists(path_, result);  // first, so that no line names a file that is missing
+  append_to_file(path_ / kJournal, case_to_json(brief) + "\n");
+  return brief;
 }
 
 void RunFolder::finish(const Report& report) const {
@@ -68,7 +81,15 @@ void RunFolder::finish(const Report& report) const {
   write_file(path_ / kCases, cases_to_csv(report.cases));
   write_file(path_ / kKernels, kernels_to_csv(report.cases));
   if (const std::string steps = steps_to_csv(report.cases); !steps.empty()) write_file(path_ / kSteps, steps);
-  write_file(path_ / kReport, report_to_json(report));  // last: its status vouches for the others
+  // Last, since its status vouches for the others.
+  write_file(path_ / kReport,
+             report_to_json({report.status, report.reason, report.run, stored(report.cases)}));
+}
+
+std::vector<CaseResult> RunFolder::stored(std::span<const CaseResult> cases) const {
+  std::vector<CaseResult> briefs;
+  for (const CaseResult& result : cases) briefs.push_back(store_rank_lists(path_, result));
+  return briefs;
 }
 
 fs::path make_fresh_folder(const fs::path& stem) {
@@ -94,12 +115,13 @@ bool holds_early_end(const fs::path& folder) {
   if (fs::file_size(folder / kJournal, unreadable) != 0 || fs::exists(folder / kLinksFile, unreadable))
     return false;
   if (!fs::exists(folder / kReport, unreadable)) return true;
-  const Report report = read_run(folder);
+  const Report report = read_run(folder, RankLists::Later);
   return report.cases.empty() && report.run.hosts.empty() && report.status != RunStatus::Ok;
 }
 
 void remove_run(const fs::path& folder) {
   for (const char* name : kFiles) fs::remove(folder / name);
+  remove_rank_lists(folder);
 }
 
 bool is_run_file(const fs::path& file) {
@@ -111,15 +133,18 @@ fs::path report_file(const fs::path& path) {
   return fs::is_directory(path, unreadable) ? path / kReport : path;
 }
 
-Report read_run(const fs::path& path) {
-  std::error_code unreadable;
+Report read_run(const fs::path& path, RankLists lists) {
   const fs::path file = report_file(path);
-  Report report = report_from_json(read_file(file, kLargestReportBytes), file.string());
-  const fs::path journal = file.parent_path() / kJournal;
-  if (report.status == RunStatus::Incomplete && report.cases.empty() && fs::exists(journal, unreadable)) {
-    report.cases = read_journal(journal);
+  try {
+    Report report = read_report(file);
+    for (CaseResult& result : report.cases) {
+      locate_rank_lists(file.parent_path(), result);
+      if (lists == RankLists::Now) load_rank_lists(result);
+    }
+    return report;
+  } catch (const std::bad_alloc&) {
+    throw std::runtime_error(fmt::format("ran out of memory while reading {}", file.string()));
   }
-  return report;
 }
 
 }  // namespace ringside

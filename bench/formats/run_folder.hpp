@@ -1,4 +1,4 @@
-// The folder that holds one run: cases.jsonl, report.json, cases.csv and kernels.csv.
+// The folder that holds one run: cases.jsonl, report.json, cases.csv, kernels.csv and a large job's ranks.
 #pragma once
 
 #include <chrono>
@@ -27,12 +27,15 @@ class RunFolder {
   // disk at every moment.
   void start(const RunInfo& run, std::span<const CaseResult> kept = {}) const;
   void replace_journal(std::span<const CaseResult> cases) const;
-  void append(const CaseResult& result) const;
+  // Returns the case as it is stored, which in a large job takes far less memory.
+  CaseResult append(const CaseResult& result) const;  // NOLINT(modernize-use-nodiscard)
   void finish(const Report& report) const;
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
  private:
+  [[nodiscard]] std::vector<CaseResult> stored(std::span<const CaseResult> cases) const;
+
   std::filesystem::path path_;
   std::shared_ptr<FolderLock> lock_;
 };
@@ -45,9 +48,12 @@ bool holds_early_end(const std::filesystem::path& folder);  // of a job that nev
 void remove_run(const std::filesystem::path& folder);
 bool is_run_file(const std::filesystem::path& file);  // by its name
 
+// When a large job's lists of ranks and groups are read: with its report, or by `load_rank_lists`.
+enum class RankLists : uint8_t { Now, Later };
+
 // Reads a run's folder or its report.json. The cases of a run that did not finish come from cases.jsonl, less
 // a torn last line. Throws InputError.
-Report read_run(const std::filesystem::path& path);
+Report read_run(const std::filesystem::path& path, RankLists lists = RankLists::Now);
 
 // The report of a run that is named by its folder or by that file.
 std::filesystem::path report_file(const std::filesystem::path& path);

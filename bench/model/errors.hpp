@@ -1,6 +1,7 @@
 // Exit codes, and the exception that carries bad usage or bad input to `main`.
 #pragma once
 
+#include <new>
 #include <stdexcept>
 
 namespace ringside {
@@ -20,5 +21,10 @@ class InputError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
+
+// What to tell the user. The library's own text for a failed allocation is only the exception's name.
+inline const char* message_of(const std::exception& error) {
+  return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();
+}
 
 }  // namespace ringside

@@ -92,6 +92,15 @@ struct SoakResult {
   int64_t throttled_passes = 0;
 };
 
+// Where a large job's list of ranks or groups is, until it is loaded. See formats/rank_files.hpp.
+struct ListFile {
+  std::string path;  // from the run's folder
+  int64_t rows = 0;
+  std::string folder;  // in which the report was found; this is not stored
+
+  [[nodiscard]] bool empty() const { return path.empty(); }
+};
+
 struct CaseResult {
   std::string id;
   Fields params;
@@ -124,6 +133,8 @@ struct CaseResult {
   std::vector<StepResult> steps;
   std::optional<ClockResult> clocks;
   std::optional<SoakResult> soak;
+  ListFile ranks_file;  // in place of `ranks`, and of the phases' too
+  ListFile groups_file;
 };
 
 struct GpuInfo {

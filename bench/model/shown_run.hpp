@@ -22,6 +22,7 @@ struct ShownRun {
   std::vector<Cliff> cliffs;
   std::optional<Diagnosis> diagnosis;  // of a run of `links`
   std::vector<HeatMap> heat_maps;
+  bool ranks_left_out = false;  // of its cases' lists
 };
 
 }  // namespace ringside

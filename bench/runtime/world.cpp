@@ -66,7 +66,7 @@ void World::meet(const std::exception* failure) {
   std::string message;
   if (failure != nullptr) {
     state = {static_cast<int>(kind_of(*failure)) * size_ + rank_, 1};
-    message = dynamic_cast<const std::bad_alloc*>(failure) != nullptr ? "out of memory" : failure->what();
+    message = message_of(*failure);
     if (kind_of(*failure) != Kind::Timeout) set_untold(message);  // that one is a victim, not a cause
   }
   {

@@ -139,3 +139,9 @@ def test_ten_times_the_input_costs_about_ten_times(read, kind):
     small, large = read(name, make(10_000)), read(name, make(100_000))
     assert (small.returncode, large.returncode) == (exit_code, exit_code), large.stderr
     assert large.cpu_s < 25 * max(small.cpu_s, 0.02)
+
+
+@pytest.mark.skipif(SANITIZED, reason="its address space cannot be capped")
+def test_running_out_of_memory_is_said_in_words(read):
+    done = read("report.json", 900 * MIB)
+    assert done.returncode == 5 and "ran out of memory while reading report.json" in done.stderr

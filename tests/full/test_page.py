@@ -5,7 +5,7 @@ import os
 import shutil
 
 import pytest
-from conftest import SOURCE, ringside
+from conftest import BUILD, SOURCE, execute, ringside
 from made_up import AWKWARD, case, kernel, summary, unmeasured, write_run
 from pair_tables import pair_table, write_links_run
 
@@ -214,3 +214,11 @@ def test_the_topology_is_drawn_and_the_late_rank_named(show, tmp_path):
     find = show(write_run(tmp_path / "run", [late], **run))
     assert set(texts(find("#topology .part text"))) == {"NUMA 0", "0000:10:00.0", AWKWARD, "NVSwitch"}
     assert texts(find("#late td"))[2:5] == ["1", "h", "880"]
+
+
+def test_a_large_job_opens_and_says_that_ranks_are_left_out(show, tmp_path):
+    made = execute([BUILD / "bin" / "large_job", tmp_path / "run", 16384, 10, 1, 4001, 7])
+    assert made.returncode == 0, made.stderr
+    find = show(tmp_path / "run")
+    assert any("Not every rank is drawn" in text for text in texts(find("#detail p")))
+    assert texts(find("#late tbody tr:first-child td"))[2:4] == ["4001", "node0500"]

@@ -49,13 +49,19 @@ std::vector<LaunchSet> sets_by_hosts(const LaunchSet& set) {
 
 }  // namespace
 
-Diagnosis diagnose_jobs(const LaunchSet& set, double slow_share) {
+Diagnosis diagnose_jobs(const LaunchSet& set, double slow_share,
+                        const std::function<void(CaseResult&)>& load_lists) {
   Diagnosis whole;
   const std::vector<LaunchSet> sets = sets_by_hosts(set);
   if (sets.empty()) cast_doubt(whole);
   for (const LaunchSet& alike : sets) {
-    for (const Report& part : split_by_hosts(pool_launches(alike)))
+    for (Report& part : split_by_hosts(pool_launches(alike))) {
+      for (CaseResult& result : part.cases) {
+        load_lists(result);
+        result.phases.clear();  // they are not judged, and hold most of an expert case's figures
+      }
       add_part(whole, diagnose_run(part, slow_share));
+    }
   }
   // Pooling keeps one launch's findings for each case, so these are sought in every launch.
   for (const Launch& launch : set.launches) {

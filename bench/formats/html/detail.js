@@ -42,6 +42,8 @@ function rankCharts(entry) {
   const xAxis = { title: "rank", scale: "index" };
   return [
     html("p", {}, "A rank's time includes waiting for the others, so the rank that starts last often shows the shortest."),
+    entry.run.ranks_left_out &&
+      html("p", {}, "Not every rank is drawn: each band of neighbours shows its fastest, its slowest and its last to start. The run's folder has them all."),
     parts.length > 1 && legend(times),
     html(
       "div",

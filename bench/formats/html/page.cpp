@@ -17,10 +17,10 @@ std::string run_to_json(const ShownRun& run) {
                                  json_string(cliff.smaller_id), cliff.drop));
   }
   return fmt::format(R"({{"label": {}, "launches": {}, "cliffs": [{}], "report": {}, )"
-                     R"("diagnosis": {}, "heat_maps": {}}})",
+                     R"("diagnosis": {}, "heat_maps": {}, "ranks_left_out": {}}})",
                      json_string(run.label), run.launches, fmt::join(cliffs, ", "),
                      report_to_json(run.report), run.diagnosis ? diagnosis_to_json(*run.diagnosis) : "null",
-                     heat_maps_to_json(run.heat_maps));
+                     heat_maps_to_json(run.heat_maps), run.ranks_left_out);
 }
 
 }  // namespace

@@ -1,0 +1,26 @@
+// The figures of single ranks and groups in a large job. They are nearly all of its results and few commands
+// need them, so each case keeps them in CSV files under the run's folder `ranks`, and names those files.
+#pragma once
+
+#include <filesystem>
+
+#include "bench/model/result.hpp"
+
+namespace ringside {
+
+inline constexpr size_t kMostRanksInReport = 256;
+
+// Returns the case as a report holds it. With more ranks than the above, that is without its lists, which
+// this writes under `folder`. Throws std::system_error.
+CaseResult store_rank_lists(const std::filesystem::path& folder, CaseResult result);
+
+// Says that the files which a case names are under `folder`.
+void locate_rank_lists(const std::filesystem::path& folder, CaseResult& result);
+
+// Brings back the lists of a case that names such files. Throws InputError.
+void load_rank_lists(CaseResult& result);
+
+// Removes those files and no others.
+void remove_rank_lists(const std::filesystem::path& folder);
+
+}  // namespace ringside
