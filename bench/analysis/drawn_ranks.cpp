@@ -12,7 +12,7 @@ constexpr size_t kKeptPerBand = 3;
 
 bool thin(std::vector<RankResult>& ranks, size_t most) {
   if (ranks.size() <= most) return false;
-  const size_t bands = std::max<size_t>(1, most / kKeptPerBand);
+  const size_t bands = most / kKeptPerBand;
   std::vector<RankResult> kept;
   for (size_t i = 0; i < bands; ++i) {
     const size_t first = ranks.size() * i / bands;
@@ -40,10 +40,9 @@ void keep_reasons(ClockResult& clocks) {
 }  // namespace
 
 size_t ranks_drawn_per_list(const Report& report, size_t runs) {
-  constexpr size_t kLeast = 16;  // a small job always shows all of its ranks
   size_t lists = 0;
   for (const CaseResult& result : report.cases) lists += 1 + result.phases.size();
-  return std::max(kLeast, kRanksOnPage / std::max<size_t>(1, lists * runs));
+  return std::max(kKeptPerBand, kRanksOnPage / std::max<size_t>(1, lists * runs));
 }
 
 bool keep_drawn_ranks(CaseResult& result, size_t most) {

@@ -5,7 +5,7 @@
 
 namespace ringside {
 
-// How many ranks each of the report's lists may keep, on a page that has `runs` runs.
+// How many ranks each of the report's lists may keep, on a page that has `runs` runs. At least 3.
 size_t ranks_drawn_per_list(const Report& report, size_t runs);
 
 // Cuts each list of ranks down to `most`, and drops what the page does not show. From each band of neighbours

@@ -108,8 +108,8 @@ class CompareCommand : public Command {
           "--side-by-side");
     }
 
-    auto reading = std::async(std::launch::async, [&] { return read_launches(inputs[1], RankLists::Later); });
-    LaunchSet baseline = read_launches(inputs[0], RankLists::Later);
+    auto reading = std::async(std::launch::async, [&] { return read_launches(inputs[1]); });
+    LaunchSet baseline = read_launches(inputs[0]);
     LaunchSet candidate = reading.get();
     require_no_copies(baseline);
     require_no_copies(candidate);

@@ -86,7 +86,7 @@ class DiagnoseCommand : public Command {
     if (canonical_name(input.extension().string()) == ".json") {
       if (const fs::path table = links_of(input); !table.empty()) return diagnose_table(table, slow_share);
       refuse_columns(input);
-      return diagnose_jobs(read_launches(input, RankLists::Later), slow_share, load_rank_lists);
+      return diagnose_jobs(read_launches(input), slow_share, load_rank_lists);
     }
     return diagnose_table(input, slow_share);
   }
@@ -110,11 +110,10 @@ class DiagnoseCommand : public Command {
   [[nodiscard]] Diagnosis diagnose_result(const FoundResult& result, double slow_share) const {
     if (result.kind == Kind::TopologyFile) return diagnose_topology(result.path);
     if (result.kind == Kind::Run)
-      return diagnose_jobs(read_launches(result.path, RankLists::Later), slow_share, load_rank_lists);
+      return diagnose_jobs(read_launches(result.path), slow_share, load_rank_lists);
     if (result.kind == Kind::Links) return diagnose_table(result.path / kLinksFile, slow_share);
     LaunchSet set{result.path.string()};
-    for (const fs::path& launch : result.launches)
-      set.launches.push_back(read_launch(launch, RankLists::Later));
+    for (const fs::path& launch : result.launches) set.launches.push_back(read_launch(launch));
     return diagnose_jobs(set, slow_share, load_rank_lists);
   }
 

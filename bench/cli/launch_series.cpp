@@ -127,7 +127,7 @@ JobEnd run_job(const Series& series, const fs::path& folder, const Environment* 
   }
   JobEnd job{.interrupted = end.interrupted};
   try {
-    job.report = read_launch(folder, RankLists::Later).report;
+    job.report = read_launch(folder).report;
     std::tie(job.code, job.message) = outcome_of(job.report, end.exit_code);
   } catch (const InputError& unreadable) {
     job.code = ExitCode::Failure;

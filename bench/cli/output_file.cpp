@@ -8,6 +8,7 @@
 
 #include "bench/formats/files.hpp"
 #include "bench/formats/launch_folder.hpp"
+#include "bench/formats/rank_files.hpp"
 #include "bench/formats/run_folder.hpp"
 #include "bench/model/errors.hpp"
 
@@ -47,7 +48,8 @@ void check_output(std::string_view flag, const std::optional<std::string>& path,
     refuse("its folder does not exist");
   if (is_input(*path, inputs) || is_input(*path + kPartial, inputs)) refuse("that would overwrite an input");
   if (file.filename() == kLockFile) refuse("that name is kept for a folder's lock");
-  if (is_run_file(file) && holds_run(file.parent_path())) refuse("that would overwrite a run's results");
+  if (is_rank_list(file) || (is_run_file(file) && holds_run(file.parent_path())))
+    refuse("that would overwrite a run's results");
   if (is_run_file(file) && is_among_launches(file.parent_path(), inputs))
     refuse("among launches, a file of that name would be read as a run's results");
 }

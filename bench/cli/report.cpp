@@ -53,6 +53,7 @@ std::vector<std::string> labels_of(const std::vector<fs::path>& paths) {
 
 // One case at a time, since all of a large job's ranks would take far more memory than the page.
 void add_drawn_ranks(ShownRun& run, size_t runs_on_page) {
+  if (run.report.run.ranks <= kMostRanksInReport) return;
   const size_t most = ranks_drawn_per_list(run.report, runs_on_page);
   for (CaseResult& result : run.report.cases) {
     load_rank_lists(result);
@@ -80,7 +81,7 @@ class ReportCommand : public Command {
     }
     std::vector<ShownRun> runs;
     for (const fs::path& path : paths) {
-      const LaunchSet set = read_launches(path, RankLists::Later);
+      const LaunchSet set = read_launches(path);
       Report report = pool_launches(set);
       std::vector<Cliff> cliffs = find_cliffs(report.cases);
       runs.push_back({"", set.launches.size(), std::move(report), std::move(cliffs)});

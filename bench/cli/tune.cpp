@@ -11,6 +11,7 @@
 #include "bench/formats/escape.hpp"
 #include "bench/formats/files.hpp"
 #include "bench/formats/launch_folder.hpp"
+#include "bench/formats/rank_files.hpp"
 #include "bench/formats/run_folder.hpp"
 #include "bench/formats/tuning/tuning_output.hpp"
 
@@ -28,9 +29,10 @@ LaunchSet read_each_once(const std::vector<std::string>& paths) {
   LaunchSet all{paths.front()};
   std::set<std::filesystem::path> seen;
   for (const std::string& path : paths) {
-    for (Launch& launch : read_launches(path, RankLists::Now).launches) {
+    for (Launch& launch : read_launches(path).launches) {
       if (!seen.insert(std::filesystem::weakly_canonical(report_file(launch.path))).second)
         throw InputError(fmt::format("the launch {} is given twice", launch.path));
+      for (CaseResult& result : launch.report.cases) load_group_list(result);
       all.launches.push_back(std::move(launch));
     }
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "bench/formats/run_folder.hpp"
+
 namespace ringside {
 
 namespace fs = std::filesystem;
@@ -25,17 +27,17 @@ std::vector<fs::path> launch_folders(const fs::path& folder) {
   return found;
 }
 
-Launch read_launch(const fs::path& folder, RankLists lists) {
+Launch read_launch(const fs::path& folder) {
   if (!holds_run(folder)) return {folder.string(), {RunStatus::Incomplete, "the launch left no report"}};
-  return {folder.string(), read_run(folder, lists)};
+  return {folder.string(), read_run(folder, RankLists::Later)};
 }
 
-LaunchSet read_launches(const fs::path& path, RankLists lists) {
+LaunchSet read_launches(const fs::path& path) {
   std::error_code unreadable;
   if (!fs::is_directory(path, unreadable) || holds_run(path))
-    return {path.string(), {{path.string(), read_run(path, lists)}}};
+    return {path.string(), {{path.string(), read_run(path, RankLists::Later)}}};
   LaunchSet set{path.string()};
-  for (const fs::path& folder : launch_folders(path)) set.launches.push_back(read_launch(folder, lists));
+  for (const fs::path& folder : launch_folders(path)) set.launches.push_back(read_launch(folder));
   if (set.launches.empty()) {
     const bool paired = fs::is_directory(path / "baseline", unreadable);
     throw InputError(fmt::format(

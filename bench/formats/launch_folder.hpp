@@ -3,7 +3,6 @@
 
 #include <filesystem>
 
-#include "bench/formats/run_folder.hpp"
 #include "bench/model/launches.hpp"
 
 namespace ringside {
@@ -15,10 +14,12 @@ inline constexpr int64_t kMostLaunches = 9999;  // a launch's number has up to 4
 
 bool is_launch_number(const std::filesystem::path& folder);
 
+// These two leave a large job's lists of ranks and groups to `load_rank_lists`.
+
 // Reads a folder that is meant to hold a run. One with no report is a launch that died. Throws InputError.
-Launch read_launch(const std::filesystem::path& folder, RankLists lists);
+Launch read_launch(const std::filesystem::path& folder);
 
 // Reads a report, a run's folder or a folder of launches. Throws InputError.
-LaunchSet read_launches(const std::filesystem::path& path, RankLists lists);
+LaunchSet read_launches(const std::filesystem::path& path);
 
 }  // namespace ringside

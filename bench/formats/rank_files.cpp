@@ -53,7 +53,7 @@ void load(const ListFile& file, decltype(ranks_from_csv)& read, CaseResult& resu
 }  // namespace
 
 CaseResult store_rank_lists(const fs::path& folder, CaseResult result) {
-  if (result.ranks.size() <= kMostRanksInReport) return result;
+  if (std::ssize(result.ranks) <= kMostRanksInReport) return result;
   result.ranks_file = store(folder, ranks_to_csv(result));
   if (!result.groups.empty()) result.groups_file = store(folder, groups_to_csv(result));
   // Unlike clear(), these give the memory back.
@@ -70,7 +70,25 @@ void locate_rank_lists(const fs::path& folder, CaseResult& result) {
 
 void load_rank_lists(CaseResult& result) {
   if (!result.ranks_file.empty()) load(std::exchange(result.ranks_file, {}), ranks_from_csv, result);
+  load_group_list(result);
+}
+
+void load_group_list(CaseResult& result) {
   if (!result.groups_file.empty()) load(std::exchange(result.groups_file, {}), groups_from_csv, result);
+}
+
+bool is_rank_list(const fs::path& file) {
+  return is_own_path(file.parent_path().filename() / file.filename());
+}
+
+void require_room_for_rank_lists(const fs::path& folder, int ranks) {
+  const fs::path place = folder / kSubfolder;
+  if (ranks > kMostRanksInReport && fs::exists(place) && !fs::is_directory(place)) {
+    throw InputError(
+        fmt::format("{} is a file, and a job of over {} ranks needs a folder of that name; move it, or "
+                    "choose another --out",
+                    place.string(), kMostRanksInReport));
+  }
 }
 
 void remove_rank_lists(const fs::path& folder) {

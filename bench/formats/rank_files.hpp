@@ -8,7 +8,7 @@
 
 namespace ringside {
 
-inline constexpr size_t kMostRanksInReport = 256;
+inline constexpr int kMostRanksInReport = 256;
 
 // Returns the case as a report holds it. With more ranks than the above, that is without its lists, which
 // this writes under `folder`. Throws std::system_error.
@@ -19,6 +19,12 @@ void locate_rank_lists(const std::filesystem::path& folder, CaseResult& result);
 
 // Brings back the lists of a case that names such files. Throws InputError.
 void load_rank_lists(CaseResult& result);
+void load_group_list(CaseResult& result);  // the groups alone
+
+bool is_rank_list(const std::filesystem::path& file);  // by its name and its folder's
+
+// Throws InputError where something else has the name of the folder that a job of `ranks` needs.
+void require_room_for_rank_lists(const std::filesystem::path& folder, int ranks);
 
 // Removes those files and no others.
 void remove_rank_lists(const std::filesystem::path& folder);

@@ -56,6 +56,7 @@ RunFolder::RunFolder(fs::path path, bool overwrite, const std::string& job)
 
 void RunFolder::start(const RunInfo& run, std::span<const CaseResult> kept) const {
   lock_->confirm();
+  require_room_for_rank_lists(path_, run.ranks);
   if (kept.empty()) remove_run(path_);
   replace_journal(kept);
   write_file(path_ / kReport, report_to_json({RunStatus::Incomplete, "the run has not finished", run, {}}));
@@ -137,8 +138,10 @@ Report read_run(const fs::path& path, RankLists lists) {
   const fs::path file = report_file(path);
   try {
     Report report = read_report(file);
+    std::error_code is_pipe;
+    const fs::path folder = fs::canonical(file, is_pipe).parent_path();  // the report may be named by a link
     for (CaseResult& result : report.cases) {
-      locate_rank_lists(file.parent_path(), result);
+      locate_rank_lists(folder, result);
       if (lists == RankLists::Now) load_rank_lists(result);
     }
     return report;

@@ -92,7 +92,9 @@ struct SoakResult {
   int64_t throttled_passes = 0;
 };
 
-// Where a large job's list of ranks or groups is, until it is loaded. See formats/rank_files.hpp.
+// Where a large job's list of ranks or groups is, until it is loaded. Until then the list is empty, so code
+// that judges ranks must have `load_rank_lists` called first. Loading clears this. See
+// formats/rank_files.hpp.
 struct ListFile {
   std::string path;  // from the run's folder
   int64_t rows = 0;

@@ -6,7 +6,7 @@ import shutil
 
 import jsonschema
 import pytest
-from conftest import BUILD, execute, ringside
+from conftest import BUILD, RINGSIDE, execute, ringside
 from pair_tables import diagnose
 from test_formats import SCHEMA, report_of
 from test_report import page_of
@@ -33,6 +33,11 @@ def test_a_job_at_the_limit_keeps_everything_in_its_report(tmp_path):
     assert all(len(case["ranks"]) == 256 and "ranks_file" not in case for case in report["cases"])
 
 
+def test_the_page_draws_every_rank_of_a_job_at_the_limit(tmp_path):
+    [run] = page_of(tmp_path, large_job(tmp_path / "run", ranks=256, cases=120))[1]
+    assert not run["ranks_left_out"] and {len(case["ranks"]) for case in run["report"]["cases"]} == {256}
+
+
 def test_every_rank_phase_and_group_is_kept(tmp_path):
     report = report_of(large_job(tmp_path))
     jsonschema.validate(report, SCHEMA)
@@ -53,7 +58,8 @@ def test_diagnose_reads_a_run_its_launches_and_its_journal(tmp_path):
     for seed in (1, 2, 3):
         large_job(tmp_path / "set" / str(seed), seed=seed)
     first = tmp_path / "set" / "1"
-    for given in (tmp_path / "set", first, first / "report.json"):
+    (tmp_path / "link.json").symlink_to(first / "report.json")
+    for given in (tmp_path / "set", first, first / "report.json", tmp_path / "link.json"):
         assert diagnose(given).named == SUSPECTS
     (first / "report.json").write_text(json.dumps(report_of(first) | {"status": "incomplete", "cases": []}))
     assert diagnose(first).named == SUSPECTS
@@ -107,6 +113,36 @@ def test_overwriting_removes_its_own_files_alone(tmp_path):
     (large_job(tmp_path) / "ranks" / "mine.csv").write_text("mine")
     large_job(tmp_path, ranks=8)
     assert [file.name for file in (tmp_path / "ranks").iterdir()] == ["mine.csv"]
+
+
+def test_no_output_replaces_a_list(tmp_path):
+    file = tmp_path / report_of(large_job(tmp_path))["cases"][0]["ranks_file"]["path"]
+    before = file.read_text()
+    for command in (["diagnose", "--json"], ["report", "--html"], ["compare", "absent", "--json"]):
+        done = ringside(*command, file, tmp_path)
+        assert done.returncode == 2 and "would overwrite a run's results" in done.stderr
+    assert file.read_text() == before
+
+
+def test_a_file_in_place_of_the_folder_is_refused_before_anything_is_lost(tmp_path):
+    before = report_of(large_job(tmp_path, ranks=8))
+    (tmp_path / "ranks").write_text("rank 0=a slot=0")
+    done = execute([BUILD / "bin" / "large_job", tmp_path, RANKS, 1, 1])
+    assert "needs a folder of that name" in done.stderr and report_of(tmp_path) == before
+
+
+def test_a_sweep_of_environments_takes_over_each_jobs_lists(tmp_path):
+    config = tmp_path / "config.json"
+    sweep = {"backend": "mpi", "memory": "host", "size": 8, "iterations": 1, "env": [{"A": "1"}, {"A": "2"}]}
+    config.write_text(json.dumps({"sweeps": [sweep]}))
+    # Each small job that measures is then replaced by a large one.
+    script = '"$0" run "$1" --out "$3" && if [ -e "$3/cases.csv" ]; then "$2" "$3" 264 5 "$A"; fi'
+    command = ["sh", "-c", script, RINGSIDE, config, BUILD / "bin" / "large_job", "{out}"]
+    done = ringside("launch", "--repeat", 1, "--out", tmp_path / "out", "--", *command)
+    assert done.returncode == 0, done.stderr
+    launch = tmp_path / "out" / "1"
+    files = [case["ranks_file"] for case in report_of(launch)["cases"]]
+    assert [len(rows_of(launch, file)) for file in files] == 2 * [RANKS, RANKS, RANKS, 3 * RANKS, RANKS]
 
 
 def test_the_page_has_every_rank_while_they_fit_and_always_the_late_one(tmp_path):
