@@ -128,6 +128,21 @@ std::optional<std::string> answer_to_flag(const Commands& commands,
   return completion_script(rest[0]);
 }
 
+// A JSON value allocates while it is destroyed, so running out of memory can end in std::terminate.
+void explain_fatal_lack_of_memory() {
+  static const std::terminate_handler usual = std::set_terminate([] {
+    try {
+      if (const std::exception_ptr error = std::current_exception()) std::rethrow_exception(error);
+    } catch (const std::bad_alloc&) {
+      std::fputs("ringside: ran out of memory\n", stderr);
+      std::_Exit(static_cast<int>(ExitCode::Failure));
+    } catch (...) {
+      usual();
+    }
+    usual();
+  });
+}
+
 ExitCode dispatch(const std::vector<std::string>& command_line) {
   const Commands commands = all_commands();
   if (command_line.size() < 2) {
@@ -158,5 +173,6 @@ ExitCode dispatch(const std::vector<std::string>& command_line) {
 }  // namespace ringside
 
 int main(int argc, char** argv) {
+  ringside::explain_fatal_lack_of_memory();
   return static_cast<int>(ringside::await_forked_ranks(ringside::dispatch({argv, argv + argc})));
 }

@@ -145,3 +145,8 @@ def test_ten_times_the_input_costs_about_ten_times(read, kind):
 def test_running_out_of_memory_is_said_in_words(read):
     done = read("report.json", 900 * MIB)
     assert done.returncode == 5 and "ran out of memory while reading report.json" in done.stderr
+    # This text fits, and its values do not.
+    ranks = ",".join(['{"rank":0,"time_us":{"p50":1,"min":1}}'] * 16_384)
+    lists = ",".join([f"[{ranks}]"] * 200)
+    done = read("report.json", report(case=f'"more": [{lists}]'))
+    assert done.returncode == 5 and "ran out of memory" in done.stderr
