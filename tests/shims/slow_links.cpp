@@ -4,7 +4,7 @@
 //   crowded  the same, but only in the first round in which those two meet
 //   corrupt  what rank 1 gets from rank 3 has a wrong byte
 //   stuck    ranks 1 and 3 never finish an exchange with each other
-//   nic      a large message between a pair takes 10 ms, but 160 ms where rank 3 is one of them
+//   nic      a large message between a pair takes 16 ms, but 160 ms where rank 3 is one of them
 //   skewed   it takes 10 ms, and rank 1 leaves each barrier 160 ms late
 // With $RANKS_PER_HOST, each block of that many ranks takes itself for a host: host0, host1 and so on.
 #include <mpi.h>
@@ -43,7 +43,7 @@ std::array<int, 2> pair_of(MPI_Comm comm) {
 constexpr std::array kChosenPair{1, 3};
 
 int large_message_us(const std::array<int, 2>& pair) {
-  if (fault_is("nic")) return pair[0] == 3 || pair[1] == 3 ? 160'000 : 10'000;
+  if (fault_is("nic")) return pair[0] == 3 || pair[1] == 3 ? 160'000 : 16'000;
   const bool struck = fault_is("slow") || (fault_is("crowded") && pair_meetings == 1);
   return struck && pair == kChosenPair && world_rank() == 3 ? 240'000 : 10'000;
 }
