@@ -3,34 +3,32 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
 #include <functional>
 #include <span>
 
+#include "bench/formats/bare_number.hpp"
 #include "bench/formats/csv.hpp"
 #include "bench/formats/escape.hpp"
+#include "bench/formats/report_csv.hpp"
 #include "bench/model/errors.hpp"
 #include "bench/model/text.hpp"
 
 namespace ringside {
 namespace {
 
-constexpr std::array kStatistics{&Summary::p50, &Summary::mean, &Summary::min, &Summary::max,
-                                 &Summary::p99, &Summary::p25,  &Summary::p75, &Summary::stddev};
-constexpr std::string_view kTimeHeadings =
-    "time_us_p50,time_us_mean,time_us_min,time_us_max,time_us_p99,time_us_p25,time_us_p75,time_us_stddev";
-
-std::string rank_headings() { return fmt::format("phase,rank,late_us,{}", kTimeHeadings); }
-std::string group_headings() {
-  return fmt::format("ranks,size_bytes,algbw_gb_s,busbw_gb_s,{}", kTimeHeadings);
+std::string with_time_headings(std::string headings) {
+  for (const SummaryPart& part : kSummaryParts) headings += fmt::format(",time_us_{}", part.name);
+  return headings;
 }
+
+std::string rank_headings() { return with_time_headings("phase,rank,late_us"); }
+std::string group_headings() { return with_time_headings("ranks,size_bytes,algbw_gb_s,busbw_gb_s"); }
 
 // With as many digits as report.json has.
 void add_figure(std::string& row, double value) { fmt::format_to(std::back_inserter(row), ",{:.7g}", value); }
 
 void end_with_times(std::string& row, const Summary& time_us) {
-  for (const auto statistic : kStatistics) add_figure(row, time_us.*statistic);
+  for (const SummaryPart& part : kSummaryParts) add_figure(row, time_us.*part.member);
   row += '\n';
 }
 
@@ -49,17 +47,14 @@ void add_ranks(std::string& text, const std::string& phase, const std::vector<Ra
 
 template <class T>
 T number_in(std::string_view cell) {
-  T number{};
-  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), number);
-  if (error != std::errc() || end != cell.data() + cell.size() || !std::isfinite(number))
-    throw InputError(
-        fmt::format("'{}' is not a number of the kind that its column holds", cell.substr(0, 40)));
-  return number;
+  if (const std::optional<T> number = bare_number<T>(cell)) return *number;
+  throw InputError(fmt::format("'{}' is not a number of the kind that its column holds", cell.substr(0, 40)));
 }
 
 Summary times_in(std::span<const std::string> cells) {
   Summary time_us;
-  for (size_t i = 0; i < kStatistics.size(); ++i) time_us.*kStatistics[i] = number_in<double>(cells[i]);
+  for (size_t i = 0; i < kSummaryParts.size(); ++i)
+    time_us.*kSummaryParts[i].member = number_in<double>(cells[i]);
   return time_us;
 }
 

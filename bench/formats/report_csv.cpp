@@ -63,19 +63,11 @@ Column<KernelRow> kernel_column(std::string name, T KernelResult::*member) {
 // `summary` gives a row's Summary, or null.
 template <class Row, class Get>
 void add_summary(std::vector<Column<Row>>& columns, const std::string& prefix, Get summary) {
-  constexpr std::array<std::pair<const char*, double Summary::*>, 8> kParts{{{"p50", &Summary::p50},
-                                                                             {"mean", &Summary::mean},
-                                                                             {"min", &Summary::min},
-                                                                             {"max", &Summary::max},
-                                                                             {"p99", &Summary::p99},
-                                                                             {"p25", &Summary::p25},
-                                                                             {"p75", &Summary::p75},
-                                                                             {"stddev", &Summary::stddev}}};
-  for (const auto& part : kParts) {
-    columns.push_back({prefix + "_" + part.first, [summary, part](const Row& row) {
+  for (const SummaryPart& part : kSummaryParts) {
+    columns.push_back({prefix + "_" + part.name, [summary, part](const Row& row) {
                          const Summary* found = summary(row);
-                         return found == nullptr || is_unknown(row, part.first) ? ""
-                                                                                : cell(found->*part.second);
+                         return found == nullptr || is_unknown(row, part.name) ? ""
+                                                                               : cell(found->*part.member);
                        }});
   }
 }

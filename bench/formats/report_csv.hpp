@@ -1,6 +1,7 @@
 // The CSV files of a run.
 #pragma once
 
+#include <array>
 #include <span>
 #include <string>
 #include <string_view>
@@ -8,6 +9,21 @@
 #include "bench/model/result.hpp"
 
 namespace ringside {
+
+struct SummaryPart {
+  const char* name;
+  double Summary::*member;
+};
+
+// In the order of their columns.
+inline constexpr std::array<SummaryPart, 8> kSummaryParts{{{"p50", &Summary::p50},
+                                                           {"mean", &Summary::mean},
+                                                           {"min", &Summary::min},
+                                                           {"max", &Summary::max},
+                                                           {"p99", &Summary::p99},
+                                                           {"p25", &Summary::p25},
+                                                           {"p75", &Summary::p75},
+                                                           {"stddev", &Summary::stddev}}};
 
 std::string cases_to_csv(std::span<const CaseResult> cases);
 std::string kernels_to_csv(std::span<const CaseResult> cases);

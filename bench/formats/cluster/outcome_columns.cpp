@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <optional>
 
+#include "bench/formats/bare_number.hpp"
 #include "bench/formats/cluster/heading.hpp"
 #include "bench/model/errors.hpp"
 #include "bench/model/text.hpp"
@@ -36,13 +36,6 @@ std::optional<OutcomeKind> kind_of(const Heading& heading) {
       heading.is({"exit", "ret", "retval", "outofbounds", "outofboundsvalues"}))
     return OutcomeKind::Faults;
   return OutcomeKind::Unknown;
-}
-
-std::optional<double> number_in(const std::string& cell) {
-  double number = 0;
-  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), number);
-  if (error != std::errc() || end != cell.data() + cell.size() || !std::isfinite(number)) return {};
-  return number;
 }
 
 // There are too many ways to say that a job went wrong, so any other word is a failure.
@@ -76,7 +69,7 @@ std::vector<OutcomeColumn> find_outcome_columns(const std::vector<std::string>& 
 
 bool marks_failure(OutcomeKind kind, const std::string& heading, const std::string& cell) {
   if (kind == OutcomeKind::Unknown) return says_failed(cell);
-  const std::optional<double> number = number_in(cell);
+  const std::optional<double> number = bare_number<double>(cell);
   if (!number) {
     if (says_sound(cell)) return false;
     if (kind != OutcomeKind::Faults) return !says_yes(cell);

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <set>
 
+#include "bench/formats/bare_number.hpp"
 #include "bench/model/enums.hpp"
 #include "bench/model/errors.hpp"
 #include "bench/model/text.hpp"
@@ -171,12 +171,11 @@ void check_width(const LogLine& header, size_t columns) {
 }
 
 std::optional<double> number_in(std::string_view word) {
-  double value = 0;
-  const auto [rest, error] = std::from_chars(word.data(), word.data() + word.size(), value);
+  const std::optional<double> value = bare_number<double>(word);
+  if (!value) return {};
   // Products and quotients of a few such numbers stay finite.
-  const bool in_range = value == 0 || (std::abs(value) >= 1e-60 && std::abs(value) <= 1e60);
-  const bool read = error == std::errc{} && rest == word.data() + word.size() && in_range;
-  return read ? std::optional(value) : std::nullopt;
+  const bool in_range = *value == 0 || (std::abs(*value) >= 1e-60 && std::abs(*value) <= 1e60);
+  return in_range ? value : std::nullopt;
 }
 
 std::optional<int64_t> whole_in(std::string_view word) {
