@@ -193,7 +193,7 @@ bool MpiCommand::end_report_on_disk(const Outcome& outcome) {
   const RunFolder files(destination_.fresh ? make_fresh_folder(destination_.folder) : destination_.folder,
                         announced || destination_.resume || destination_.overwrite, job_name_);
   if (announced || (destination_.resume && holds_run(files.path()))) {
-    Report report = read_run(files.path(), RankLists::Later);
+    Report report = read_run(files.path());
     if (announced ? report.run.started != announced_start_ : report.status != RunStatus::Incomplete)
       return false;
     cut_repeat_short(report, outcome, in_hand_);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "bench/formats/rank_files.hpp"
 #include "bench/formats/report_json.hpp"
 #include "bench/formats/run_folder.hpp"
 #include "bench/model/axes.hpp"
@@ -76,6 +77,8 @@ std::vector<CaseResult> take_over(const std::filesystem::path& folder, const Pla
   if (!holds_run(folder) || holds_early_end(folder)) return {};
   Report earlier = read_run(folder);
   std::vector<CaseResult>& cases = earlier.cases;
+  // A large job's lists stay in their files. Loading each into a copy refuses one that is missing or damaged.
+  for (CaseResult copy : cases) load_rank_lists(copy);
   const auto refusal = [&](const std::string& why) {
     return InputError(fmt::format("--resume: cannot go on with the run in {}: {}", folder.string(), why));
   };

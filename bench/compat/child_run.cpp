@@ -256,7 +256,7 @@ class Follower {
 
   void catch_up() {
     if (!journal_.is_open()) {
-      listener_.start(read_run(folder_, RankLists::Later).run);
+      listener_.start(read_run(folder_).run);
       journal_.open(folder_ / "cases.jsonl");
     }
     journal_.clear();

@@ -29,13 +29,13 @@ std::vector<fs::path> launch_folders(const fs::path& folder) {
 
 Launch read_launch(const fs::path& folder) {
   if (!holds_run(folder)) return {folder.string(), {RunStatus::Incomplete, "the launch left no report"}};
-  return {folder.string(), read_run(folder, RankLists::Later)};
+  return {folder.string(), read_run(folder)};
 }
 
 LaunchSet read_launches(const fs::path& path) {
   std::error_code unreadable;
   if (!fs::is_directory(path, unreadable) || holds_run(path))
-    return {path.string(), {{path.string(), read_run(path, RankLists::Later)}}};
+    return {path.string(), {{path.string(), read_run(path)}}};
   LaunchSet set{path.string()};
   for (const fs::path& folder : launch_folders(path)) set.launches.push_back(read_launch(folder));
   if (set.launches.empty()) {

@@ -116,7 +116,7 @@ bool holds_early_end(const fs::path& folder) {
   if (fs::file_size(folder / kJournal, unreadable) != 0 || fs::exists(folder / kLinksFile, unreadable))
     return false;
   if (!fs::exists(folder / kReport, unreadable)) return true;
-  const Report report = read_run(folder, RankLists::Later);
+  const Report report = read_run(folder);
   return report.cases.empty() && report.run.hosts.empty() && report.status != RunStatus::Ok;
 }
 
@@ -134,16 +134,13 @@ fs::path report_file(const fs::path& path) {
   return fs::is_directory(path, unreadable) ? path / kReport : path;
 }
 
-Report read_run(const fs::path& path, RankLists lists) {
+Report read_run(const fs::path& path) {
   const fs::path file = report_file(path);
   try {
     Report report = read_report(file);
     std::error_code is_pipe;
     const fs::path folder = fs::canonical(file, is_pipe).parent_path();  // the report may be named by a link
-    for (CaseResult& result : report.cases) {
-      locate_rank_lists(folder, result);
-      if (lists == RankLists::Now) load_rank_lists(result);
-    }
+    for (CaseResult& result : report.cases) locate_rank_lists(folder, result);
     return report;
   } catch (const std::bad_alloc&) {
     throw std::runtime_error(fmt::format("ran out of memory while reading {}", file.string()));

@@ -48,12 +48,9 @@ bool holds_early_end(const std::filesystem::path& folder);  // of a job that nev
 void remove_run(const std::filesystem::path& folder);
 bool is_run_file(const std::filesystem::path& file);  // by its name
 
-// When a large job's lists of ranks and groups are read: with its report, or by `load_rank_lists`.
-enum class RankLists : uint8_t { Now, Later };
-
 // Reads a run's folder or its report.json. The cases of a run that did not finish come from cases.jsonl, less
-// a torn last line. Throws InputError.
-Report read_run(const std::filesystem::path& path, RankLists lists = RankLists::Now);
+// a torn last line. A large job's lists of ranks and groups are left to `load_rank_lists`. Throws InputError.
+Report read_run(const std::filesystem::path& path);
 
 // The report of a run that is named by its folder or by that file.
 std::filesystem::path report_file(const std::filesystem::path& path);

@@ -94,6 +94,14 @@ def test_a_damaged_file_is_refused(tmp_path, change, cause):
     assert done.returncode == 2 and cause in done.stderr
 
 
+def test_resume_refuses_a_run_that_has_lost_a_list(tmp_path):
+    (tmp_path / report_of(large_job(tmp_path))["cases"][0]["ranks_file"]["path"]).unlink()
+    done = ringside(
+        "run", "--backend", "mpi", "--memory", "host", "--size", 8, "--resume", "--out", tmp_path, ranks=2
+    )
+    assert done.returncode == 2 and "copy the run's whole folder" in done.stderr
+
+
 def test_files_that_windows_saved_read_the_same(tmp_path):
     for file in (large_job(tmp_path / "run") / "ranks").iterdir():
         file.write_text(file.read_text(), encoding="utf-8-sig", newline="\r\n")
