@@ -2,6 +2,8 @@
 // definition serves device memory and host memory.
 #pragma once
 
+#include <variant>
+
 #include "kernels/portable.hpp"
 
 namespace ringside::kernels {
@@ -18,9 +20,15 @@ void run_on_host(const Task& task, Grid grid) {
   }
 }
 
-// Instantiated for each task in tasks.cu.
-template <class Task>
-void launch_task(const Task& task, Grid grid, Stream stream);
+// Every task that can run on a GPU. tasks.cu compiles a kernel for each.
+using AnyTask = std::variant<const struct FillInput*, const struct ExpectOutput*, const struct FillTokens*,
+                             const struct ExpectWords*, const struct ExpectRows*,
+                             const struct StandInExperts*, const struct ExpectCombined*,
+                             const struct MarkChoices*, const struct CountRows*, const struct PlaceChoices*,
+                             const struct FindScales*, const struct PackTokens*, const struct SumCounts*,
+                             const struct UnpackTokens*, const struct PackResults*, const struct SumResults*>;
+
+void launch_task(AnyTask task, Grid grid, Stream stream);
 
 RINGSIDE_PORTABLE void set_bits(uint32_t* word, uint32_t bits) {
 #ifdef __CUDA_ARCH__

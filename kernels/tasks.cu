@@ -17,8 +17,7 @@ __global__ void run_task(const __grid_constant__ Task task, Grid grid) {
   }
 }
 
-template <class Task>
-void launch_task(const Task& task, Grid grid, Stream stream) {
+void launch_task(AnyTask task, Grid grid, Stream stream) {
   constexpr unsigned kThreads = 128;
   constexpr size_t kMostBlocks = 16384;
   if (grid.rows == 0 || grid.columns == 0) return;
@@ -27,26 +26,10 @@ void launch_task(const Task& task, Grid grid, Stream stream) {
   const dim3 block(width, kThreads / width);
   const size_t across = lesser(ceil_div<size_t>(grid.columns, block.x), kMostBlocks);
   const size_t down = lesser(ceil_div<size_t>(grid.rows, block.y), kMostBlocks / across);
-  launch(run_task<Task>, {dim3(across, down), block, stream}, task, grid);
+  const auto launch_kernel = [&]<class Task>(const Task* known) {
+    launch(run_task<Task>, {dim3(across, down), block, stream}, *known, grid);
+  };
+  std::visit(launch_kernel, task);
 }
-
-template void launch_task(const FillInput&, Grid, Stream);
-template void launch_task(const ExpectOutput&, Grid, Stream);
-
-template void launch_task(const FillTokens&, Grid, Stream);
-template void launch_task(const ExpectWords&, Grid, Stream);
-template void launch_task(const ExpectRows&, Grid, Stream);
-template void launch_task(const StandInExperts&, Grid, Stream);
-template void launch_task(const ExpectCombined&, Grid, Stream);
-
-template void launch_task(const MarkChoices&, Grid, Stream);
-template void launch_task(const CountRows&, Grid, Stream);
-template void launch_task(const PlaceChoices&, Grid, Stream);
-template void launch_task(const FindScales&, Grid, Stream);
-template void launch_task(const PackTokens&, Grid, Stream);
-template void launch_task(const SumCounts&, Grid, Stream);
-template void launch_task(const UnpackTokens&, Grid, Stream);
-template void launch_task(const PackResults&, Grid, Stream);
-template void launch_task(const SumResults&, Grid, Stream);
 
 }  // namespace ringside::kernels

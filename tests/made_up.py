@@ -24,6 +24,31 @@ def case(size, time_us, op="all_reduce", backend="nccl", world=2, suffix="", **f
     }
 
 
+def working_alone(op, metric, rates, size=None):
+    """A gemm or a copy, whose last rank starts long after the others."""
+    amount, params = (
+        (f"size={size}", {"size_bytes": size}) if size else ("shape=64x64x64", {"shape": "64x64x64"})
+    )
+    ranks = [
+        {
+            "rank": rank,
+            "time_us": summary(1e4 / rate),
+            "late_us": 5000 * (rank == len(rates) - 1),
+            metric: rate,
+        }
+        for rank, rate in enumerate(rates)
+    ]
+    return {
+        "id": f"{op}/local/device/ranks={len(rates)}/{amount}",
+        "params": {"op": op, "backend": "local", "memory": "device", "ranks": len(rates), **params},
+        "status": "ok",
+        "timer": "cupti",
+        "time_us": summary(1e4 / min(rates)),
+        metric: min(rates),
+        "ranks": ranks,
+    }
+
+
 def unmeasured(size, status, reason):
     return case(size, 1, status=status, reason=reason) | {"time_us": None, "timer": None, "busbw_gb_s": None}
 

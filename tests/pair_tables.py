@@ -31,7 +31,8 @@ def rail_table(
     ends = [(host, local) for host, count in enumerate(ranks) for local in range(count)]
     sides = ["{}", "{}_rank", "{}_local_rank", "{}_gpu", "{}_nic", "{}_nic_source"]
     lines = [
-        ",".join(side.format(end) for end in ("from", "to") for side in sides) + ",network,path,alone,bw"
+        ",".join(side.format(end) for end in ("from", "to") for side in sides)
+        + ",network,path,alone,bandwidth_gb_s"
     ]
 
     def cells(end, over_nic):

@@ -33,7 +33,7 @@ class CuptiTimer : public Timer {
   }
 
  private:
-  void start() override {
+  void start(CUstream_st* /*stream*/) override {
     const uint64_t id = next_id_++;
     if (regions_++ == 0) first_id_ = id;
     check_cupti(cupti().ActivityPushExternalCorrelationId(kRegionKind, id), "opening a region");

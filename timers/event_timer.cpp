@@ -11,12 +11,11 @@ using Event = std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)>;
 
 class EventTimer : public Timer {
  public:
-  explicit EventTimer(cudaStream_t stream) : stream_(stream) {}
-
-  // Each interval is measured from the event before it, since an elapsed time has only 24 bits.
+  // Each interval is measured from the event before it, since an elapsed time has only 24 bits. One on
+  // another stream may have come later, so the times start well above 0.
   std::vector<Region> collect() override {
     std::vector<Region> regions(used_ / 2);
-    int64_t now_ns = 1;
+    int64_t now_ns = int64_t{1} << 50;
     for (size_t i = 0; i < used_; ++i) {
       float elapsed_ms = 0;
       if (i > 0)
@@ -31,7 +30,10 @@ class EventTimer : public Timer {
   [[nodiscard]] bool shares_clock() const override { return false; }
 
  private:
-  void start() override { record(); }
+  void start(cudaStream_t stream) override {
+    stream_ = stream;
+    record();
+  }
   void stop() override { record(); }
 
   void record() {
@@ -43,13 +45,13 @@ class EventTimer : public Timer {
     check_cuda(cudaEventRecord(events_[used_++].get(), stream_), "recording an event");
   }
 
-  cudaStream_t stream_;
+  cudaStream_t stream_ = nullptr;  // the open region's
   std::vector<Event> events_;
   size_t used_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Timer> make_event_timer(CUstream_st* stream) { return std::make_unique<EventTimer>(stream); }
+std::unique_ptr<Timer> make_event_timer() { return std::make_unique<EventTimer>(); }
 
 }  // namespace ringside::timers

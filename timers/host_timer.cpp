@@ -17,7 +17,7 @@ class HostTimer : public Timer {
     return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
   }
 
-  void start() override {
+  void start(CUstream_st* /*stream*/) override {
     Region& region = regions_.emplace_back();
     region.start_ns = now_ns();
   }

@@ -21,9 +21,9 @@ class ListingTimer : public Timer {
   [[nodiscard]] bool shares_clock() const override { return timer_->shares_clock(); }
 
  private:
-  void start() override {
-    lister_->start();
-    timer_->start();
+  void start(CUstream_st* stream) override {
+    lister_->start(stream);
+    timer_->start(stream);
   }
 
   void stop() override {

@@ -6,11 +6,11 @@
 
 namespace ringside::timers {
 
-void Timer::begin([[maybe_unused]] const char* label) {
+void Timer::begin([[maybe_unused]] const char* label, CUstream_st* stream) {
 #ifdef RINGSIDE_WITH_CUDA
   nvtxRangePushA(label);
 #endif
-  start();
+  start(stream);
 }
 
 void Timer::end() {

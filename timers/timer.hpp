@@ -33,8 +33,9 @@ class Timer {
  public:
   virtual ~Timer() = default;
 
-  // Regions do not nest. Each is also an NVTX range with this label.
-  void begin(const char* label);
+  // Regions do not nest on the host, though those of different streams may overlap on the GPU. Each is also
+  // an NVTX range with this label. `stream` is where the region's work goes.
+  void begin(const char* label, CUstream_st* stream);
   void end();
 
   // The regions since the last call, in order. Their work must be complete.
@@ -44,7 +45,7 @@ class Timer {
   [[nodiscard]] virtual bool shares_clock() const { return true; }
 
  protected:
-  virtual void start() = 0;
+  virtual void start(CUstream_st* stream) = 0;
   virtual void stop() = 0;
 
   friend class ListingTimer;
@@ -58,8 +59,8 @@ std::unique_ptr<Timer> make_listing_timer(std::unique_ptr<Timer> timer, std::uni
 
 // These two exist only in a build with CUDA.
 
-// A pair of CUDA events on the stream.
-std::unique_ptr<Timer> make_event_timer(CUstream_st* stream);
+// A pair of CUDA events on the region's stream.
+std::unique_ptr<Timer> make_event_timer();
 
 // From the start of the first activity that the region's thread launched to the end of the last. Tracing
 // starts with the first such timer and lasts as long as the process. Throws where another profiler holds

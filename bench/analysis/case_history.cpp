@@ -1,9 +1,8 @@
-#include "bench/analysis/case_history.hpp"
+#include "bench/analysis/pool.hpp"
 
-#include <fmt/core.h>
-
+#include <algorithm>
 #include <unordered_map>
-#include <utility>
+#include <unordered_set>
 
 namespace ringside {
 
@@ -19,8 +18,7 @@ std::vector<double> CaseHistory::times_us() const {
 }
 
 const CaseResult* CaseHistory::with_status(CaseStatus status) const {
-  const auto found =
-      std::find_if(results.begin(), results.end(), [&](auto* each) { return each->status == status; });
+  const auto found = std::ranges::find(results, status, &CaseResult::status);
   return found == results.end() ? nullptr : *found;
 }
 
@@ -33,39 +31,22 @@ const CaseResult* CaseHistory::failure() const {
 
 std::vector<CaseHistory> case_histories(const LaunchSet& set) {
   const auto ended_well = [](const Launch& launch) { return launch.report.status == RunStatus::Ok; };
-  const auto good_launches =
-      static_cast<size_t>(std::count_if(set.launches.begin(), set.launches.end(), ended_well));
+  const size_t good_launches = std::ranges::count_if(set.launches, ended_well);
   std::vector<CaseHistory> histories;
-  std::vector<const Launch*> last_seen;
   std::unordered_map<std::string_view, size_t> positions;
   for (const Launch& launch : set.launches) {
+    std::unordered_set<std::string_view> seen;
     for (const CaseResult& result : launch.report.cases) {
+      if (!seen.insert(result.id).second)
+        throw InputError("{} holds the case {} twice", launch.path, result.id);
       const auto [entry, fresh] = positions.emplace(result.id, histories.size());
-      if (fresh) {
-        histories.push_back({.absences = good_launches});
-        last_seen.push_back(nullptr);
-      }
-      if (std::exchange(last_seen[entry->second], &launch) == &launch) {
-        throw InputError(fmt::format("{} holds the case {} twice", launch.path, result.id));
-      }
+      if (fresh) histories.push_back({.absences = good_launches});
       CaseHistory& history = histories[entry->second];
       history.add(result);
       if (ended_well(launch)) --history.absences;
     }
   }
   return histories;
-}
-
-std::string id_without(std::string_view id, std::span<const std::string> axes) {
-  constexpr auto kUnnamed = name_list("op", "backend", "memory");
-  const auto parts = split(id, '/');
-  std::string rest;
-  for (size_t i = 0; i < parts.size(); ++i) {
-    const std::string_view axis = i < kUnnamed.size() ? kUnnamed[i] : parts[i].substr(0, parts[i].find('='));
-    if (std::find(axes.begin(), axes.end(), axis) == axes.end())
-      rest.append(rest.empty() ? "" : "/").append(parts[i]);
-  }
-  return rest;
 }
 
 }  // namespace ringside

@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "bench/analysis/explain.hpp"
-#include "bench/analysis/job_matches.hpp"
-#include "bench/analysis/judge.hpp"
+#include <algorithm>
+
 #include "bench/analysis/matching.hpp"
 #include "bench/analysis/soak_history.hpp"
 #include "bench/analysis/statistics.hpp"
@@ -12,53 +11,98 @@
 namespace ringside {
 namespace {
 
-using Finding = std::pair<CaseVerdict, std::string>;
+constexpr double kGateRisk = 0.05;       // of taking noise for a change, shared among all the cases
+constexpr double kIntervalRisk = 0.025;  // at each end of the printed interval
+constexpr double kThresholdRisk = 0.25;  // of taking a real change below the threshold for one above it
+
+// The gate's decision on one case, from the median of each launch. docs/compare.md gives the reasoning.
+class Judge {
+ public:
+  // `cases` is how many will be judged: the more there are, the stronger the evidence against each must be.
+  Judge(const CompareOptions& options, size_t cases)
+      : options_(options), case_risk_(std::min(kGateRisk / std::max<double>(cases, 1), kIntervalRisk)) {}
+
+  // Sets `ratio` and `tested`, and returns the verdict. Each side has at least one time, and all are above 0.
+  CaseVerdict weigh(std::span<const double> before_us, std::span<const double> after_us,
+                    CaseComparison& result) {
+    const std::vector<double> ratios = pairwise_ratios(before_us, after_us);
+    const auto depth = [&](double risk) { return test_.depth(before_us.size(), after_us.size(), risk); };
+    Ratio& ratio = result.ratio.emplace(Ratio{quantile_of_sorted(ratios, 0.5)});
+    if (const auto outside = depth(kIntervalRisk))
+      ratio.interval = {ratios[*outside], ratios.rbegin()[*outside]};
+
+    const double limit = 1 + options_.threshold;
+    const auto corrected = depth(case_risk_);
+    if (!corrected || !ratio.interval) {
+      if (!options_.allow_single_runs) return CaseVerdict::Inconclusive;
+      if (ratio.estimate > limit) return CaseVerdict::Slower;
+      return ratio.estimate < 1 / limit ? CaseVerdict::Faster : CaseVerdict::Same;
+    }
+    result.tested = true;
+    const auto [low, high] = *ratio.interval;
+    if (ratios[*corrected] > 1 && ratios[depth(kThresholdRisk).value_or(0)] > limit)
+      return CaseVerdict::Slower;
+    if (high < 1 && ratio.estimate < 1 / limit) return CaseVerdict::Faster;
+    return low > limit || high >= 1 + ruled_out() ? CaseVerdict::Inconclusive : CaseVerdict::Same;
+  }
+
+  [[nodiscard]] size_t launches_needed() const { return group_size_needed(case_risk_); }
+
+  // The least slowdown that a tested verdict of `same` rules out.
+  [[nodiscard]] double ruled_out() const { return 2 * options_.threshold; }
+
+ private:
+  const CompareOptions& options_;
+  double case_risk_;
+  RankTest test_;
+};
+
+using Ruling = std::pair<CaseVerdict, std::string>;
 
 CaseSide side_of(const CaseHistory* history) {
   if (history == nullptr) return {};
-  CaseSide side{history->id(), history->timed.size()};
-  if (side.launches > 0) side.time_us = median(history->times_us());
-  return side;
+  if (history->timed.empty()) return {history->id()};
+  return {history->id(), history->timed.size(), median(history->times_us())};
 }
 
 bool is_timed(const CaseHistory* history) { return history != nullptr && !history->timed.empty(); }
 
-std::optional<Finding> failure_of(const Match& match) {
+std::optional<Ruling> failure_of(const Match& match) {
   for (const CaseHistory* history : {match.candidate, match.baseline}) {
     const CaseResult* failed = history == nullptr ? nullptr : history->failure();
     if (failed == nullptr) continue;
-    return Finding{
+    return Ruling{
         parse_enum<CaseVerdict>("status", name_of(failed->status)),
         fmt::format("in the {}: {}", history == match.candidate ? "candidate" : "baseline", failed->reason)};
   }
   return std::nullopt;
 }
 
-// A finding where the candidate has a time in a smaller share of its launches than the baseline has.
-std::optional<Finding> lost_launches(const CaseHistory& baseline, const CaseHistory& candidate) {
+// A ruling where the candidate has a time in a smaller share of its launches than the baseline has.
+std::optional<Ruling> lost_launches(const CaseHistory& baseline, const CaseHistory& candidate) {
   const size_t before = baseline.results.size() + baseline.absences;
   const size_t after = candidate.results.size() + candidate.absences;
   if (candidate.timed.size() * before >= baseline.timed.size() * after) return std::nullopt;
   const std::string counts = fmt::format("timed in {} of {} launches, against {} of {} in the baseline",
                                          candidate.timed.size(), after, baseline.timed.size(), before);
   const CaseResult* skip = candidate.with_status(CaseStatus::Skipped);
-  if (skip == nullptr) return Finding{CaseVerdict::Missing, counts};
-  return Finding{CaseVerdict::NewlySkipped, fmt::format("{}: {}", counts, skip->reason)};
+  if (skip == nullptr) return Ruling{CaseVerdict::Missing, counts};
+  return Ruling{CaseVerdict::NewlySkipped, fmt::format("{}: {}", counts, skip->reason)};
 }
 
 // The verdict where it does not rest on the times.
-std::optional<Finding> finding_without_times(const Match& match) {
+std::optional<Ruling> ruling_without_times(const Match& match) {
   if (auto failure = failure_of(match)) return failure;
   const auto [baseline, candidate] = match;
   const CaseResult* skip = candidate == nullptr ? nullptr : candidate->with_status(CaseStatus::Skipped);
   if (!is_timed(baseline)) {
-    if (is_timed(candidate)) return Finding{CaseVerdict::New, "the baseline has no time for it"};
-    return Finding{CaseVerdict::Skipped, skip == nullptr ? "neither side has a time for it" : skip->reason};
+    if (is_timed(candidate)) return Ruling{CaseVerdict::New, "the baseline has no time for it"};
+    return Ruling{CaseVerdict::Skipped, skip == nullptr ? "neither side has a time for it" : skip->reason};
   }
-  if (candidate == nullptr) return Finding{CaseVerdict::Missing, "the candidate does not have it"};
+  if (candidate == nullptr) return Ruling{CaseVerdict::Missing, "the candidate does not have it"};
   if (is_timed(candidate)) return lost_launches(*baseline, *candidate);
-  if (skip != nullptr) return Finding{CaseVerdict::NewlySkipped, skip->reason};
-  return Finding{CaseVerdict::Missing, "the candidate has no time for it"};
+  if (skip != nullptr) return Ruling{CaseVerdict::NewlySkipped, skip->reason};
+  return Ruling{CaseVerdict::Missing, "the candidate has no time for it"};
 }
 
 ExitCode exit_code_for(CaseVerdict verdict, bool gating) {
@@ -72,16 +116,14 @@ ExitCode exit_code_for(CaseVerdict verdict, bool gating) {
 }
 
 void judge_times(const Match& match, Judge& judge, CaseComparison& result) {
-  const Judgement judgement = judge(match.baseline->times_us(), match.candidate->times_us());
-  result.ratio = judgement.ratio;
-  result.verdict = judgement.verdict;
-  result.tested = judgement.tested;
+  result.verdict = judge.weigh(match.baseline->times_us(), match.candidate->times_us(), result);
   if (result.verdict == CaseVerdict::Slower) find_growth(*match.baseline, *match.candidate, result);
   if (result.verdict == CaseVerdict::Slower || result.verdict == CaseVerdict::Faster) {
     const std::string changes = resolved_changes(*match.baseline, *match.candidate);
     result.detail += (result.detail.empty() || changes.empty() ? "" : "; ") + changes;
   } else if (result.verdict == CaseVerdict::Inconclusive) {
-    result.detail = judgement.tested ? "the launches vary too much to tell" : "too few launches";
+    result.detail = result.tested ? "the launches vary too much to tell" : "too few launches";
+    result.only_lacks_launches = !result.tested;
   }
 }
 
@@ -118,8 +160,9 @@ void judge_own_failures(const Match& match, bool gating, CaseComparison& result)
   if (verdict != result.verdict && result.verdict <= CaseVerdict::Slower)
     notes.push_back(fmt::format("it is also {}", name_of(result.verdict)));
   result.verdict = verdict;
+  result.only_lacks_launches &= notes.empty();
   if (!result.detail.empty()) notes.push_back(result.detail);
-  result.detail = fmt::format("{}", fmt::join(notes, "; "));
+  result.detail = fmt::to_string(fmt::join(notes, "; "));
 }
 
 RuledOut ruled_out_in(const std::vector<CaseComparison>& cases, const Judge& judge) {
@@ -142,14 +185,11 @@ CaseComparison judge_job(const JobMatch& job, Judge& judge) {
   const auto side = [](const JobMatch::Side& s) {
     return CaseSide{s.id, s.times_us.size(), median(s.times_us)};
   };
-  const Judgement judgement = judge(job.baseline.times_us, job.candidate.times_us);
-  CaseComparison result{side(job.baseline), side(job.candidate), judgement.verdict};
-  result.ratio = judgement.ratio;
-  result.tested = judgement.tested;
+  CaseComparison result{side(job.baseline), side(job.candidate)};
+  result.verdict = judge.weigh(job.baseline.times_us, job.candidate.times_us, result);
   result.detail = "the job's total";
   if (job.left_out > 0)
-    result.detail +=
-        fmt::format(", less {} case{} not timed throughout", job.left_out, job.left_out == 1 ? "" : "s");
+    result.detail += fmt::format(", less {} not timed throughout", counted(job.left_out, "case"));
   if (const Growth& most = job.largest_growth; result.verdict == CaseVerdict::Slower) {
     result.detail += fmt::format("; the most growth is in {}, from {:.0f} to {:.0f} us", most.name,
                                  most.baseline_us, most.candidate_us);
@@ -158,10 +198,10 @@ CaseComparison judge_job(const JobMatch& job, Judge& judge) {
 }
 
 // A problem for each launch that failed or was cut short.
-std::vector<Problem> launch_problems(const LaunchSet& set) {
-  std::vector<Problem> problems;
+Findings launch_problems(const LaunchSet& set) {
+  Findings problems;
   for (const auto& [path, report] : set.launches) {
-    const auto cases = static_cast<int64_t>(report.cases.size());
+    const int64_t cases = std::ssize(report.cases);
     if (report.status != RunStatus::Ok) {
       problems.push_back(
           {path,
@@ -186,10 +226,8 @@ Comparison compare(const LaunchSet& baseline, const LaunchSet& candidate, const 
   const std::vector<Match> matches = match_cases(before, after, options);
   if (gating) require_like_for_like(baseline, candidate, matches);
 
-  const auto timed =
-      static_cast<size_t>(std::count_if(matches.begin(), matches.end(), [](const Match& match) {
-        return is_timed(match.baseline) && is_timed(match.candidate);
-      }));
+  const size_t timed = std::ranges::count_if(
+      matches, [](const Match& match) { return is_timed(match.baseline) && is_timed(match.candidate); });
   const std::vector<JobMatch> jobs = match_jobs(matches);
   Judge judge(options, timed + jobs.size());
   Comparison result{options,
@@ -198,14 +236,14 @@ Comparison compare(const LaunchSet& baseline, const LaunchSet& candidate, const 
                     judge.launches_needed(),
                     launch_problems(baseline),
                     find_differences(baseline, candidate)};
-  for (Problem& problem : launch_problems(candidate)) result.problems.push_back(std::move(problem));
+  for (Finding& problem : launch_problems(candidate)) result.problems.push_back(std::move(problem));
 
   for (const JobMatch& job : jobs) result.cases.push_back(judge_job(job, judge));
   bool too_few_launches = false;
   for (const Match& match : matches) {
     CaseComparison each{side_of(match.baseline), side_of(match.candidate)};
-    if (const auto finding = finding_without_times(match)) {
-      std::tie(each.verdict, each.detail) = *finding;
+    if (const auto ruling = ruling_without_times(match)) {
+      std::tie(each.verdict, each.detail) = *ruling;
     } else {
       judge_times(match, judge, each);
       too_few_launches |= !each.tested && !options.allow_single_runs;
@@ -217,8 +255,7 @@ Comparison compare(const LaunchSet& baseline, const LaunchSet& candidate, const 
     each.exit_code = exit_code_for(each.verdict, gating);
     result.exit_code = graver(result.exit_code, each.exit_code);
   }
-  std::stable_sort(result.cases.begin(), result.cases.end(),
-                   [](const auto& a, const auto& b) { return a.verdict < b.verdict; });
+  std::ranges::stable_sort(result.cases, {}, &CaseComparison::verdict);
   result.ruled_out = ruled_out_in(result.cases, judge);
 
   if (timed == 0)
@@ -226,13 +263,11 @@ Comparison compare(const LaunchSet& baseline, const LaunchSet& candidate, const 
   if (too_few_launches) {
     result.problems.push_back(
         {"too few launches",
-         fmt::format(
-             "judging {} case{} needs {} launches a side; --allow-single-runs judges by the ratio alone",
-             timed, timed == 1 ? "" : "s", result.launches_needed),
+         fmt::format("judging {} needs {} launches a side; --allow-single-runs judges by the ratio alone",
+                     counted(timed, "case"), result.launches_needed),
          gating ? ExitCode::Inconclusive : ExitCode::Ok});
   }
-  for (const Problem& problem : result.problems)
-    result.exit_code = graver(result.exit_code, problem.exit_code);
+  result.exit_code = graver(result.exit_code, exit_code_for(RunStatus::Ok, result.problems));
   return result;
 }
 

@@ -1,4 +1,4 @@
-#include "bench/analysis/explain.hpp"
+#include "bench/analysis/matching.hpp"
 
 #include <fmt/format.h>
 
@@ -90,9 +90,7 @@ Facts facts_of(const LaunchSet& set) {
 }
 
 std::vector<Difference> differences_of(Facts baseline, Facts candidate) {
-  const auto text = [](const std::set<std::string>& values) {
-    return fmt::format("{}", fmt::join(values, ", "));
-  };
+  const auto text = [](const auto& values) { return fmt::to_string(fmt::join(values, ", ")); };
   for (const auto& fact : candidate) baseline.try_emplace(fact.first);
   std::vector<Difference> differences;
   for (const auto& [name, values] : baseline) {
@@ -139,7 +137,7 @@ std::string resolved_changes(const CaseHistory& baseline, const CaseHistory& can
     if (!before.empty() && !after.empty())
       changes.push_back(fmt::format("{}: {} -> {}", name, before, after));
   }
-  return fmt::format("{}", fmt::join(changes, "; "));
+  return fmt::to_string(fmt::join(changes, "; "));
 }
 
 std::vector<Difference> find_differences(const LaunchSet& baseline, const LaunchSet& candidate) {

@@ -2,29 +2,31 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
-#include <unordered_map>
 
-#include "bench/analysis/gpu_sharing.hpp"
+#include "bench/analysis/compare.hpp"
+#include "bench/analysis/statistics.hpp"
+#include "bench/ops/job_total.hpp"
 
 namespace ringside {
 namespace {
 
-std::string match_key(const CaseHistory& history, const CompareOptions& options) {
-  if (!options.side_by_side) return history.id();
-  std::vector<std::string> axes = options.ignored_axes;
-  axes.emplace_back("timer");
+CaseKey match_key(const CaseHistory& history, const CompareOptions& options) {
+  if (!options.side_by_side) return history.key();
+  CaseKey key = history.key().without(options.ignored_axes).without({"timer"});
   const auto* size_bytes = std::get_if<int64_t>(find_field(history.results.front()->params, "size_bytes"));
-  if (size_bytes == nullptr || std::count(axes.begin(), axes.end(), "ranks") == 0)
-    return id_without(history.id(), axes);
+  if (size_bytes == nullptr || std::ranges::count(options.ignored_axes, "ranks") == 0) return key;
   // A size is rounded to suit the rank count, so here it need only agree to about 0.1%.
-  axes.emplace_back("size");
-  return fmt::format("{}/{}", id_without(history.id(), axes), std::round(256 * std::log2(*size_bytes)));
+  key = key.without({"size"});
+  key.parts.push_back({"size", fmt::to_string(std::round(256 * std::log2(*size_bytes)))});
+  return key;
 }
 
 [[noreturn]] void refuse(const std::string& why) {
-  throw InputError(fmt::format("cannot gate: {}; --side-by-side compares them without gating", why));
+  throw InputError("cannot gate: {}; --side-by-side compares them without gating", why);
 }
 
 void require_one_method(const Match& match) {
@@ -36,16 +38,47 @@ void require_one_method(const Match& match) {
                                  result->timer ? name_of(*result->timer) : "unknown"));
     }
   }
-  if (methods.size() > 1) {
+  if (methods.size() > 1)
     refuse(fmt::format("{} was measured by {}", match.baseline->id(), fmt::join(methods, " and by ")));
+}
+
+std::string job_id(const CaseHistory& history) { return job_key(*history.results[0]).text(); }
+
+// Returns the case's median share.
+double add_weighted(const CaseHistory& history, double calls, JobMatch::Side& side) {
+  const std::vector<double> times_us = history.times_us();
+  for (size_t launch = 0; launch < times_us.size(); ++launch)
+    side.times_us[launch] += calls * times_us[launch];
+  return calls * median(times_us);
+}
+
+JobMatch total_of(const std::vector<Match>& matches) {
+  JobMatch job{{job_id(*matches[0].baseline)}, {job_id(*matches[0].candidate)}};
+  for (const auto& [baseline, candidate] : matches) {
+    job.baseline.times_us.resize(std::max(job.baseline.times_us.size(), baseline->timed.size()));
+    job.candidate.times_us.resize(std::max(job.candidate.times_us.size(), candidate->timed.size()));
   }
+  for (const auto& [baseline, candidate] : matches) {
+    if (baseline->timed.empty() || baseline->timed.size() < job.baseline.times_us.size() ||
+        candidate->timed.empty() || candidate->timed.size() < job.candidate.times_us.size()) {
+      ++job.left_out;
+      continue;
+    }
+    const double calls = weight_of(*candidate->results[0]);
+    const Growth growth{candidate->id(), add_weighted(*baseline, calls, job.baseline),
+                        add_weighted(*candidate, calls, job.candidate)};
+    const Growth& largest = job.largest_growth;
+    if (growth.candidate_us - growth.baseline_us > largest.candidate_us - largest.baseline_us)
+      job.largest_growth = growth;
+  }
+  return job;
 }
 
 }  // namespace
 
 std::vector<Match> match_cases(std::span<const CaseHistory> baseline, std::span<const CaseHistory> candidate,
                                const CompareOptions& options) {
-  std::unordered_map<std::string, std::vector<size_t>> by_key;
+  std::map<CaseKey, std::vector<size_t>> by_key;
   for (size_t i = 0; i < candidate.size(); ++i) by_key[match_key(candidate[i], options)].push_back(i);
   std::vector<Match> matches;
   std::vector<bool> met(candidate.size());
@@ -57,12 +90,11 @@ std::vector<Match> match_cases(std::span<const CaseHistory> baseline, std::span<
       met[i] = true;
     }
   }
-  if (options.side_by_side && !baseline.empty() && !met.empty() &&
-      std::count(met.begin(), met.end(), true) == 0) {
+  if (options.side_by_side && !baseline.empty() && !met.empty() && std::ranges::count(met, true) == 0) {
     throw InputError(
-        fmt::format("no case is on both sides: the baseline begins with {}, and the candidate with {}; "
-                    "--ignore leaves axes out of the match, but latency never meets throughput",
-                    baseline.front().id(), candidate.front().id()));
+        "no case is on both sides: the baseline begins with {}, and the candidate with {}; "
+        "--ignore leaves axes out of the match, but latency never meets throughput",
+        baseline.front().id(), candidate.front().id());
   }
   for (size_t i = 0; i < candidate.size(); ++i) {
     if (!met[i]) matches.push_back({nullptr, &candidate[i]});
@@ -72,26 +104,44 @@ std::vector<Match> match_cases(std::span<const CaseHistory> baseline, std::span<
 
 void require_like_for_like(const LaunchSet& baseline, const LaunchSet& candidate,
                            std::span<const Match> matches) {
-  GpuSharing sharing;
-  sharing.add(baseline);
-  sharing.add(candidate);
-  if (!sharing.conflict().empty()) refuse(sharing.conflict());
+  if (const auto conflict = sharing_conflict(std::array{&baseline, &candidate})) refuse(*conflict);
 
   // A timer that was asked for is part of the id, so a change of it leaves a case unmatched on each side.
-  const std::array<std::string, 1> timer{"timer"};
-  std::unordered_map<std::string, const CaseHistory*> unmatched;
+  std::map<CaseKey, const CaseHistory*> unmatched;
   for (const Match& match : matches) {
     if (match.baseline == nullptr) {
-      const auto twin = unmatched.find(id_without(match.candidate->id(), timer));
+      const auto twin = unmatched.find(match.candidate->key().without({"timer"}));
       if (twin == unmatched.end()) continue;
       refuse(fmt::format("{} and {} differ in their timer", twin->second->id(), match.candidate->id()));
     }
     if (match.candidate == nullptr) {
-      unmatched.emplace(id_without(match.baseline->id(), timer), match.baseline);
+      unmatched.emplace(match.baseline->key().without({"timer"}), match.baseline);
     } else {
       require_one_method(match);
     }
   }
+}
+
+std::vector<JobMatch> match_jobs(std::span<const Match> matches) {
+  std::map<std::pair<std::string, std::string>, std::vector<Match>> by_job;
+  std::map<std::string, size_t> unmatched;
+  for (const Match& match : matches) {
+    const CaseHistory& weighted = *(match.candidate != nullptr ? match.candidate : match.baseline);
+    if (weight_of(*weighted.results[0]) <= 0) continue;
+    if (match.baseline == nullptr || match.candidate == nullptr) {
+      ++unmatched[job_id(weighted)];
+    } else {
+      by_job[{job_id(*match.baseline), job_id(weighted)}].push_back(match);
+    }
+  }
+  std::vector<JobMatch> jobs;
+  for (const auto& [ids, cases] : by_job) {
+    JobMatch job = total_of(cases);
+    if (job.left_out == cases.size()) continue;
+    job.left_out += unmatched[ids.first] + (ids.first == ids.second ? 0 : unmatched[ids.second]);
+    jobs.push_back(std::move(job));
+  }
+  return jobs;
 }
 
 }  // namespace ringside

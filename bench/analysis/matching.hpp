@@ -1,7 +1,7 @@
-// Which case on one side stands against which on the other.
+// The steps of a comparison: what stands against what, where a slowdown lies, and what else changed.
 #pragma once
 
-#include "bench/analysis/case_history.hpp"
+#include "bench/analysis/pool.hpp"
 #include "bench/model/comparison.hpp"
 
 namespace ringside {
@@ -20,5 +20,30 @@ std::vector<Match> match_cases(std::span<const CaseHistory> baseline, std::span<
 // Throws InputError where the two sides were not measured in the same way.
 void require_like_for_like(const LaunchSet& baseline, const LaunchSet& candidate,
                            std::span<const Match> matches);
+
+// A weighted job. Both totals take the candidate's weights and only the cases that both sides timed in every
+// launch, so that they differ in speed alone.
+struct JobMatch {
+  struct Side {
+    std::string id;
+    std::vector<double> times_us;  // of each launch
+  };
+  Side baseline;
+  Side candidate;
+  size_t left_out = 0;  // weighted cases that one side or the other did not time
+  Growth largest_growth;
+};
+
+std::vector<JobMatch> match_jobs(std::span<const Match> matches);
+
+// Sets the phase, and the kernel within it, whose time in a call grew most. Where that kernel explains under
+// a quarter of the growth, sets the detail in its place. Each side has a timed result.
+void find_growth(const CaseHistory& baseline, const CaseHistory& candidate, CaseComparison& comparison);
+
+// What `auto` and the like came to, where the sides disagree: "algorithm: one_shot -> two_shot".
+std::string resolved_changes(const CaseHistory& baseline, const CaseHistory& candidate);
+
+// Hardware, versions and settings that are not the same on both sides.
+std::vector<Difference> find_differences(const LaunchSet& baseline, const LaunchSet& candidate);
 
 }  // namespace ringside

@@ -1,9 +1,6 @@
 // One case's times over the passes of a soak, in memory that does not grow with them.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "bench/model/result.hpp"
 
 namespace ringside {

@@ -1,18 +1,22 @@
 // How an operation is carried out.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
-#include <string>
 #include <vector>
 
+#include "bench/ops/backend_table.hpp"
+#include "bench/ops/workload.hpp"
 #include "bench/runtime/machine.hpp"
 
 namespace ringside {
 
-struct Job {
+struct Request {
   const Case& spec;
   const Team& team;
+  const Work& work;  // it outlasts the Operation
+  Device& device;
   size_t slots_bytes;  // room for the workload's slots; the same on every rank of the world
 };
 
@@ -24,13 +28,11 @@ class Operation {
   // Where the workload's slots lie.
   [[nodiscard]] virtual std::byte* slots() const = 0;
 
-  // One phase of one call, on the slot that starts at `slots() + slot_offset`.
-  virtual void enqueue(size_t phase, size_t slot_offset) = 0;
+  // One step of one call, on the slot that starts at `slots() + slot_offset`.
+  virtual void enqueue(size_t step, size_t slot_offset) = 0;
 
-  // Whether `enqueue` waits for the device or for other ranks, and so cannot be queued ahead or captured.
-  [[nodiscard]] virtual bool blocks_host() const { return false; }
-
-  // Otherwise, how many calls may be queued on a stream that has not started, before `enqueue` would wait.
+  // How many calls may be queued on a stream that has not started, before `enqueue` would wait. It is 0 where
+  // `enqueue` waits for the device or for other ranks.
   [[nodiscard]] virtual size_t calls_ahead() const { return SIZE_MAX; }
 
   // What the case's `algorithm` leaves to choose from. Where there are any, one is selected before any call.
@@ -48,40 +50,19 @@ class Operation {
   [[nodiscard]] virtual std::optional<int64_t> link_bytes() const { return {}; }
 };
 
-// With a rank of the team, this one included. Between two ranks, messages match in order.
-struct Message {
-  int peer;
-  std::byte* data;
-  size_t bytes;
-};
-
-// Several communicators at once, over one piece of memory. `team` is a place in the list that opened it.
-class Session {
- public:
-  virtual ~Session() = default;
-
-  [[nodiscard]] virtual std::byte* memory() const = 0;
-
-  // A collective whose slots start at `memory()`. Throws Unsupported.
-  virtual std::unique_ptr<Operation> prepare(size_t team, const Job& job) = 0;
-  virtual void exchange(size_t team, const std::vector<Message>& sends,
-                        const std::vector<Message>& receives) = 0;
-};
-
 // Every member is collective over the world.
 class Backend {
  public:
   virtual ~Backend() = default;
 
   // Throws Unsupported where it cannot run the case.
-  virtual std::unique_ptr<Operation> prepare(const Job& job) = 0;
-
-  // `teams` lists each communicator's ranks in the world. Throws Unsupported.
-  virtual std::unique_ptr<Session> open_session(const Case& c, const std::vector<std::vector<int>>& teams,
-                                                size_t bytes);
+  virtual std::unique_ptr<Operation> prepare(const Request& request) = 0;
 
   // Frees the buffers that it keeps from case to case.
-  virtual void release() = 0;
+  virtual void release() {}
+
+  // Also frees the communicator that it keeps.
+  virtual void disconnect() { release(); }
 
   [[nodiscard]] virtual Fields versions() const { return {}; }
 };
@@ -93,5 +74,38 @@ inline constexpr int64_t kSmallestSizesBytes = 64 << 10;
 // `asked` if it is among `offered`, or else throws Unsupported. Auto gives `preferred`.
 std::vector<Algorithm> choose_candidates(const Case& c, const std::vector<Algorithm>& offered,
                                          std::vector<Algorithm> preferred);
+
+// The backends of a run, each opened when it is first asked for. Every member is collective.
+class Backends {
+ public:
+  // An empty `nccl_path` leaves the search to the dynamic loader.
+  Backends(Machine& machine, std::string nccl_path) : machine_(machine), nccl_path_(std::move(nccl_path)) {}
+
+  // Why the backend is not there, or an empty string. Throws SharedFailure where a setting is bad input.
+  const std::string& absence(BackendKind kind) { return open(kind).absence; }
+
+  // Whether it should be there: it failed, or only some ranks lack it.
+  bool is_broken(BackendKind kind) { return open(kind).broken; }
+
+  // Only one backend holds buffers at a time, so this releases those of the last.
+  Backend& activate(BackendKind kind);
+  void release();
+
+  [[nodiscard]] Fields versions() const;
+
+ private:
+  struct Entry {
+    std::unique_ptr<Backend> backend;
+    std::string absence;
+    bool broken = false;
+  };
+
+  Entry& open(BackendKind kind);
+
+  Machine& machine_;
+  std::string nccl_path_;
+  std::map<BackendKind, Entry> entries_;
+  Backend* active_ = nullptr;
+};
 
 }  // namespace ringside

@@ -1,9 +1,8 @@
-#include "bench/backends/packed_exchange.hpp"
-
+// expert_parallel over a library that can send and receive; kernels/expert/packed.hpp has the method.
 #include <numeric>
 
-#include "bench/workloads/expert.hpp"
-#include "bench/workloads/routing.hpp"
+#include "bench/backends/transport.hpp"
+#include "bench/ops/expert/expert.hpp"
 #include "kernels/expert/packed_combine.hpp"
 #include "kernels/expert/packed_dispatch.hpp"
 
@@ -13,10 +12,7 @@ namespace {
 using kernels::as;
 using kernels::Packed;
 
-Packed shape_only(const Job& job) {
-  const kernels::ExpertShape shape = expert_shape(job.spec, job.team.size(), job.team.rank);
-  return {shape, place_tensors(shape)};
-}
+Packed shape_only(const kernels::ExpertShape& shape) { return {shape, place_tensors(shape)}; }
 
 // Bytes for one peer.
 size_t counts_bytes(const Packed& p) { return p.counts_per_rank() * sizeof(int32_t); }
@@ -46,26 +42,25 @@ void place_workspace(Packed& p, Take take) {
 // whole buffer, and so never waits.
 class PackedExchange : public Operation {
  public:
-  PackedExchange(const Job& job, Device& device, std::byte* memory, Transport transport)
-      : packed_(shape_only(job)),
+  PackedExchange(const Request& request, Transport transport)
+      : packed_(shape_only(std::get<kernels::ExpertShape>(request.work))),
         shape_(packed_.shape),
-        device_(device),
-        memory_(memory),
+        device_(request.device),
+        memory_(transport.memory),
         transport_(std::move(transport)) {
-    kernels::Offsets at(job.slots_bytes);
-    place_workspace(packed_, [&](size_t bytes) { return memory + at.take(bytes); });
+    kernels::Offsets at(request.slots_bytes);
+    place_workspace(packed_, [&](size_t bytes) { return memory_ + at.take(bytes); });
     sent_counts_.resize(static_cast<size_t>(shape_.ranks) * packed_.counts_per_rank());
     received_counts_ = sent_counts_;
     if (!transport_.only_enqueues) return;
     std::vector<Algorithm> offered{Algorithm::Padded};
-    if (!job.spec.graph) offered.insert(offered.begin(), Algorithm::Counted);
+    if (!request.spec.sampling.graph) offered.insert(offered.begin(), Algorithm::Counted);
     const bool small = static_cast<int64_t>(messages_bytes(packed_)) <= kSmallestSizesBytes;
-    candidates_ = choose_candidates(job.spec, offered, small ? offered : std::vector{offered.front()});
+    candidates_ = choose_candidates(request.spec, offered, small ? offered : std::vector{offered.front()});
   }
 
   [[nodiscard]] std::byte* slots() const override { return memory_; }
-  [[nodiscard]] bool blocks_host() const override { return !padded_; }
-  [[nodiscard]] size_t calls_ahead() const override { return transport_.calls_ahead; }
+  [[nodiscard]] size_t calls_ahead() const override { return padded_ ? transport_.calls_ahead : 0; }
   [[nodiscard]] std::vector<Algorithm> candidates() const override { return candidates_; }
   void select(Algorithm algorithm) override { padded_ = algorithm == Algorithm::Padded; }
   [[nodiscard]] Fields resolved() const override { return transport_.resolved; }
@@ -75,9 +70,10 @@ class PackedExchange : public Operation {
     return (messages_bytes(packed_) + answers_bytes(packed_)) * shape_.ranks * (shape_.ranks - 1);
   }
 
-  void enqueue(size_t phase, size_t slot_offset) override {
+  void enqueue(size_t step, size_t slot_offset) override {
     packed_.base = memory_ + slot_offset;
-    phase == kDispatch ? dispatch() : combine();
+    if (step == kDispatch) return dispatch();
+    combine();
   }
 
  private:
@@ -89,8 +85,9 @@ class PackedExchange : public Operation {
     device_.run(kernels::FindScales{packed_}, shape_.tokens, shape_.scale_blocks());
     device_.run(kernels::PackTokens{packed_}, shape_.tokens, shape_.vectors());
     const auto whole_table = [&](int /*peer*/) { return counts_bytes(packed_); };
-    add(sends_, reinterpret_cast<std::byte*>(packed_.sent_counts), counts_bytes(packed_), whole_table);
-    add(receives_, reinterpret_cast<std::byte*>(packed_.received_counts), counts_bytes(packed_), whole_table);
+    add(queued_.sends, reinterpret_cast<std::byte*>(packed_.sent_counts), counts_bytes(packed_), whole_table);
+    add(queued_.receives, reinterpret_cast<std::byte*>(packed_.received_counts), counts_bytes(packed_),
+        whole_table);
     if (!padded_) {
       exchange();
       device_.copy(sent_counts_.data(), packed_.sent_counts, sent_counts_.size() * sizeof(int32_t));
@@ -99,9 +96,9 @@ class PackedExchange : public Operation {
       device_.synchronize();
     }
     const size_t message_bytes = packed_.message_bytes();
-    add(sends_, packed_.sent, messages_bytes(packed_),
+    add(queued_.sends, packed_.sent, messages_bytes(packed_),
         [&](int peer) { return messages(sent_counts_, peer) * message_bytes; });
-    add(receives_, packed_.received, messages_bytes(packed_),
+    add(queued_.receives, packed_.received, messages_bytes(packed_),
         [&](int peer) { return messages(received_counts_, peer) * message_bytes; });
     exchange();
     device_.run(kernels::SumCounts{packed_}, 1, packed_.counts_per_rank());
@@ -111,9 +108,9 @@ class PackedExchange : public Operation {
   void combine() {
     device_.run(kernels::PackResults{packed_}, shape_.rows_per_expert(), shape_.vectors());
     const size_t row_bytes = shape_.bf16_row_bytes();
-    add(sends_, packed_.answers_sent, answers_bytes(packed_),
+    add(queued_.sends, packed_.answers_sent, answers_bytes(packed_),
         [&](int peer) { return answers(received_counts_, peer) * row_bytes; });
-    add(receives_, packed_.answers_received, answers_bytes(packed_),
+    add(queued_.receives, packed_.answers_received, answers_bytes(packed_),
         [&](int peer) { return answers(sent_counts_, peer) * row_bytes; });
     exchange();
     device_.run(kernels::SumResults{packed_}, shape_.tokens, shape_.vectors());
@@ -130,17 +127,17 @@ class PackedExchange : public Operation {
   }
 
   template <class Used>
-  void add(std::vector<Message>& list, std::byte* buffers, size_t stride, Used used) const {
+  void add(std::vector<Messages::Message>& list, std::byte* buffers, size_t stride, Used used) const {
     for (int peer = 0; peer < shape_.ranks; ++peer) {
       if (const size_t bytes = padded_ ? stride : used(peer); bytes > 0)
-        list.push_back({peer, buffers + peer * stride, bytes});
+        list.push_back({peer, static_cast<size_t>(buffers - memory_) + peer * stride, bytes});
     }
   }
 
   void exchange() {
-    transport_.exchange(sends_, receives_);
-    sends_.clear();
-    receives_.clear();
+    transport_.exchange(memory_, queued_);
+    queued_.sends.clear();
+    queued_.receives.clear();
   }
 
   Packed packed_;
@@ -152,14 +149,14 @@ class PackedExchange : public Operation {
   bool padded_ = false;
   std::vector<int32_t> sent_counts_;
   std::vector<int32_t> received_counts_;
-  std::vector<Message> sends_;
-  std::vector<Message> receives_;
+  Messages queued_;
 };
 
 }  // namespace
 
-size_t packed_workspace_bytes(const Job& job) {
-  Packed packed = shape_only(job);
+size_t packed_workspace_bytes(const Work& work) {
+  if (!std::holds_alternative<kernels::ExpertShape>(work)) return 0;
+  Packed packed = shape_only(std::get<kernels::ExpertShape>(work));
   kernels::Offsets at;
   place_workspace(packed, [&](size_t bytes) -> std::byte* {
     at.take(bytes);
@@ -168,14 +165,13 @@ size_t packed_workspace_bytes(const Job& job) {
   return at.end();
 }
 
-size_t packed_message_limit_bytes(const Job& job) {
-  const Packed packed = shape_only(job);
+size_t packed_message_limit_bytes(const kernels::ExpertShape& shape) {
+  const Packed packed = shape_only(shape);
   return std::max(messages_bytes(packed), answers_bytes(packed));
 }
 
-std::unique_ptr<Operation> make_packed_exchange(const Job& job, Device& device, std::byte* memory,
-                                                Transport transport) {
-  return std::make_unique<PackedExchange>(job, device, memory, std::move(transport));
+std::unique_ptr<Operation> make_packed_exchange(const Request& request, Transport transport) {
+  return std::make_unique<PackedExchange>(request, std::move(transport));
 }
 
 }  // namespace ringside

@@ -1,6 +1,6 @@
 ringside_sources(sources)
 add_executable(ringside ${sources})
-target_link_libraries(ringside PRIVATE ringside_analysis ringside_config ringside_measure CLI11::CLI11 Threads::Threads)
+target_link_libraries(ringside PRIVATE ringside_job CLI11::CLI11 Threads::Threads)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O1)  # the option parser: large, and not hot
 
 # The build folder has an installed tree's layout.

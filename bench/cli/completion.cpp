@@ -1,12 +1,12 @@
-#include "bench/cli/completion.hpp"
+#include "bench/cli/command.hpp"
 
 #include <algorithm>
 #include <array>
 
 #include "bench/cli/install_tree.hpp"
 #include "bench/formats/files.hpp"
-#include "bench/model/axes.hpp"
 #include "bench/model/text.hpp"
+#include "bench/ops/axes.hpp"
 
 namespace ringside {
 namespace {
@@ -27,7 +27,7 @@ Offer offer_of(const Words& words) {
 const Option* option_taking_value(const std::vector<Option>& options, std::string_view flag) {
   for (const Option& option : options) {
     const std::vector<std::string_view> names = split(option.names, ',');
-    if (flag.starts_with('-') && std::find(names.begin(), names.end(), flag) != names.end())
+    if (flag.starts_with('-') && std::ranges::find(names, flag) != names.end())
       return std::holds_alternative<bool*>(option.target) ? nullptr : &option;
   }
   return nullptr;
@@ -75,13 +75,13 @@ Offer offer_for(const Commands& commands, const std::vector<std::string>& before
   if (before.empty()) {
     if (current.starts_with('-')) return {{"--help", "--version", "--completion"}};
     Offer offer;
-    for (const auto& command : commands) offer.words.push_back(command->name());
+    for (const auto& command : commands) offer.words.push_back(command->name);
     return offer;
   }
   if (before == std::vector<std::string>{"--completion"}) return offer_of(kShells);
-  if (std::find(before.begin(), before.end(), "--") != before.end()) return {.files = true};
+  if (std::ranges::find(before, "--") != before.end()) return {.files = true};
   for (const auto& command : commands) {
-    if (command->name() == before.front()) return arguments_of(*command, before.back(), current);
+    if (command->name == before.front()) return arguments_of(*command, before.back(), current);
   }
   return {};
 }

@@ -6,18 +6,12 @@
 #include "bench/model/text.hpp"
 
 namespace ringside {
-namespace {
 
 namespace fs = std::filesystem;
 
-fs::path from_program(std::string_view relative) {
-  return (fs::read_symlink("/proc/self/exe").parent_path() / relative).lexically_normal();
+fs::path data_folder() {
+  return (fs::read_symlink("/proc/self/exe").parent_path() / bin_to_data()).lexically_normal();
 }
-
-}  // namespace
-
-fs::path library_folder() { return from_program(bin_to_lib()); }
-fs::path data_folder() { return from_program(bin_to_data()); }
 
 std::vector<std::string> bundled_config_names() {
   std::error_code unreadable;
@@ -25,7 +19,7 @@ std::vector<std::string> bundled_config_names() {
   for (const fs::directory_entry& entry : fs::directory_iterator(data_folder() / "configs", unreadable)) {
     if (entry.path().extension() == ".json") names.push_back(entry.path().stem());
   }
-  std::sort(names.begin(), names.end());
+  std::ranges::sort(names);
   return names;
 }
 

@@ -8,7 +8,6 @@
 
 namespace ringside {
 
-std::filesystem::path library_folder();
 std::filesystem::path data_folder();
 
 // In alphabetical order.

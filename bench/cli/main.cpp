@@ -5,16 +5,27 @@
 #include <iostream>
 #include <thread>
 
-#include "bench/cli/commands.hpp"
-#include "bench/cli/completion.hpp"
-#include "bench/cli/together.hpp"
-#include "bench/cli/version.hpp"
+#include "bench/cli/command.hpp"
+#include "bench/config/own_environment.hpp"
+#include "bench/job/mpi_job.hpp"
 #include "bench/model/text.hpp"
 #include "bench/runtime/forked_ranks.hpp"
-#include "bench/runtime/watchdog/launcher.hpp"
+#include "bench/system/launcher.hpp"
 
 namespace ringside {
 namespace {
+
+// In the order of the usage text.
+Commands all_commands() {
+  Commands commands;
+  for (const auto make :
+       {make_run_command, make_plan_command, make_launch_command, make_compare_command, make_report_command,
+        make_accept_command, make_topo_command, make_links_command, make_diagnose_command,
+        make_import_command, make_replay_command, make_tune_command, make_schema_command}) {
+    commands.push_back(make());
+  }
+  return commands;
+}
 
 CLI::Option* declare(CLI::App& app, const Option& option) {
   if (bool* const* flag = std::get_if<bool*>(&option.target))
@@ -42,7 +53,7 @@ void refuse_unknown_flags(const CLI::App& app, const std::vector<std::string>& a
   for (const std::string& argument : arguments) {
     if (argument == "--") return;
     const std::string flag = argument.substr(0, argument.find('='));
-    if (flag.starts_with("--") && std::find(flags.begin(), flags.end(), flag) == flags.end()) {
+    if (flag.starts_with("--") && std::ranges::find(flags, flag) == flags.end()) {
       throw InputError(
           unknown_name_message("flag", flag, std::vector<std::string_view>(flags.begin(), flags.end())));
     }
@@ -50,13 +61,13 @@ void refuse_unknown_flags(const CLI::App& app, const std::vector<std::string>& a
 }
 
 ExitCode run_command(Command& command, const std::vector<std::string>& command_line) {
-  command.prepare(command_line);
-  CLI::App app(command.summary(), "ringside " + command.name());
+  command.command_line = command_line;
+  CLI::App app(command.summary, "ringside " + command.name);
   app.get_formatter()->column_width(34);
   std::vector<std::string> arguments(command_line.begin() + 2, command_line.end());
   for (const Option& option : command.options()) {
     // Another program's command line goes round the parser, which would change some of its words.
-    const auto mark = std::find(arguments.begin(), arguments.end(), "--");
+    const auto mark = std::ranges::find(arguments, "--");
     if (option.names == "COMMAND" && mark != arguments.end()) {
       std::get<std::vector<std::string>*>(option.target)->assign(mark + 1, arguments.end());
       arguments.erase(mark, arguments.end());
@@ -66,14 +77,14 @@ ExitCode run_command(Command& command, const std::vector<std::string>& command_l
     if (option.names.starts_with('-')) declared->group(option.group);
   }
   refuse_unknown_flags(app, arguments);
-  std::reverse(arguments.begin(), arguments.end());  // the parser takes them from the back
+  std::ranges::reverse(arguments);  // the parser takes them from the back
   try {
     app.parse(arguments);
   } catch (const CLI::CallForHelp&) {
     if (command.speaks()) std::cout << app.help();
     return ExitCode::Ok;
   } catch (const CLI::ParseError& error) {
-    throw InputError(fmt::format("{}; see 'ringside {} --help'", error.what(), command.name()));
+    throw InputError("{}; see 'ringside {} --help'", error.what(), command.name);
   }
   return command.run();
 }
@@ -82,8 +93,7 @@ std::string usage(const Commands& commands) {
   std::string text =
       "Ringside benchmarks collectives and expert-parallel exchanges across MPI ranks.\n"
       "Usage: ringside COMMAND [ARGUMENTS]\n\nCommands:\n";
-  for (const auto& command : commands)
-    text += fmt::format("  {:10}{}\n", command->name(), command->summary());
+  for (const auto& command : commands) text += fmt::format("  {:10}{}\n", command->name, command->summary);
   return text +
          "\n'ringside COMMAND --help' describes one, and 'ringside --version' this build.\n"
          "'ringside --completion bash|zsh|fish' prints a script that completes all this in a shell.\n";
@@ -91,7 +101,7 @@ std::string usage(const Commands& commands) {
 
 Command& find_command(const Commands& commands, const std::string& name) {
   std::vector<std::string> names;
-  for (const auto& command : commands) names.push_back(command->name());
+  for (const auto& command : commands) names.push_back(command->name);
   return *commands[index_of_name("command", name, std::vector<std::string_view>(names.begin(), names.end()))];
 }
 
@@ -108,7 +118,7 @@ void complain_once(const std::string& text, const std::vector<std::string>& comm
         .detach();
     try {
       check_launch(world.emplace(), command_line);
-    } catch (const InputError& error) {
+    } catch (const SharedFailure& error) {
       if (world && world->rank() == 0) std::cerr << "ringside: " << error.what() << '\n';
     }
   }
@@ -173,6 +183,7 @@ ExitCode dispatch(const std::vector<std::string>& command_line) {
 }  // namespace ringside
 
 int main(int argc, char** argv) {
+  if (argc > 1 && std::string_view(argv[1]) == "run") ringside::adopt_environment(argv);
   ringside::explain_fatal_lack_of_memory();
   return static_cast<int>(ringside::await_forked_ranks(ringside::dispatch({argv, argv + argc})));
 }

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "bench/cli/commands.hpp"
+#include "bench/cli/command.hpp"
 #include "bench/config/config.hpp"
 
 namespace ringside {
@@ -8,10 +8,7 @@ namespace {
 
 class SchemaCommand : public Command {
  public:
-  [[nodiscard]] std::string name() const override { return "schema"; }
-  [[nodiscard]] std::string summary() const override {
-    return "Print the JSON Schema of a config, for editors";
-  }
+  SchemaCommand() : Command("schema", "Print the JSON Schema of a config, for editors") {}
   std::vector<Option> options() override { return {}; }
 
   ExitCode run() override {

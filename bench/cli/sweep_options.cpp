@@ -11,21 +11,21 @@ namespace {
 
 std::string flag_names(const Axis& axis) {
   std::string dashed(axis.name);
-  std::replace(dashed.begin(), dashed.end(), '_', '-');
+  std::ranges::replace(dashed, '_', '-');
   return dashed == axis.name ? "--" + dashed : fmt::format("--{},--{}", dashed, axis.name);
 }
 
 std::string help_of(const Axis& axis) {
   std::string help(axis.help);
   if (!axis.choices.empty()) help += fmt::format(": {}", fmt::join(axis.choices, ", "));
-  const bool fixed_default = axis.get && axis.name != "backend" && axis.name != "memory" &&
-                             axis.name != "size" && axis.name != "count";
+  // A size has no one default, and nor has the count that stands for it.
+  const bool fixed_default = axis.get && axis.role != Axis::Role::Place && axis.replaces.empty();
   return fixed_default ? fmt::format("{} [{}]", help, to_text(axis.get(Case{}))) : help;
 }
 
 }  // namespace
 
-std::vector<Option> SweepOptions::options(std::vector<Option> own) {
+std::vector<Option> SweepFlags::options(std::vector<Option> own) {
   own.push_back({"CONFIG", "",
                  "a JSON sweep config, or a bundled one's name; without one, the flags alone give the sweep",
                  &config_});
@@ -40,7 +40,7 @@ std::vector<Option> SweepOptions::options(std::vector<Option> own) {
   return own;
 }
 
-SweepRequest SweepOptions::request() const {
+SweepRequest SweepFlags::request() const {
   SweepRequest request{config_ ? find_config(*config_) : "", {}, only_};
   for (size_t i = 0; i < axes().size(); ++i) {
     if (axis_values_[i]) request.flags.emplace_back(axes()[i].name, *axis_values_[i]);

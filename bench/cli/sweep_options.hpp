@@ -6,7 +6,7 @@
 
 namespace ringside {
 
-class SweepOptions {
+class SweepFlags {
  public:
   // `own` are the command's other options.
   std::vector<Option> options(std::vector<Option> own);

@@ -1,10 +1,10 @@
-#include "bench/cli/version.hpp"
+#include "bench/cli/command.hpp"
 
 #include <fmt/core.h>
 
-#include "bench/cli/together.hpp"
 #include "bench/model/build.hpp"
 #include "bench/runtime/settings.hpp"
+#include "bench/system/host.hpp"
 
 #ifdef RINGSIDE_WITH_CUDA
 #include <cuda_runtime_api.h>
@@ -21,7 +21,7 @@ std::string cuda_text() { return fmt::format("{}.{}", CUDART_VERSION / 1000, CUD
 
 std::string nccl_text() {
   try {
-    const NcclLibrary library(nccl_path(std::nullopt));
+    const NcclLibrary library(variable("RINGSIDE_NCCL"));
     return fmt::format("{} ({})", library.version_text(), library.path);
   } catch (const std::exception& error) {
     return fmt::format("none ({})", error.what());

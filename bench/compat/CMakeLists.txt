@@ -1,6 +1,6 @@
 # One program, with a link for each command that it stands in for. It starts `ringside run`, and so needs no MPI.
 ringside_sources(sources)
-add_executable(ringside_drop_in ${sources} "${PROJECT_SOURCE_DIR}/bench/runtime/watchdog/launcher.cpp")
+add_executable(ringside_drop_in ${sources})
 target_link_libraries(ringside_drop_in PRIVATE ringside_formats ${CMAKE_DL_LIBS})
 
 file(RELATIVE_PATH to_bin "${CMAKE_INSTALL_FULL_LIBEXECDIR}/ringside" "${CMAKE_INSTALL_FULL_BINDIR}")

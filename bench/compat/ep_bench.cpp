@@ -6,6 +6,7 @@
 
 #include "bench/compat/drop_in.hpp"
 #include "bench/formats/import/stand_in.hpp"
+#include "bench/ops/expert/expert.hpp"
 
 namespace ringside::compat {
 namespace {
@@ -54,22 +55,26 @@ class EpBench : public DropIn {
     return {
         {'a', "algorithm", "NAME", "ll, the only one",
          [](const std::string& text) { index_of_name("algorithm", text, kAlgorithms); }},
-        {'t', "num-tokens", "N", "tokens on each rank [128]", whole_into(case_.tokens, 1, 8192)},
+        {'t', "num-tokens", "N", "tokens on each rank [128]", whole_into(experts_.tokens, 1, 8192)},
         {'d', "hidden", "N", "channels in a token, a multiple of 8 [7168]",
-         whole_into(case_.model.hidden, 8, 1 << 17)},
-        {'k', "num-topk", "N", "experts that a token chooses [8]", whole_into(case_.model.top_k, 1, 32)},
+         whole_into(experts_.model.hidden, 8, 1 << 17)},
+        {'k', "num-topk", "N", "experts that a token chooses [8]", whole_into(experts_.model.top_k, 1, 32)},
         {'e', "num-experts", "N", "experts, a multiple of the ranks [256]",
-         whole_into(case_.model.experts, 1, 1024)},
-        {'w', "num-warmup", "N", "untimed iterations [10]", whole_into(case_.warmup, 0, kMostCalls)},
-        {'i', "num-iters", "N", "timed iterations [50]", whole_into(case_.iterations, 1, kMostCalls)},
-        {0, "num-blocks", "N", "the most thread blocks for a rank [130]", whole_into(case_.blocks, 1, 1024)},
+         whole_into(experts_.model.experts, 1, 1024)},
+        {'w', "num-warmup", "N", "untimed iterations [10]", whole_into(case_.sampling.warmup, 0, kMostCalls)},
+        {'i', "num-iters", "N", "timed iterations [50]",
+         whole_into(case_.sampling.iterations, 1, kMostCalls)},
+        {0, "num-blocks", "N", "the most thread blocks for a rank [130]",
+         whole_into(case_.tuning.blocks, 1, 1024)},
         {0, "seed", "N", "seeds the routing [46020]", whole_into(case_.seed, 0, INT32_MAX)},
         {0, "kernel-timing", "", "also time the kernels, through CUPTI",
          [this](const std::string&) { kernel_timing_ = true; }},
         {0, "dispatch-dtype", "NAME", "bf16 or fp8_e4m3 [bf16]",
-         [this](const std::string& text) { case_.dispatch_dtype = parse_enum<DispatchType>("type", text); }},
+         [this](const std::string& text) {
+           experts_.dispatch_dtype = parse_enum<DispatchType>("type", text);
+         }},
         {0, "combine-mode", "NAME", "rank_local_reduce or direct_send [rank_local_reduce]",
-         [this](const std::string& text) { case_.combine = parse_enum<CombineMode>("mode", text); }},
+         [this](const std::string& text) { experts_.combine = parse_enum<CombineMode>("mode", text); }},
         {0, "out", "DIR", "also write Ringside's reports there [$RINGSIDE_OUT]",
          [this](const std::string& text) { out_ = text; }},
     };
@@ -79,14 +84,14 @@ class EpBench : public DropIn {
     const Case chosen = case_on_backend(gpus, launch.one_host ? BackendKind::Peer : BackendKind::Nccl);
     case_.backend = chosen.backend;
     case_.memory = chosen.memory;
-    if (launch.rank == 0 && !runs_on_gpu(case_) && case_.blocks != kWholeGpuBlocks)
+    if (launch.rank == 0 && !runs_on_gpu(case_) && case_.tuning.blocks != kWholeGpuBlocks)
       print("# --num-blocks has no effect on MPI\n");
     // The runner always passes the default, which a smaller GPU or a share of one cannot hold.
-    if (case_.blocks == kWholeGpuBlocks && (gpus.sms < kWholeGpuBlocks || launch.ranks > gpus.count))
-      case_.blocks = 0;
+    if (case_.tuning.blocks == kWholeGpuBlocks && (gpus.sms < kWholeGpuBlocks || launch.ranks > gpus.count))
+      case_.tuning.blocks = 0;
     // The original masks ten slots that it draws with replacement.
-    const double kept = std::pow(1 - 1.0 / (case_.tokens * case_.model.top_k), 10);
-    case_.masked = std::round((1 - kept) * 1e6) / 1e6;
+    const double kept = std::pow(1 - 1.0 / (experts_.tokens * experts_.model.top_k), 10);
+    experts_.masked = std::round((1 - kept) * 1e6) / 1e6;
     const char* timers = !runs_on_gpu(case_) ? R"("host")"
                          : kernel_timing_    ? R"("events","cupti")"
                                              : R"("events")";
@@ -103,11 +108,8 @@ class EpBench : public DropIn {
 
   void start(const RunInfo& run) override { run_ = run; }
 
-  [[nodiscard]] bool started() const override { return run_.ranks > 0; }
-
   void add(const CaseResult& result) override {
     results_.push_back(result);
-    warnings_.print_new(result);
     if (result.status == CaseStatus::Skipped)
       fmt::print(stderr, "mscclpp_ep_bench: it cannot run: {}\n", result.reason);
   }
@@ -116,8 +118,8 @@ class EpBench : public DropIn {
 
   // The runner only warns of an exit code, so a failed run must print no figures.
   int finish(ExitCode code) override {
-    const bool all_ok = std::all_of(results_.begin(), results_.end(),
-                                    [](auto& each) { return each.status == CaseStatus::Ok; });
+    const bool all_ok =
+        std::ranges::all_of(results_, [](auto& each) { return each.status == CaseStatus::Ok; });
     if (code != ExitCode::Ok || !all_ok || results_.empty()) return 1;
     print(stand_in_comments(case_, run_) + settings_line() + summary());
     return 0;
@@ -129,9 +131,9 @@ class EpBench : public DropIn {
     return fmt::format(
         "[cfg] algorithm=LOW_LATENCY num_ranks={} tokens/rank={} hidden={} num_experts={} top_k={} "
         "warmup={} iters={} dispatch_dtype={} combine_mode={} symmetric_buffer_bytes={} is_internode={:d}\n",
-        run_.ranks, case_.tokens, case_.model.hidden, case_.model.experts, case_.model.top_k, case_.warmup,
-        case_.iterations, name_of(case_.dispatch_dtype), name_of(case_.combine),
-        workspace.empty() ? "0" : workspace, run_.hosts.size() > 1);
+        run_.ranks, experts_.tokens, experts_.model.hidden, experts_.model.experts, experts_.model.top_k,
+        case_.sampling.warmup, case_.sampling.iterations, name_of(experts_.dispatch_dtype),
+        name_of(experts_.combine), workspace.empty() ? "0" : workspace, run_.hosts.size() > 1);
   }
 
   [[nodiscard]] std::string summary() const {
@@ -140,15 +142,15 @@ class EpBench : public DropIn {
     const PhaseResult& combine = host.phases.at(1);
     const double dispatch_bytes = selected_bytes(dispatch) / run_.ranks;
     const double combine_bytes = selected_bytes(combine) / run_.ranks;
-    const char* type = case_.dispatch_dtype == DispatchType::Bf16 ? "BF16" : "FP8_E4M3";
+    const char* type = experts_.dispatch_dtype == DispatchType::Bf16 ? "BF16" : "FP8_E4M3";
 
     std::string text = fmt::format("\n=== Summary (Low Latency, across {} ranks) ===\n", run_.ranks);
     text += "\n--- Host-observed performance ---\n";
     text += host_lines(fmt::format("Dispatch ({}):", type), dispatch.rank_mean_us, dispatch.ranks,
                        dispatch_bytes);
     text += host_lines("Combine (BF16):", combine.rank_mean_us, combine.ranks, combine_bytes);
-    text +=
-        host_lines("Total (D+C):", host.rank_mean_us.value_or(0), host.ranks, dispatch_bytes + combine_bytes);
+    text += host_lines("Total (D+C):", host.metrics.get("rank_mean_us").value_or(0), host.ranks,
+                       dispatch_bytes + combine_bytes);
     text += "\n--- Kernel-only performance ---\n";
     if (const CaseResult& last = results_.back(); last.timer == TimerKind::Cupti) {
       text += kernel_lines("Dispatch:", last.phases.at(0), dispatch_bytes);
@@ -159,14 +161,14 @@ class EpBench : public DropIn {
     return text + fmt::format(
                       "\nByte counts: dispatch={:.2f} MB ({}), combine={:.2f} MB (BF16), selections={:.0f}\n",
                       dispatch_bytes / 1e6, type, combine_bytes / 1e6,
-                      combine_bytes / 2 / case_.model.hidden);
+                      combine_bytes / 2 / experts_.model.hidden);
   }
 
-  Case case_{.op = Op::ExpertParallel, .seed = 46020, .blocks = kWholeGpuBlocks};
+  Case case_{.op = Op::ExpertParallel, .seed = 46020, .tuning = {.blocks = kWholeGpuBlocks}};
+  ExpertParams& experts_ = case_.edit<ExpertParams>();
   bool kernel_timing_ = false;
   std::string out_;
   RunInfo run_;
-  Warnings warnings_;
   std::vector<CaseResult> results_;  // by events or the host's clock, and then by CUPTI
 };
 

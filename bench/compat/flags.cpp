@@ -19,13 +19,6 @@ std::string names_of(const Flag& flag) {
 
 }  // namespace
 
-Flag only_at_default(char letter, const char* name, int64_t value) {
-  return {letter, name, "N", "", [value](const std::string& text) {
-            if (whole_number(text, INT32_MIN, INT32_MAX) != value)
-              throw InputError(fmt::format("{} is not supported; only its default of {} is", text, value));
-          }};
-}
-
 bool read_flags(const std::vector<Flag>& flags, std::span<char*> command_line) {
   std::string letters = "-:h";  // keep the words in order, and leave the messages to us
   std::vector<option> names;
@@ -43,21 +36,14 @@ bool read_flags(const std::vector<Flag>& flags, std::span<char*> command_line) {
     if (found == 'h') return false;
     if (found == -1 && optind == words) return true;
     const int code = found == ':' ? optopt : found;
-    const auto at = static_cast<size_t>(
-        std::find_if(names.begin(), names.end(), [&](const option& each) { return each.val == code; }) -
-        names.begin());
+    const size_t at = std::ranges::find(names, code, &option::val) - names.begin();
     if (at >= flags.size()) {
-      throw InputError(
-          fmt::format("'{}' is not one of its flags; see --help", command_line[found == -1 ? optind : word]));
+      throw InputError("'{}' is not one of its flags; see --help", command_line[found == -1 ? optind : word]);
     }
     const Flag& flag = flags[at];
     if (!flag.take) throw InputError(names_of(flag) + " is not supported; see --help");
     if (found == ':') throw InputError(names_of(flag) + " needs a value");
-    try {
-      flag.take(optarg != nullptr ? optarg : "");
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("{}: {}", names_of(flag), error.what()));
-    }
+    naming(names_of(flag), [&] { flag.take(optarg != nullptr ? optarg : ""); });
   }
 }
 
@@ -75,7 +61,7 @@ int64_t whole_number(const std::string& text, int64_t least, int64_t most) {
   const int64_t value =
       std::strtoll(text.c_str(), &rest, text.find_first_of("xX") == std::string::npos ? 10 : 16);
   if (rest == text.c_str() || *rest != '\0' || value < least || value > most)
-    throw InputError(fmt::format("'{}' is not a whole number from {} to {}", text, least, most));
+    throw InputError("'{}' is not a whole number from {} to {}", text, least, most);
   return value;
 }
 

@@ -19,9 +19,6 @@ struct Flag {
   TakeValue take;  // null for a flag of the original's that is refused
 };
 
-// A flag of the original's that is taken only with the value that it has anyway. The help leaves it out.
-Flag only_at_default(char letter, const char* name, int64_t value);
-
 // False where help was asked for. Throws InputError that names the flag.
 bool read_flags(const std::vector<Flag>& flags, std::span<char*> command_line);
 

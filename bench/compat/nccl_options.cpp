@@ -4,8 +4,6 @@
 
 #include <cmath>
 
-#include "bench/compat/drop_in.hpp"
-
 namespace ringside::compat {
 namespace {
 
@@ -28,10 +26,17 @@ TakeValue size_into(int64_t& target, const char* flag) {
   };
 }
 
+// A flag of the original's that is taken only with the value that it has anyway. The help leaves it out.
+Flag only_at_default(char letter, const char* name, int64_t value) {
+  return {letter, name, "N", "", [value](const std::string& text) {
+            if (whole_number(text, INT32_MIN, INT32_MAX) != value)
+              throw InputError("{} is not supported; only its default of {} is", text, value);
+          }};
+}
+
 }  // namespace
 
 std::vector<Flag> NcclOptions::flags() {
-  constexpr int kMostRanks = 1024;
   constexpr int kMost = 10'000'000;
   const auto take_type = [this](const std::string& text) {
     dtype = text == "all" ? std::nullopt : std::optional(kTypes[index_of_name("type", text, kTypeNames)]);
@@ -45,8 +50,8 @@ std::vector<Flag> NcclOptions::flags() {
   };
   return {
       {'t', "nthreads", "N", "with -g: each process has -t times -g ranks [1]",
-       whole_into(threads, 1, kMostRanks)},
-      {'g', "ngpus", "N", "GPUs for a thread, with a rank for each [1]", whole_into(gpus, 1, kMostRanks)},
+       whole_into(threads, 1, kMostOwnRanks)},
+      {'g', "ngpus", "N", "GPUs for a thread, with a rank for each [1]", whole_into(gpus, 1, kMostOwnRanks)},
       {'b', "minbytes", "SIZE", "the first size [32M]", size_into(min_bytes, "-b, --minbytes")},
       {'e', "maxbytes", "SIZE", "the largest size [32M]", size_into(max_bytes, "-e, --maxbytes")},
       {'i', "stepbytes", "SIZE", "added from one size to the next [1M]",

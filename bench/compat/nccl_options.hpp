@@ -1,10 +1,14 @@
-// nccl-tests' flags, names and exit codes.
+// nccl-tests' flags, names and exit codes, and the cases that measure what it would.
 #pragma once
 
 #include <optional>
 
+#include "bench/compat/drop_in.hpp"
 #include "bench/compat/flags.hpp"
+#include "bench/compat/nccl_split.hpp"
+#include "bench/formats/import/stand_in.hpp"
 #include "bench/model/enums.hpp"
+#include "bench/ops/collective/collective.hpp"
 
 namespace ringside::compat {
 
@@ -18,6 +22,8 @@ enum NcclExit : uint8_t {
   kWrongOrSlow = 7,
   kBadSize = 255
 };
+
+inline constexpr int kMostOwnRanks = 1024;  // of one process
 
 // In the order in which `all` runs them.
 inline constexpr auto kTypeNames = name_list("int8", "uint8", "int32", "uint32", "int64", "uint64", "half",
@@ -56,5 +62,23 @@ struct NcclOptions {
 
   std::vector<Flag> flags();
 };
+
+struct NcclPlan {
+  NcclOptions options;  // as they take effect
+  std::vector<std::string> notes;
+  std::vector<Case> rows;  // each out of place
+  Job job;
+  int needed_ranks = 0;  // 0 where the rows suit any number
+};
+
+// A row's second half.
+Case in_place(Case row);
+
+// NCCL_TESTS_DEVICE: the first of this process's GPUs, among those that are visible. Throws InputError.
+std::optional<int> first_device();
+
+// Throws InputError and Refusal.
+NcclPlan plan_nccl_test(const std::string& program, Op op, const NcclOptions& options, const Split& split,
+                        const Launcher& launch, const Gpus& gpus);
 
 }  // namespace ringside::compat

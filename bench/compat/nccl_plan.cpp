@@ -1,4 +1,4 @@
-#include "bench/compat/nccl_plan.hpp"
+#include "bench/compat/nccl_options.hpp"
 
 #include <fmt/format.h>
 
@@ -9,13 +9,11 @@ namespace {
 
 constexpr size_t kMostRows = 50'000;  // their config stays within the size that `run` reads
 constexpr int kLongestBatch = 100'000;
-constexpr int kMostOwnRanks = 1024;
 
 int ceil_div(int64_t a, int64_t b) { return static_cast<int>((a + b - 1) / b); }
 
 [[noreturn]] void refuse_rows() {
-  throw InputError(
-      fmt::format("that makes over {} rows; take larger steps with -f or -i, or fewer cycles", kMostRows));
+  throw InputError("that makes over {} rows; take larger steps with -f or -i, or fewer cycles", kMostRows);
 }
 
 // nccl-tests sets aside a sixteenth of the memory, at most 4 GiB, and 1 GiB more.
@@ -46,24 +44,25 @@ std::vector<int64_t> sizes_of(const NcclOptions& options) {
 // Turns off, with a note, what the backend has no counterpart for.
 void settle_options(NcclPlan& plan, const Case& c) {
   NcclOptions& options = plan.options;
-  const auto drop = [&](int& value, bool applies, const char* note) {
-    if (!applies && std::exchange(value, 0) > 0) plan.notes.emplace_back(note);
+  const bool on_nccl = c.backend == BackendKind::Nccl;
+  const auto note = [&](bool holds, const char* text) {
+    if (holds) plan.notes.emplace_back(text);
+  };
+  const auto drop = [&](int& value, bool applies, const char* text) {
+    note(!applies && std::exchange(value, 0) > 0, text);
   };
   if (options.graph_launches > 0 && options.blocking > 0 && options.blocking < 3)
     throw InputError("-z 1 and -z 2 wait for each call, which a graph (-G) cannot");
   drop(options.graph_launches, runs_on_gpu(c), "-G has no effect: MPI's calls cannot be a graph");
   drop(options.blocking, options.graph_launches == 0, "-z 3 has no effect in a graph");
-  drop(options.registration, c.backend == BackendKind::Nccl, "-R has no effect: only NCCL registers buffers");
-  if (options.check > 1) plan.notes.emplace_back("-c above 1 adds no checks");
-  if (options.aggregated > 1 && c.backend != BackendKind::Nccl)
-    plan.notes.emplace_back("-m only multiplies the calls: only NCCL groups them");
-  if (options.blocking > 0)
-    plan.notes.emplace_back("Blocking Enabled: the ranks meet before each iteration, and that is not timed");
-  if (options.cta_policy >= 0 && c.backend != BackendKind::Nccl)
-    plan.notes.emplace_back("-x has no effect: only NCCL has a CTA policy");
-  if (options.cta_policy >= 0 && c.backend == BackendKind::Nccl && !variable("NCCL_CTA_POLICY").empty())
-    plan.notes.emplace_back("-x has no effect: NCCL_CTA_POLICY overrides it");
-  if (!options.reduce_op && reduces(c.op)) plan.notes.emplace_back("-o all leaves out mulsum");
+  drop(options.registration, on_nccl, "-R has no effect: only NCCL registers buffers");
+  note(options.check > 1, "-c above 1 adds no checks");
+  note(options.aggregated > 1 && !on_nccl, "-m only multiplies the calls: only NCCL groups them");
+  note(options.blocking > 0, "Blocking Enabled: the ranks meet before each iteration, and that is not timed");
+  note(options.cta_policy >= 0 && !on_nccl, "-x has no effect: only NCCL has a CTA policy");
+  note(options.cta_policy >= 0 && on_nccl && !variable("NCCL_CTA_POLICY").empty(),
+       "-x has no effect: NCCL_CTA_POLICY overrides it");
+  note(!options.reduce_op && reduces(c.op), "-o all leaves out mulsum");
 }
 
 // A sample is what nccl-tests times between two waits: all the iterations, or with -z one of them.
@@ -72,17 +71,17 @@ void set_timing(Case& c, const NcclOptions& options) {
   const int samples = ceil_div(options.iterations, most_iterations);
   const int64_t all_samples = int64_t{samples} * std::max(options.graph_launches, 1);
   if (all_samples > 10'000'000) throw InputError("-n, -m and -G together make too many calls");
-  c.timer = TimerKind::Host;
-  c.warmup = options.warmup;
-  c.iterations = static_cast<int>(all_samples);
-  c.batch = ceil_div(options.iterations, samples) * options.aggregated;
-  c.mode = options.blocking > 0 && c.batch == 1 ? Mode::Latency : Mode::Throughput;
-  c.fused = options.aggregated;
-  c.graph = options.graph_launches > 0;
+  c.sampling.timer = TimerKind::Host;
+  c.sampling.warmup = options.warmup;
+  c.sampling.iterations = static_cast<int>(all_samples);
+  c.sampling.batch = ceil_div(options.iterations, samples) * options.aggregated;
+  c.sampling.mode = options.blocking > 0 && c.sampling.batch == 1 ? Mode::Latency : Mode::Throughput;
+  c.tuning.fused = options.aggregated;
+  c.sampling.graph = options.graph_launches > 0;
   // NCCL registers the buffers of a graph by itself where they come from its allocator, as nccl-tests' do.
-  c.registered = options.registration > 0 ||
-                 (c.graph && c.backend == BackendKind::Nccl && variable("NCCL_GRAPH_REGISTER") != "0");
-  c.registration = options.registration == 2 ? Registration::Window : Registration::Buffer;
+  c.tuning.registered = options.registration > 0 || (c.sampling.graph && c.backend == BackendKind::Nccl &&
+                                                     variable("NCCL_GRAPH_REGISTER") != "0");
+  c.tuning.registration = options.registration == 2 ? Registration::Window : Registration::Buffer;
 }
 
 // nccl-tests moves through buffers of the largest size from call to call, and so may outrun the GPU's cache.
@@ -113,8 +112,10 @@ std::vector<Case> series_of(Case c, const NcclOptions& options, const Gpus& gpus
     for (const ReduceOp op : kReductions) {
       if (!is_wanted_type(type) || !is_wanted_reduction(op)) continue;
       c.dtype = type;
-      c.reduce_op = op;
-      for (c.root = first_root; c.root <= last_root; ++c.root) series.push_back(c);
+      for (int root = first_root; root <= last_root; ++root) {
+        c.own = CollectiveParams{.reduce_op = op, .root = root};
+        series.push_back(c);
+      }
     }
   }
   return series;
@@ -134,7 +135,7 @@ void add_rows(NcclPlan& plan, const std::vector<Case>& series) {
         Case& row = plan.rows.emplace_back(first);
         row.cycle = cycle;
         row.size_bytes = size;
-        row.cache = cache_for(row, plan.options);
+        row.sampling.cache = cache_for(row, plan.options);
       }
     }
   }
@@ -160,12 +161,12 @@ void choose_devices(Job& job) {
   const std::optional<int> named = first_device();
   if (!named) return;
   const auto first = static_cast<size_t>(*named);
-  const char* limited = std::getenv("CUDA_VISIBLE_DEVICES");
-  const std::vector<std::string_view> visible = split(limited != nullptr ? limited : "", ',');
+  const std::optional<std::string> limited = find_variable("CUDA_VISIBLE_DEVICES");
+  const std::vector<std::string_view> visible = split(limited ? *limited : std::string_view(), ',');
   std::vector<std::string> chosen;
   for (size_t device = first; device < first + job.own_ranks; ++device) {
-    if (limited == nullptr) chosen.push_back(std::to_string(device));
-    if (limited != nullptr && device < visible.size()) chosen.emplace_back(visible[device]);
+    if (!limited) chosen.push_back(std::to_string(device));
+    if (limited && device < visible.size()) chosen.emplace_back(visible[device]);
   }
   job.environment.emplace_back("CUDA_VISIBLE_DEVICES", fmt::format("{}", fmt::join(chosen, ",")));
 }
@@ -189,16 +190,15 @@ int timeout_for(const NcclOptions& options) {
 
 // nccl-tests gives an exchange one buffer and makes no copy, so a copy here would read as a slow machine.
 Case in_place(Case row) {
-  row.in_place = true;
-  row.aliased = can_be_aliased(row);
+  row.edit<CollectiveParams>().in_place = true;
+  row.edit<CollectiveParams>().aliased = find_axis("aliased").applies(row);
   return row;
 }
 
 std::optional<int> first_device() {
   const std::string text = variable("NCCL_TESTS_DEVICE");
   if (text.empty() || text == "-1") return std::nullopt;
-  return parse_variable("NCCL_TESTS_DEVICE",
-                        [](const std::string& given) { return whole_number(given, 0, 1023); });
+  return naming("NCCL_TESTS_DEVICE", [&] { return whole_number(text, 0, 1023); });
 }
 
 NcclPlan plan_nccl_test(const std::string& program, Op op, const NcclOptions& options, const Split& split,
@@ -208,16 +208,16 @@ NcclPlan plan_nccl_test(const std::string& program, Op op, const NcclOptions& op
                                         options.max_bytes));
   }
   const int own_ranks = options.threads * options.gpus;
-  if (own_ranks > kMostOwnRanks) throw InputError(fmt::format("-g times -t is over {}", kMostOwnRanks));
+  if (own_ranks > kMostOwnRanks) throw InputError("-g times -t is over {}", kMostOwnRanks);
   NcclPlan plan{options};
   Case c = case_on_backend(gpus, BackendKind::Nccl);
   // The mpi backend needs MPI on every rank, which a forked rank lacks.
   const bool through_mpirun = own_ranks > 1 && c.backend == BackendKind::Mpi;
   if (through_mpirun && launch.ranks > 1) {
     throw InputError(
-        fmt::format("with RINGSIDE_BACKEND=mpi, -g and -t above 1 cannot go with a launcher of several "
-                    "processes; start {} processes, {} in place of each, with -g 1 -t 1",
-                    int64_t{own_ranks} * launch.ranks, own_ranks));
+        "with RINGSIDE_BACKEND=mpi, -g and -t above 1 cannot go with a launcher of several "
+        "processes; start {} processes, {} in place of each, with -g 1 -t 1",
+        int64_t{own_ranks} * launch.ranks, own_ranks);
   }
   c.op = op;
   c.group = split.grouping();
@@ -225,8 +225,10 @@ NcclPlan plan_nccl_test(const std::string& program, Op op, const NcclOptions& op
   settle_options(plan, c);
   set_timing(c, plan.options);
   add_rows(plan, series_of(c, plan.options, gpus, split.ranks_in_first_group(launch.ranks * own_ranks)));
-  plan.job = {launch.rank == 0 ? config_of(program, plan.rows) : "", timeout_for(options), own_ranks,
-              through_mpirun};
+  plan.job = {.config = launch.rank == 0 ? config_of(program, plan.rows) : "",
+              .timeout_s = timeout_for(options),
+              .own_ranks = own_ranks,
+              .through_mpirun = through_mpirun};
   if (options.cta_policy >= 0 && variable("NCCL_CTA_POLICY").empty())
     plan.job.environment.emplace_back("NCCL_CTA_POLICY", std::to_string(options.cta_policy));
   if (through_mpirun || split.asked() || (has_root(op) && !options.root))

@@ -5,7 +5,8 @@
 #include <bit>
 #include <climits>
 
-#include "bench/compat/drop_in.hpp"
+#include "bench/model/errors.hpp"
+#include "bench/system/host.hpp"
 
 namespace ringside::compat {
 
@@ -14,12 +15,11 @@ Split::Split(int processes, int ranks_each) : ranks_each_(ranks_each) {
   const char* name = masked ? "NCCL_TESTS_SPLIT_MASK" : "NCCL_TESTS_SPLIT";
   const std::string text(trim(variable(name)));
   if (text.empty()) return;
-  try {
-    read(!masked ? text : canonical_name(text).starts_with("0x") ? "&" + text : "&0x" + text);
+  const char* mask_rule = canonical_name(text).starts_with("0x") ? "&" : "&0x";  // a mask is always in hex
+  naming(fmt::format("{}={}", name, text), [&] {
+    read(masked ? mask_rule + text : text);
     find_grouping(processes);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}={}: {}", name, text, error.what()));
-  }
+  });
 }
 
 void Split::read(const std::string& text) {
@@ -27,7 +27,7 @@ void Split::read(const std::string& text) {
   const std::string rule = canonical_name(text);
   for (size_t i = 0; i < kWords.size(); ++i) {
     if (!rule.starts_with(kWords[i])) continue;
-    operator_ = kWords[i % 4 + 4][0];
+    operator_ = "&|%/"[i % 4];
     const std::string number(trim(rule.substr(kWords[i].size())));
     const bool binary = number.starts_with("0b");
     const char* digits = number.c_str() + (binary ? 2 : 0);

@@ -5,8 +5,8 @@
 #include <map>
 #include <numeric>
 
-#include "bench/compat/nccl_plan.hpp"
-#include "bench/model/axes.hpp"
+#include "bench/compat/nccl_options.hpp"
+#include "bench/ops/axes.hpp"
 
 namespace ringside::compat {
 namespace {
@@ -48,8 +48,7 @@ double time_over_ranks(const CaseResult& result, const NcclOptions& options) {
   if (options.over_ranks == OverRanks::First) return threads[0];
   if (options.over_ranks == OverRanks::Mean)
     return std::accumulate(threads.begin(), threads.end(), 0.0) / static_cast<double>(threads.size());
-  const auto [least, most] = std::minmax_element(threads.begin(), threads.end());
-  return options.over_ranks == OverRanks::Least ? *least : *most;
+  return options.over_ranks == OverRanks::Least ? std::ranges::min(threads) : std::ranges::max(threads);
 }
 
 // With as many of two decimals as fit.
@@ -100,6 +99,11 @@ void refuse_too_few_gpus(const RunInfo& run) {
   }
 }
 
+NcclExit exit_code_of_error(Cause cause) {
+  if (cause == Cause::NcclFailed) return kNcclError;
+  return cause == Cause::CudaFailed ? kCudaError : kInternalError;
+}
+
 class NcclTest : public DropIn {
  public:
   NcclTest(std::string program, Op op) : program_(std::move(program)), op_(op) {}
@@ -108,8 +112,8 @@ class NcclTest : public DropIn {
   std::vector<Flag> flags() override { return plan_.options.flags(); }
 
   Job plan(const Launcher& launch, const Gpus& gpus) override {
-    if (!variable("NCCL_TESTS_MIN_BW").empty())
-      min_busbw_gb_s_ = parse_variable("NCCL_TESTS_MIN_BW", parse_number);
+    if (const std::string text = variable("NCCL_TESTS_MIN_BW"); !text.empty())
+      min_busbw_gb_s_ = naming("NCCL_TESTS_MIN_BW", [&] { return parse_number(text); });
     split_ = Split(launch.ranks, plan_.options.threads * plan_.options.gpus);
     plan_ = plan_nccl_test(program_, op_, plan_.options, split_, launch, gpus);
     return plan_.job;
@@ -127,20 +131,21 @@ class NcclTest : public DropIn {
     const int own_ranks = plan_.job.own_ranks;
     const int needed = first_device().value_or(0) + (may_share_gpus() ? 1 : own_ranks);
     if (needed > gpus.count) {
-      return {kNotImplemented, fmt::format("too few GPUs: a process on {} needs {} and sees {}", host_name(),
-                                           needed, gpus.count)};
+      return {kNotImplemented, fmt::format("too few GPUs: a process on {} needs {} and sees {}",
+                                           own_host_name(), needed, gpus.count)};
     }
-    const bool given_its_own = gpus.count == own_ranks && !variable("SLURM_STEP_ID").empty();
+    const bool given_its_own = gpus.count == own_ranks && launch.kind == Launcher::Kind::Slurm;
     if (may_share_gpus() || first_device() || given_its_own) return {};
-    return {(launch.local_rank + 1) * own_ranks > gpus.count ? kNotImplemented : 0};
+    const bool sees_all_before = (launch.local_rank + 1) * own_ranks <= gpus.count;
+    return {.exit_code = sees_all_before ? 0 : kNotImplemented};
   }
 
   void start(const RunInfo& run) override {
     if (plan_.needed_ranks != 0 && run.ranks != plan_.needed_ranks) {
       throw InputError(
-          fmt::format("MPI started {} ranks, but -g, -t, -r all and NCCL_TESTS_SPLIT were planned for {}; "
-                      "use mpirun or srun",
-                      run.ranks, plan_.needed_ranks));
+          "MPI started {} ranks, but -g, -t, -r all and NCCL_TESTS_SPLIT were planned for {}; "
+          "use mpirun or srun",
+          run.ranks, plan_.needed_ranks);
     }
     refuse_too_few_gpus(run);
     ranks_ = run.ranks;
@@ -158,12 +163,9 @@ class NcclTest : public DropIn {
     print(text + device_lines(run, split_) + kHeadings);
   }
 
-  [[nodiscard]] bool started() const override { return ranks_ > 0; }
-
   // Rows that round to one size are one case, so a result may complete several.
   void add(const CaseResult& result) override {
     halves_[result.id] = {result.status, result.wrong, time_over_ranks(result, plan_.options)};
-    warnings_.print_new(result);
     if (result.status != CaseStatus::Ok) note_failure(result);
     for (; next_row_ < plan_.rows.size(); ++next_row_) {
       Case c = plan_.rows[next_row_];
@@ -176,18 +178,10 @@ class NcclTest : public DropIn {
   }
 
   [[nodiscard]] int translate(ExitCode code) const override {
-    switch (code) {
-      case ExitCode::Ok:
-        return 0;
-      case ExitCode::BadInput:
-        return kInvalidUsage;
-      case ExitCode::WrongData:
-        return kWrongOrSlow;
-      case ExitCode::Timeout:
-        return kTimedOut;
-      default:
-        return kInternalError;
-    }
+    if (code == ExitCode::Ok) return 0;
+    if (code == ExitCode::BadInput) return kInvalidUsage;
+    if (code == ExitCode::WrongData) return kWrongOrSlow;
+    return code == ExitCode::Timeout ? kTimedOut : kInternalError;
   }
 
   // Scripts look for the footer's "OK", so a run that lacks a row has no footer unless that says "FAILED".
@@ -218,13 +212,11 @@ class NcclTest : public DropIn {
   void note_failure(const CaseResult& result) {
     if (std::exchange(last_reason_, result.reason) != result.reason)
       print(fmt::format("# {}: {}: {}\n", name_of(result.status), result.id, result.reason));
-    const auto says = [&](const char* words) { return result.reason.find(words) != std::string::npos; };
     if (result.status == CaseStatus::WrongData) ++wrong_halves_;
     if (result.status == CaseStatus::Timeout) failure_ = kTimedOut;
     if (failure_ != 0 && failure_ != kNotImplemented) return;  // the first error counts, before any skip
     if (result.status == CaseStatus::Skipped) failure_ = kNotImplemented;
-    if (result.status == CaseStatus::Error)
-      failure_ = says("NCCL failed") ? kNcclError : says("CUDA failed") ? kCudaError : kInternalError;
+    if (result.status == CaseStatus::Error) failure_ = exit_code_of_error(result.cause);
   }
 
   void print_row(const Case& c, const Half& first, const Half& second) {
@@ -232,11 +224,12 @@ class NcclTest : public DropIn {
     const Extent extent = extent_of(c, group_ranks);
     // nccl-tests shows -o for sendrecv, which reduces nothing.
     const std::string_view reduction =
-        reduces(op_) || op_ == Op::SendRecv ? name_of(plan_.options.reduce_op.value_or(c.reduce_op)) : "none";
-    std::string row =
-        fmt::format("{:12}  {:12}  {:>8}  {:>6}  {:6}", extent.size_bytes, extent.count,
-                    kTypeNames[std::find(kTypes.begin(), kTypes.end(), c.dtype) - kTypes.begin()], reduction,
-                    has_root(op_) ? c.root : -1);
+        reduces(op_) || op_ == Op::SendRecv
+            ? name_of(plan_.options.reduce_op.value_or(collective_of(c).reduce_op))
+            : "none";
+    std::string row = fmt::format("{:12}  {:12}  {:>8}  {:>6}  {:6}", extent.size_bytes, extent.count,
+                                  kTypeNames[std::ranges::find(kTypes, c.dtype) - kTypes.begin()], reduction,
+                                  has_root(op_) ? collective_of(c).root : -1);
     const auto add_half = [&](const Half& half, bool checked) {
       const double algbw =
           half.time_us > 0 ? static_cast<double>(extent.size_bytes) / half.time_us / 1000 : 0;
@@ -268,7 +261,6 @@ class NcclTest : public DropIn {
   int wrong_halves_ = 0;
   int failure_ = 0;
   std::string last_reason_;
-  Warnings warnings_;
 };
 
 }  // namespace

@@ -3,96 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
+#include <iterator>
 
-#include "bench/model/call_order.hpp"
-#include "bench/model/errors.hpp"
+#include "bench/ops/backend_table.hpp"
+#include "bench/ops/declare_axis.hpp"
 
 namespace ringside {
 namespace {
-
-constexpr int kMostExperts = 1024;
-
-template <class... Args>
-void require(bool holds, fmt::format_string<Args...> message, Args&&... args) {
-  if (!holds) throw InputError(fmt::format(message, std::forward<Args>(args)...));
-}
-
-bool groups_fit(int groups, int top_groups, const ModelShape& model) {
-  return model.experts % groups == 0 && top_groups <= groups &&
-         model.experts / groups * top_groups >= model.top_k;
-}
-
-// Whether chance would hardly leave all of `used` experts among the first `reached` of the model's.
-bool stops_short(int64_t used, int64_t reached, const ModelShape& model) {
-  constexpr double kLeastChance = 1e-4;
-  return std::pow(static_cast<double>(reached) / model.experts, static_cast<double>(used)) < kLeastChance;
-}
-
-void check_counts(const Routing& routing, const ModelShape& model) {
-  const auto columns = static_cast<int64_t>(routing.recorded->columns);
-  const auto used = std::ranges::count_if(routing.recorded->values, [](int64_t count) { return count > 0; });
-  require(columns <= model.experts, "the recorded counts are for {} experts, but the model has {}", columns,
-          model.experts);
-  require(
-      columns == model.experts || (routing.sparse && !stops_short(used, columns, model)),
-      "the recorded counts are for {} experts, but the model has {}, so they look like another model's; if "
-      "the rest have no load, list them with a count of 0",
-      columns, model.experts);
-  require(used >= model.top_k, "the recorded counts use {} experts, fewer than top_k {}", used, model.top_k);
-}
-
-void check_ids(const NumberTable& ids, const ModelShape& model) {
-  require(ids.columns == static_cast<size_t>(model.top_k),
-          "the recorded tokens have {} ids each, but top_k is {}", ids.columns, model.top_k);
-  const int64_t largest = std::ranges::max(ids.values);
-  require(largest < model.experts, "the recorded ids name expert {}, but the model has {}", largest,
-          model.experts);
-  constexpr size_t kFewestRecordedTokens = 8;  // fewer were written by hand, and chance does not apply
-  if (ids.rows() < kFewestRecordedTokens) return;
-  std::vector<bool> named(model.experts);
-  for (const int64_t id : ids.values) {
-    if (id >= 0) named[id] = true;
-  }
-  require(!stops_short(std::count(named.begin(), named.end(), true), largest + 1, model),
-          "the recorded ids name only the first {} of the model's {} experts, so they look like another "
-          "model's; if they are its own, add a token that names expert {}",
-          largest + 1, model.experts, model.experts - 1);
-}
-
-void check_routing(const Routing& routing, const ModelShape& model) {
-  if (routing.kind == Routing::Kind::GroupLimited) {
-    require(
-        routing.top_groups > 0,
-        "the model has {0} groups of experts, but does not say how many a token chooses (topk_group); give "
-        "the routing, as group_limited:{0}:CHOSEN or uniform",
-        routing.groups);
-    require(groups_fit(routing.groups, routing.top_groups, model),
-            "cannot choose {} of {} experts from {} of {} equal groups; give the routing as "
-            "group_limited:GROUPS:CHOSEN",
-            model.top_k, model.experts, routing.top_groups, routing.groups);
-  }
-  if (routing.kind == Routing::Kind::Counts) check_counts(routing, model);
-  if (routing.kind == Routing::Kind::Ids) check_ids(*routing.recorded, model);
-}
-
-// Whether no number of experts could suit both the ranks and the routing's groups.
-bool groups_exclude(const Case& c, int ranks) {
-  return c.routing.kind == Routing::Kind::GroupLimited &&
-         std::lcm<int64_t, int64_t>(c.routing.groups, ranks) > kMostExperts;
-}
-
-void check_experts(const Case& c) {
-  const ModelShape& model = c.model;
-  require(model.hidden % 8 == 0 && model.hidden <= 1 << 17, "hidden is {}, not a multiple of 8 up to 131072",
-          model.hidden);
-  require(model.experts <= kMostExperts, "{} experts are more than the limit of {}", model.experts,
-          kMostExperts);
-  require(model.top_k <= 32, "top_k {} is more than the limit of 32", model.top_k);
-  require(model.top_k <= model.experts, "top_k {} is more than the {} experts", model.top_k, model.experts);
-  if (c.group.kind != Grouping::Kind::All || !groups_exclude(c, c.ranks)) check_routing(c.routing, model);
-}
 
 // The first group, the one in which the last round of ranks ends, and the last.
 std::vector<int> stride_sizes(const Grouping& group, int64_t ranks) {
@@ -122,68 +39,70 @@ std::vector<int> group_sizes(const Grouping& group, int ranks) {
   }
 }
 
-std::string problem_among(const Case& c, int ranks) {
-  if (c.root >= ranks) return fmt::format("root {} is not among {} ranks", c.root, ranks);
-  if (c.op == Op::ExpertParallel && c.model.experts % ranks != 0) {
-    return fmt::format("{} experts do not divide among {} ranks", c.model.experts, ranks);
-  }
-  if (c.op == Op::ExpertParallel && groups_exclude(c, ranks)) {
-    return fmt::format("no number of experts up to {} divides among both {} groups and {} ranks",
-                       kMostExperts, c.routing.groups, ranks);
-  }
-  if (c.order && c.order->ranks != ranks)
-    return fmt::format("the order of calls is for {} ranks, not {}", c.order->ranks, ranks);
-  if (c.traffic.matrix && c.traffic.matrix->columns != static_cast<size_t>(ranks)) {
-    return fmt::format("the traffic matrix is for {} ranks, not {}", c.traffic.matrix->columns, ranks);
-  }
-  return {};
+// A case has a value where setting the axis to it would leave it the same case.
+bool has_value(const Case& c, const Axis& axis, const Setter& set) {
+  Case changed = c;
+  set(changed);
+  settle_case(changed);
+  return axis.get ? axis.get(changed) == axis.get(c) : case_id(changed) == case_id(c);
 }
 
 }  // namespace
 
-void take_model_routing(Case& c, bool reshaped) {
-  const ModelShape& model = c.model;
-  if (model.top_groups == model.groups) return;
-  if (reshaped && model.top_groups > 0 && !groups_fit(model.groups, model.top_groups, model)) return;
-  c.routing.kind = Routing::Kind::GroupLimited;
-}
-
 void settle_case(Case& c) {
-  if (c.routing.kind == Routing::Kind::GroupLimited && c.routing.groups == 0) {
-    c.routing.groups = c.model.groups;
-    c.routing.top_groups = c.model.top_groups;
-  }
+  if (const auto settle = op_type(c.op).settle) settle(c);
 }
 
 void check_case(const Case& c) {
-  if (c.op == Op::ExpertParallel) check_experts(c);
-  require(c.backend != BackendKind::Plugin || !c.plugin.empty(),
+  if (const auto check = op_type(c.op).check) check(c);
+  require(!backend_type(c.backend).needs_plugin || !c.tuning.plugin.empty(),
           "the plugin backend needs the axis 'plugin': its library's path");
-  require(c.op != Op::Replay || c.order,
-          "the op 'replay' needs the axis 'order'; 'ringside replay --ordered' writes both");
-  require(c.batch % c.fused == 0, "a batch of {} calls is no whole number of groups of {} (fused)", c.batch,
-          c.fused);
-  if (c.traffic.matrix) {
-    const auto element_bytes = static_cast<int64_t>(size_of(c.dtype));
-    for (const int64_t bytes : c.traffic.matrix->values) {
-      require(bytes % element_bytes == 0, "the traffic matrix has {} bytes, which is no whole number of {}",
-              bytes, name_of(c.dtype));
-    }
-  }
+  require(c.sampling.batch % c.tuning.fused == 0,
+          "a batch of {} calls is no whole number of groups of {} (fused)", c.sampling.batch, c.tuning.fused);
   require(!c.count || *c.count <= (int64_t{1} << 56) / c.ranks, "the count is too large for {} ranks",
           c.ranks);
 }
 
-std::string rank_count_problem(const Case& c, int ranks) {
-  const std::string problem = problem_among(c, ranks);
-  return problem.empty() || c.group.kind == Grouping::Kind::All ? problem : problem + " in a group";
+Misfit misfit_among(const Case& c, int ranks) {
+  const auto misfit = op_type(c.op).misfit;
+  Misfit found = misfit == nullptr ? Misfit{} : misfit(c, ranks);
+  if (!found.reason.empty() && c.is_grouped()) found.reason += " in a group";
+  return found;
 }
 
-std::string foreseen_skip(const Case& c) {
+Misfit foreseen_misfit(const Case& c) {
   for (const int ranks : group_sizes(c.group, c.ranks)) {
-    if (std::string problem = rank_count_problem(c, ranks); !problem.empty()) return problem;
+    if (Misfit found = misfit_among(c, ranks); !found.reason.empty()) return found;
   }
   return {};
+}
+
+bool passes_all(const Case& c, const Settings& filters) {
+  return std::ranges::all_of(filters, [&](const AxisValues& only) {
+    return only.axis->applies(c) && std::ranges::any_of(only.setters, [&](const Setter& set) {
+             return has_value(c, *only.axis, set);
+           });
+  });
+}
+
+std::optional<std::string> unchecked_part(const Expectation& expectation,
+                                          std::span<const Case* const> cases) {
+  std::vector<const Case*> selected;
+  std::ranges::copy_if(cases, std::back_inserter(selected),
+                       [&](const Case* c) { return passes_all(*c, expectation.where); });
+  if (selected.empty())
+    return fmt::format("{}: 'where' selects no case, so nothing would be checked", expectation.place);
+  for (const AxisValues& values : expectation.where) {
+    if (values.axis->role == Axis::Role::Place) continue;  // these differ by machine
+    for (size_t i = 0; i < values.setters.size(); ++i) {
+      if (std::ranges::none_of(
+              selected, [&](const Case* c) { return has_value(*c, *values.axis, values.setters[i]); })) {
+        return fmt::format("{}: value {} of {} selects no case, so it would not be checked", values.place,
+                           i + 1, values.setters.size());
+      }
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace ringside

@@ -15,12 +15,11 @@ constexpr size_t kLargestConfigBytes = size_t{8} << 20;
 constexpr size_t kMostConfigValues = 1'000'000;
 
 // The members named `keys`, in that order, with null for those that are absent.
-template <size_t N>
-std::array<const Json*, N> members_of(const Json& object, const std::array<std::string_view, N>& keys) {
-  std::array<const Json*, N> members{};
+std::vector<const Json*> members_of(const Json& object, std::span<const std::string_view> keys) {
+  std::vector<const Json*> members(keys.size());
   for (auto member = object.begin(); member != object.end(); ++member) {
     if (std::exchange(members[index_of_name("key", member.key(), keys)], &*member) != nullptr) {
-      throw InputError(fmt::format("the key '{}' is given twice", member.key()));
+      throw InputError("the key '{}' is given twice", member.key());
     }
   }
   return members;
@@ -28,7 +27,8 @@ std::array<const Json*, N> members_of(const Json& object, const std::array<std::
 
 std::string range_text(const Axis& axis, const Json& range) {
   if (axis.type != Axis::Type::Whole) throw InputError("only an axis of whole numbers takes a range");
-  const auto [from, to, factor, step] = members_of(range, name_list("from", "to", "factor", "step"));
+  const auto members = members_of(range, name_list("from", "to", "factor", "step"));
+  const auto [from, to, factor, step] = std::array{members[0], members[1], members[2], members[3]};
   if (from == nullptr || to == nullptr || (factor == nullptr) == (step == nullptr)) {
     throw InputError("a range has 'from', 'to', and one of 'factor' and 'step'");
   }
@@ -43,10 +43,10 @@ AxisValues read_values(const Axis& axis, const Json& given, const std::string& p
   };
   if (given.is_array() && given.empty())
     throw InputError("the list is empty, so the sweep would have no cases");
-  if (axis.name == "env") {
+  if (axis.type == Axis::Type::Environment) {
     values.setters = read_environments(given);
   } else if (given.is_array()) {
-    std::for_each(given.begin(), given.end(), add);
+    std::ranges::for_each(given, add);
   } else {
     add(given);
   }
@@ -54,29 +54,27 @@ AxisValues read_values(const Axis& axis, const Json& given, const std::string& p
 }
 
 Settings read_settings(const Json& object, const std::string& place, AxisFiles& files) {
-  if (!object.is_object()) throw InputError(fmt::format("{}: expected an object of axes", place));
+  if (!object.is_object()) throw InputError("{}: expected an object of axes", place);
   Settings settings;
   for (auto member = object.begin(); member != object.end(); ++member) {
     const std::string here = fmt::format("{}.{}", place, member.key().substr(0, 60));
     try {
       const Axis& axis = find_axis(member.key());
-      if (std::any_of(settings.begin(), settings.end(),
-                      [&](const auto& other) { return other.axis == &axis; })) {
-        throw InputError(fmt::format("the key '{}' is given twice", axis.name));
+      if (std::ranges::any_of(settings, [&](const auto& other) { return other.axis == &axis; })) {
+        throw InputError("the key '{}' is given twice", axis.name);
       }
       settings.push_back(read_values(axis, *member, here, files));
     } catch (const InputError& error) {
-      throw InputError(fmt::format("{}: {}", here, error.what()));
+      throw InputError("{}: {}", here, error.what());
     }
   }
   return settings;
 }
 
-std::optional<double> read_limit(const Json* given) {
-  if (given == nullptr) return std::nullopt;
-  if (!given->is_number() || *given <= 0)
-    throw InputError(fmt::format("a limit is a number above 0, not {}", dump_json(*given).substr(0, 60)));
-  return given->get<double>();
+double read_limit(const Json& given) {
+  if (!given.is_number() || given <= 0)
+    throw InputError("a limit is a number above 0, not {}", dump_json(given).substr(0, 60));
+  return given.get<double>();
 }
 
 Expectation read_expectation(const Json& object, const std::string& place, AxisFiles& files) {
@@ -84,13 +82,17 @@ Expectation read_expectation(const Json& object, const std::string& place, AxisF
   const Json* where = nullptr;
   try {
     if (!object.is_object()) throw InputError("expected an object");
-    const auto [selection, busbw, time] =
-        members_of(object, name_list("where", "min_busbw_gb_s", "max_time_us"));
-    if (busbw == nullptr && time == nullptr) throw InputError("give min_busbw_gb_s, max_time_us or both");
-    expectation.limits = {read_limit(busbw), read_limit(time)};
-    where = selection;
+    std::vector<std::string_view> keys{"where"};
+    for (const LimitKind& kind : limit_kinds()) keys.emplace_back(kind.key);
+    const std::vector<const Json*> members = members_of(object, keys);
+    where = members[0];
+    for (size_t i = 1; i < keys.size(); ++i) {
+      if (members[i] != nullptr) expectation.limits.by_key.emplace(keys[i], read_limit(*members[i]));
+    }
+    if (expectation.limits.by_key.empty())
+      throw InputError("give min_busbw_gb_s, max_time_us, or min_ or max_ before another metric's name");
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", place, error.what()));
+    throw InputError("{}: {}", place, error.what());
   }
   if (where != nullptr) expectation.where = read_settings(*where, place + ".where", files);
   return expectation;
@@ -102,8 +104,7 @@ Config read_config(const std::filesystem::path& path, const ReadFile& read) {
   const std::string source = path.string();
   const std::string text = read(path);
   if (text.size() > kLargestConfigBytes) {
-    throw InputError(
-        fmt::format("{} is larger than the limit of {}", source, format_size(kLargestConfigBytes)));
+    throw InputError("{} is larger than the limit of {}", source, format_size(kLargestConfigBytes));
   }
   const Json json = parse_json(text, source);
   Config config{path.stem().string(), {}, {}, dump_json(json)};
@@ -128,22 +129,21 @@ Config read_config(const std::filesystem::path& path, const ReadFile& read) {
       throw InputError("'sweeps' must be a list of at least one sweep");
     }
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", source, error.what()));
+    throw InputError("{}: {}", source, error.what());
   }
   FilesUnder files(path.parent_path(), read);
   size_t spelt_out = 0;  // a few bytes of a range stand for many values
   const auto count = [&](const Settings& settings) {
     for (const AxisValues& values : settings) spelt_out += values.setters.size();
     if (spelt_out > kMostConfigValues)
-      throw InputError(fmt::format("{}: its axes have over {} values in all", source, kMostConfigValues));
+      throw InputError("{}: its axes have over {} values in all", source, kMostConfigValues);
   };
   if (defaults != nullptr) config.defaults = read_settings(*defaults, source + ": defaults", files);
   for (const Json& sweep : *sweeps) {
     const std::string place = fmt::format("{}: sweeps[{}]", source, config.sweeps.size());
     config.sweeps.push_back({place, read_settings(sweep, place, files)});
     count(config.sweeps.back().settings);
-    if (sweep.empty())
-      throw InputError(fmt::format("{}: the sweep is empty; give it at least an 'op'", place));
+    if (sweep.empty()) throw InputError("{}: the sweep is empty; give it at least an 'op'", place);
   }
   for (size_t i = 0; expect != nullptr && i < expect->size(); ++i) {
     config.expectations.push_back(

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "bench/model/case.hpp"
+#include "bench/ops/expert/expert.hpp"
 
 namespace ringside {
 
@@ -13,7 +13,7 @@ inline bool is_json_path(std::string_view path) { return canonical_name(path).en
 ModelShape model_from_file(std::string_view text, std::string_view path);
 
 // A square matrix of bytes, as CSV or JSON.
-Traffic traffic_from_file(std::string_view text, std::string_view path);
+std::shared_ptr<const NumberTable> traffic_from_file(std::string_view text, std::string_view path);
 
 // Counts for each expert or ids for each token, as CSV or JSON. Of counts with several layers, `layer` picks
 // one by its number or sums "all"; where it is empty, the most skewed is taken.

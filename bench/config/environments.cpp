@@ -1,12 +1,9 @@
 #include "bench/config/environments.hpp"
 
-#include <fmt/core.h>
-
 #include <unordered_map>
 
 #include "bench/config/tables.hpp"
 #include "bench/model/environment.hpp"
-#include "bench/model/errors.hpp"
 
 namespace ringside {
 namespace {
@@ -16,36 +13,31 @@ constexpr size_t kMostEnvironments = 500;
 constexpr size_t kMostVariables = 3000;
 
 void require_few(size_t environments) {
-  if (environments > kMostEnvironments)
-    throw InputError(fmt::format("there are over {} environments", kMostEnvironments));
+  if (environments > kMostEnvironments) throw InputError("there are over {} environments", kMostEnvironments);
 }
 
 // Each environment once, in the order of first mention.
 class EnvironmentList {
  public:
   void add(const Environment& environment) {
-    const auto [known, fresh] = positions_.emplace(environment.label, list_.size());
-    if (fresh) list_.push_back(environment);
-    require_few(list_.size());
-    variables_ += fresh ? environment.variables.size() : 0;
+    std::shared_ptr<const Environment>& known = by_label_[environment.label];
+    if (!known) {
+      known = std::make_shared<const Environment>(environment);
+      setters_.emplace_back([known](Case& c) { c.environment = known; });
+      variables_ += environment.variables.size();
+    }
+    require_few(setters_.size());
     if (variables_ > kMostVariables)
-      throw InputError(fmt::format("the environments set over {} variables in all", kMostVariables));
-    if (list_[known->second] != environment)
-      throw InputError(fmt::format("two environments are called {}; give each its own name", known->first));
+      throw InputError("the environments set over {} variables in all", kMostVariables);
+    if (*known != environment)
+      throw InputError("two environments are called {}; give each its own name", known->label);
   }
 
-  [[nodiscard]] std::vector<Setter> setters() const {
-    std::vector<Setter> all;
-    for (const Environment& environment : list_) {
-      all.emplace_back(
-          [shared = std::make_shared<const Environment>(environment)](Case& c) { c.environment = shared; });
-    }
-    return all;
-  }
+  [[nodiscard]] const std::vector<Setter>& setters() const { return setters_; }
 
  private:
-  std::vector<Environment> list_;
-  std::unordered_map<std::string, size_t> positions_;
+  std::unordered_map<std::string, std::shared_ptr<const Environment>> by_label_;
+  std::vector<Setter> setters_;
   size_t variables_ = 0;
 };
 
@@ -57,7 +49,7 @@ std::string value_text(const Json& value) {
 
 void add_product(EnvironmentList& environments, const Json& object) {
   if (object.size() > kMostVariables)
-    throw InputError(fmt::format("an environment sets over {} variables", kMostVariables));
+    throw InputError("an environment sets over {} variables", kMostVariables);
   std::vector<Variables> product(1);
   std::string name;
   for (auto member = object.begin(); member != object.end(); ++member) {
@@ -65,8 +57,8 @@ void add_product(EnvironmentList& environments, const Json& object) {
       name = scalar_text(*member);
       continue;
     }
-    const Json values = member->is_array() ? *member : Json::array({*member});
-    if (values.empty()) throw InputError(fmt::format("the list for {} is empty", member.key().substr(0, 60)));
+    const std::span<const Json> values = items_of(&*member);
+    if (values.empty()) throw InputError("the list for {} is empty", member.key().substr(0, 60));
     require_few(product.size() * values.size());
     std::vector<Variables> longer;
     for (Variables& variables : product) {
@@ -86,7 +78,7 @@ void add_product(EnvironmentList& environments, const Json& object) {
 
 std::vector<Setter> read_environments(const Json& given) {
   EnvironmentList environments;
-  for (const Json& item : given.is_array() ? given : Json::array({given})) {
+  for (const Json& item : items_of(&given)) {
     if (item.is_object()) {
       add_product(environments, item);
     } else {
@@ -98,11 +90,9 @@ std::vector<Setter> read_environments(const Json& given) {
 
 AxisValues environments_from_flag(std::string_view list, const std::string& place) {
   EnvironmentList environments;
-  try {
+  naming(place, [&] {
     for (const std::string_view text : split_environments(list)) environments.add(parse_environment(text));
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", place, error.what()));
-  }
+  });
   return {&find_axis("env"), place, environments.setters()};
 }
 

@@ -1,7 +1,7 @@
 // The axis `env`: its values in a config or a flag.
 #pragma once
 
-#include "bench/config/values.hpp"
+#include "bench/config/config.hpp"
 #include "bench/formats/json.hpp"
 
 namespace ringside {

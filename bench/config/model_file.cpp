@@ -5,7 +5,6 @@
 
 #include "bench/config/data_files.hpp"
 #include "bench/config/tables.hpp"
-#include "bench/model/errors.hpp"
 
 namespace ringside {
 namespace {
@@ -65,15 +64,6 @@ std::string with_non_finite_quoted(std::string_view text) {
   return json;
 }
 
-// The entries of a list by layer, or the one value that holds for every layer.
-std::vector<const Json*> layers_of(const Json* value) {
-  if (value == nullptr) return {};
-  if (!value->is_array()) return {value};
-  std::vector<const Json*> layers;
-  for (const Json& layer : *value) layers.push_back(&layer);
-  return layers;
-}
-
 const Json* first_member(const Json& object, Keys keys) {
   for (const std::string_view key : keys) {
     if (const Json* member = find_member(object, key)) return member;
@@ -102,17 +92,15 @@ Places expert_sections_of(const Places& model) {
   return sections;
 }
 
-// Null and false stand for "not set".
+// A list has an entry for each layer. Null and false stand for "not set".
 std::set<int> numbers_under(const Json& place, std::string_view key) {
   std::set<int> numbers;
-  for (const Json* object : layers_of(&place)) {
-    for (const Json* value : layers_of(find_member(*object, key))) {
-      if (value->is_null() || *value == false) continue;
-      try {
-        numbers.insert(static_cast<int>(std::min<int64_t>(parse_quantity(scalar_text(*value)), INT32_MAX)));
-      } catch (const InputError& error) {
-        throw InputError(fmt::format("{}: {}", key, error.what()));
-      }
+  for (const Json& object : items_of(&place)) {
+    for (const Json& value : items_of(find_member(object, key))) {
+      if (value.is_null() || value == false) continue;
+      naming(key, [&] {
+        numbers.insert(static_cast<int>(std::min<int64_t>(parse_quantity(scalar_text(value)), INT32_MAX)));
+      });
     }
   }
   return numbers;
@@ -128,12 +116,10 @@ int find_number(const Places& places, Keys keys, int least = 1) {
       for (const int number : numbers_under(*place, key)) {
         if (number < least || number == found) continue;
         if (found_key == key) {
-          throw InputError(
-              fmt::format("{} is {} in one layer and {} in another; {}", key, found, number, kGiveTheShape));
+          throw InputError("{} is {} in one layer and {} in another; {}", key, found, number, kGiveTheShape);
         }
         if (found != 0) {
-          throw InputError(
-              fmt::format("{} is {} but {} is {}; {}", found_key, found, key, number, kGiveTheShape));
+          throw InputError("{} is {} but {} is {}; {}", found_key, found, key, number, kGiveTheShape);
         }
         found = number;
         found_key = key;
@@ -165,8 +151,8 @@ std::string sign_of_experts(const Json& json) {
     if (!json.is_object() || member->empty() || *member == false || *member == 0) continue;
     if (speaks_of_experts(member.key())) return member.key();
     if (member.key() != "model_type" && member.key() != "architectures") continue;
-    for (const Json* name : layers_of(&*member)) {
-      if (name->is_string() && speaks_of_experts(scalar_text(*name))) return scalar_text(*name);
+    for (const Json& name : items_of(&*member)) {
+      if (name.is_string() && speaks_of_experts(scalar_text(name))) return scalar_text(name);
     }
   }
   return {};
@@ -179,8 +165,8 @@ std::string sign_of_experts(const Json& json) {
                                [&](std::string_view key) { return !numbers_under(*place, key).empty(); });
   });
   if (const std::string sign = sign_of_experts(config); !counts_them && !sign.empty()) {
-    throw InputError(fmt::format("'{}' suggests experts, but their number is under none of {}; {}",
-                                 sign.substr(0, 60), fmt::join(kExpertKeys, ", "), kGiveTheShape));
+    throw InputError("'{}' suggests experts, but their number is under none of {}; {}", sign.substr(0, 60),
+                     fmt::join(kExpertKeys, ", "), kGiveTheShape);
   }
   throw InputError("this is a dense model, with no experts to exchange tokens with");
 }
@@ -199,8 +185,7 @@ ModelShape shape_of(const Json& config) {
   if (hidden == 0) throw InputError("there is no hidden_size; is this a Hugging Face config.json?");
 
   for (const std::string_view key : kExpertSwitches) {
-    if (says({model.front()}, key, false))
-      throw InputError(fmt::format("this is a dense model, since {} is false", key));
+    if (says({model.front()}, key, false)) throw InputError("this is a dense model, since {} is false", key);
   }
   const int experts = find_number(places, kExpertKeys, 2);
   if (experts == 0) refuse_without_experts(config, places);
@@ -208,8 +193,8 @@ ModelShape shape_of(const Json& config) {
   int top_k = find_number(places, kTopKKeys);
   if (top_k == 0) top_k = find_number(sections, name_list("top_k"));
   if (top_k == 0) {
-    throw InputError(fmt::format("it has {} experts, but how many a token chooses is under none of {}; {}",
-                                 experts, fmt::join(kTopKKeys, ", "), kGiveTheShape));
+    throw InputError("it has {} experts, but how many a token chooses is under none of {}; {}", experts,
+                     fmt::join(kTopKKeys, ", "), kGiveTheShape);
   }
 
   const int groups = find_number(places, kGroupKeys, 2);
@@ -222,11 +207,7 @@ ModelShape shape_of(const Json& config) {
 
 ModelShape model_from_file(std::string_view text, std::string_view path) {
   const Json config = parse_json(with_non_finite_quoted(text), path);
-  try {
-    return shape_of(config);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", path, error.what()));
-  }
+  return naming(path, [&] { return shape_of(config); });
 }
 
 }  // namespace ringside

@@ -1,19 +1,30 @@
 #include "bench/config/own_environment.hpp"
 
-#include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <set>
 
-#include "bench/formats/environment_handover.hpp"
 #include "bench/formats/files.hpp"
+#include "bench/formats/json.hpp"
 #include "bench/model/errors.hpp"
 
 namespace ringside {
 namespace {
 
+constexpr const char* kListFile = "environments.jsonl";
 constexpr std::string_view kUseLaunch =
     "put 'ringside launch --repeat N --out DIR --' in front of the launcher";
+
+Environment environment_from_text(std::string_view text) {
+  try {
+    const Json json = parse_json(text, "a job's environment");
+    return {json.at(0).get<std::string>(), json.at(1).get<Variables>()};
+  } catch (const Json::exception&) {
+    throw InputError("a job's environment is not as 'ringside launch' writes it");
+  }
+}
 
 const Environment& environment_of(const PlannedCase& planned) {
   static const Environment unchanged;
@@ -53,32 +64,65 @@ Variables missing_from(const Variables& present, Variables wanted) {
 
 }  // namespace
 
-void keep_own_environment(std::vector<PlannedCase>& cases) {
+std::string environment_to_text(const Environment& environment) {
+  return dump_json(Json::array({environment.label, environment.variables}));
+}
+
+std::vector<Environment> listed_environments(const std::filesystem::path& folder) {
+  if (!std::filesystem::exists(folder / kListFile)) return {};
+  const std::string text = read_file(folder / kListFile);
+  std::vector<Environment> environments;
+  for (const std::string_view line : split(trim(text), '\n'))
+    environments.push_back(environment_from_text(line));
+  return environments;
+}
+
+void keep_own_environment(std::vector<PlannedCase>& cases, const std::string& answer_folder) {
   const std::vector<Environment> environments = environments_of(cases);
   if (environments.size() == 1 && environments[0].variables.empty()) return;
   Variables present = starting_variables();
   const std::string handover = present[kHandoverVariable];
-  const bool asked = handover == kHandoverQuestion;
-  const bool given = !asked && !handover.empty();
+  if (handover == kHandoverQuestion) {
+    std::string lines;
+    for (const Environment& environment : environments) lines += environment_to_text(environment) + '\n';
+    if (!answer_folder.empty()) write_file(std::filesystem::path(answer_folder) / kListFile, lines);
+    throw InputError("this sweep needs a job for each environment");
+  }
+  const bool given = !handover.empty();
   const Environment own = given ? environment_from_text(handover) : environments[0];
   const Variables missing = missing_from(present, own.variables);
-  if (asked)
-    throw InputError("this sweep needs a job for each environment" + environment_listing(environments));
   if (!given && environments.size() > 1) {
-    throw InputError(fmt::format(
+    throw InputError(
         "this sweep has {} environments, and a process can have only one: {}. If it is there, the launcher "
         "must pass {} on to every rank",
-        environments.size(), kUseLaunch, kHandoverVariable));
+        environments.size(), kUseLaunch, kHandoverVariable);
   }
-  if (std::find(environments.begin(), environments.end(), own) == environments.end())
-    throw InputError(fmt::format("the job was started for {}, which this sweep lacks", own.label));
+  if (std::ranges::find(environments, own) == environments.end())
+    throw InputError("the job was started for {}, which this sweep lacks", own.label);
   if (!missing.empty()) {
-    throw InputError(
-        fmt::format("this rank was not started with {}: {}, or have the launcher pass that on to every rank",
-                    shell_settings(missing), kUseLaunch));
+    throw InputError("this rank was not started with {}: {}, or have the launcher pass that on to every rank",
+                     shell_settings(missing), kUseLaunch);
   }
   std::erase_if(cases,
                 [&](const PlannedCase& planned) { return environment_of(planned).label != own.label; });
+}
+
+void adopt_environment(char** argv) {
+  constexpr const char* kRestarted = "RINGSIDE_RESTARTED";
+  const std::string process = std::to_string(getpid());
+  try {
+    Variables present = starting_variables();
+    const std::string handover = present[kHandoverVariable];
+    if (handover.empty() || handover == kHandoverQuestion || present[kRestarted] == process) return;
+    Variables missing = missing_from(present, environment_from_text(handover).variables);
+    if (missing.empty()) return;
+    missing.emplace(kRestarted, process);
+    for (const auto& [name, value] : missing) setenv(name.c_str(), value.c_str(), /*overwrite=*/1);
+  } catch (const InputError&) {
+    return;  // planning reads it again, and reports it once for all ranks
+  }
+  std::error_code unreadable;
+  execv(std::filesystem::read_symlink("/proc/self/exe", unreadable).c_str(), argv);
 }
 
 }  // namespace ringside

@@ -9,60 +9,61 @@
 #include "bench/config/case_rules.hpp"
 #include "bench/config/environments.hpp"
 #include "bench/config/own_environment.hpp"
-#include "bench/config/selection.hpp"
 #include "bench/model/errors.hpp"
-#include "bench/model/job_total.hpp"
+#include "bench/ops/backend_table.hpp"
 
 namespace ringside {
 namespace {
 
-constexpr std::string_view kDefaultSizes = "1KiB:256MiB:x4";
-
 size_t position_of(const Axis* axis) { return static_cast<size_t>(axis - axes().data()); }
 
-bool sets_any(const Settings& settings, std::initializer_list<std::string_view> names) {
-  return std::any_of(settings.begin(), settings.end(), [&](const AxisValues& values) {
-    return std::count(names.begin(), names.end(), values.axis->name) > 0;
-  });
+bool sets(const Settings& settings, const Axis& axis) {
+  return std::ranges::count(settings, &axis, &AxisValues::axis) > 0;
 }
 
 // The values in force for each axis of one sweep, by position in `axes()`; null leaves the default.
-class Choices {
- public:
-  const AxisValues*& operator[](std::string_view name) { return values_[position_of(&find_axis(name))]; }
-  [[nodiscard]] const AxisValues* at(size_t position) const { return values_[position]; }
-  [[nodiscard]] bool has(std::string_view name) const { return at(position_of(&find_axis(name))) != nullptr; }
+using Choices = std::vector<const AxisValues*>;
 
-  // `size` and `count` replace each other, and a model replaces a shape that was given further out.
-  void overlay(const Settings& settings) {
-    const auto sets = [&](std::string_view name) { return sets_any(settings, {name}); };
-    for (const AxisValues& values : settings) {
-      if (values.axis->name == "count" && sets("size"))
-        throw InputError(values.place + ": give size or count, not both");
+Choices overlay(std::initializer_list<const Settings*> outermost_first) {
+  Choices choices(axes().size());
+  for (const Settings* settings : outermost_first) {
+    for (const AxisValues& values : *settings) {
+      for (const std::string_view name : values.axis->replaces) {
+        if (values.axis->excludes && sets(*settings, find_axis(name)))
+          throw InputError("{}: give {} or {}, not both", values.place, name, values.axis->name);
+        choices[position_of(&find_axis(name))] = nullptr;
+      }
     }
-    if (sets("size") || sets("count")) (*this)["size"] = (*this)["count"] = nullptr;
-    if (sets("model")) (*this)["hidden"] = (*this)["experts"] = (*this)["top_k"] = nullptr;
-    for (const AxisValues& values : settings) values_[position_of(values.axis)] = &values;
+    for (const AxisValues& values : *settings) choices[position_of(values.axis)] = &values;
   }
+  return choices;
+}
 
- private:
-  std::vector<const AxisValues*> values_ = std::vector<const AxisValues*>(axes().size());
-};
+// What is swept where nothing else is given.
+Settings built_in_values(const Platform& platform, AxisFiles& files) {
+  const auto set_memory = [memory = platform.memory](Case& c) {
+    c.memory = backend_type(c.backend).needs_gpu ? Memory::Device : memory;
+  };
+  Settings values{{&find_axis("memory"), "", {set_memory}}, {&find_axis("backend"), "", {}}};
+  for (const BackendKind backend : platform.backends) values.back().add(name_of(backend), files);
+  for (const Axis& axis : axes()) {
+    if (!axis.preset.empty()) values.push_back(values_from_flag(axis, axis.preset, "", files));
+  }
+  return values;
+}
 
 class Planner {
  public:
   enum class Rules : uint8_t { Enforced, Waived };
 
-  Planner(const Platform& platform, Settings filters, Rules rules = Rules::Enforced)
-      : platform_(platform), filters_(std::move(filters)), rules_(rules) {}
+  Planner(int ranks, const Settings& built_in, Settings filters, Rules rules = Rules::Enforced)
+      : ranks_(ranks), built_in_(overlay({&built_in})), filters_(std::move(filters)), rules_(rules) {}
 
   void add_sweep(const Choices& choices, const std::string& place) {
     choices_ = &choices;
     place_ = place.empty() ? place : place + ": ";
-    model_routes_ = choices.has("model") && !choices.has("routing");
-    reshaped_ = choices.has("experts") || choices.has("top_k");
     Case start;
-    start.ranks = platform_.ranks;
+    start.ranks = ranks_;
     expand(start, 0);
     sweep_of_.resize(cases_.size(), sweep_of_.empty() ? 0 : sweep_of_.back() + 1);
   }
@@ -92,52 +93,60 @@ class Planner {
       }
       Case& first = planned[known->second].spec;
       if (std::exchange(weighted_by[known->second], sweep_of_[i]) != sweep_of_[i]) first.calls += c.calls;
-      if (first.plugin != c.plugin)
+      if (first.tuning.plugin != c.tuning.plugin)
+        throw InputError("the plugins {} and {} have the same name; rename one", first.tuning.plugin,
+                         c.tuning.plugin);
+      if (effort(first.sampling) != effort(c.sampling)) {
         throw InputError(
-            fmt::format("the plugins {} and {} have the same name; rename one", first.plugin, c.plugin));
-      if (effort(first) != effort(c)) {
-        throw InputError(
-            fmt::format("{} is asked for twice with different warmup, iterations, batch or precision, which "
-                        "a case id does not tell apart; run the two separately",
-                        id));
+            "{} is asked for twice with different warmup, iterations, batch or precision, which "
+            "a case id does not tell apart; run the two separately",
+            id);
       }
     }
     return planned;
   }
 
  private:
-  static std::tuple<int, int, int, double, double> effort(const Case& c) {
-    return {c.warmup, c.iterations, c.batch, c.precision, c.max_seconds};
+  static std::tuple<int, int, int, double, double> effort(const Sampling& how) {
+    return {how.warmup, how.iterations, how.batch, how.precision, how.max_seconds};
   }
 
   void expand(const Case& c, size_t position) {
     if (position == axes().size()) return accept(c);
-    const Axis& axis = axes()[position];
-    const AxisValues* values = choices_->at(position);
-    // Unless it is named, the plugin backend takes part only where there is a plugin.
-    if (values == nullptr && axis.name == "plugin" && axis.applies(c) &&
-        choices_->at(backend_position_)->place.empty())
-      return;
-    if (values == nullptr && axis.name == "memory") {
-      Case next = c;
-      next.memory = takes_host_memory(c.backend) ? platform_.memory : Memory::Device;
-      return expand(next, position + 1);
-    }
-    if (values == nullptr || !axis.applies(c)) return expand(c, position + 1);
-    used_.insert(values);
-    for (const Setter& set : values->setters) {
+    const AxisValues* values = (*choices_)[position];
+    if (values == nullptr || !values->axis->applies(c)) return expand(c, position + 1);
+    if (expand_over(*values, c, position)) return;
+    // Work that stays on one rank, as gemm in a sweep of `nccl`, takes the built-in backend. A collective
+    // would take them all.
+    if (op_type(c.op).reach != Reach::OneRank)
+      throw InputError("{}: none of these values can run {}", values->place, name_of(c.op));
+    expand_over(*built_in_[position], c, position);
+  }
+
+  bool expand_over(const AxisValues& values, const Case& c, size_t position) {
+    if (values.axis == &backend_) backend_named_ = &values != built_in_[position];
+    bool any_fits = false;
+    for (const Setter& set : values.setters) {
       Case next = c;
       set(next);
+      if (values.axis->fits && !values.axis->fits(next)) continue;
+      any_fits = true;
       expand(next, position + 1);
     }
+    if (any_fits) used_.insert(&values);
+    return any_fits;
+  }
+
+  // A backend that was not named takes part only where it has what it needs.
+  static bool is_equipped(const Case& c) {
+    const BackendType& type = backend_type(c.backend);
+    return (!type.needs_gpu || c.memory == Memory::Device) &&
+           (!type.needs_plugin || !c.tuning.plugin.empty());
   }
 
   void accept(Case c) {
-    if (++visited_ > kMostCases)
-      throw InputError(fmt::format("{}there are over {} cases", place_, kMostCases));
-    const bool backend_named = !choices_->at(backend_position_)->place.empty();
-    if (!backend_named && c.memory == Memory::Host && !takes_host_memory(c.backend)) return;
-    if (c.op == Op::ExpertParallel && model_routes_) take_model_routing(c, reshaped_);
+    if (!backend_named_ && !is_equipped(c)) return;
+    if (++visited_ > kMostCases) throw InputError("{}there are over {} cases", place_, kMostCases);
     settle_case(c);
     if (!passes_all(c, filters_)) return;
     try {
@@ -145,24 +154,23 @@ class Planner {
     } catch (const InputError& error) {
       throw InputError(place_ + error.what());
     }
-    if (const std::string skip = foreseen_skip(c); skip.empty() || c.group.kind != Grouping::Kind::All) {
+    if (const Misfit misfit = foreseen_misfit(c); misfit.reason.empty() || c.is_grouped()) {
       any_suits_ = true;
     } else if (first_skip_.empty()) {
-      first_skip_ = place_ + skip + ", and no other case suits this number of ranks";
-      if (c.op == Op::ExpertParallel && c.model.experts % c.ranks != 0 && c.ranks <= 1024)
-        first_skip_ += fmt::format("; --experts {}+ rounds them up", c.model.experts);
+      first_skip_ = place_ + misfit.reason + ", and no other case suits this number of ranks";
+      if (!misfit.advice.empty()) first_skip_ += "; " + misfit.advice;
     }
     cases_.push_back(std::move(c));
   }
 
-  const Platform& platform_;
+  int ranks_;
+  Choices built_in_;
   Settings filters_;
   Rules rules_;
-  const size_t backend_position_ = position_of(&find_axis("backend"));
+  const Axis& backend_ = find_axis("backend");
   const Choices* choices_ = nullptr;
   std::string place_;
-  bool model_routes_ = false;  // the sweep names a model and no routing
-  bool reshaped_ = false;
+  bool backend_named_ = false;
   bool any_suits_ = false;
   std::string first_skip_;
   size_t visited_ = 0;
@@ -172,15 +180,15 @@ class Planner {
 };
 
 AxisValues flag_values(const Axis& axis, std::string_view list, const std::string& place, AxisFiles& files) {
-  return axis.name == "env" ? environments_from_flag(list, place)
-                            : values_from_flag(axis, list, place, files);
+  return axis.type == Axis::Type::Environment ? environments_from_flag(list, place)
+                                              : values_from_flag(axis, list, place, files);
 }
 
 Settings filters_of(const SweepRequest& request, AxisFiles& files) {
   Settings filters;
   for (const std::string& text : request.only) {
     const size_t equals = text.find('=');
-    if (equals == std::string::npos) throw InputError(fmt::format("--only {}: expected AXIS=VALUE", text));
+    if (equals == std::string::npos) throw InputError("--only {}: expected AXIS=VALUE", text);
     const Axis& axis = find_axis(text.substr(0, equals));
     filters.push_back(flag_values(axis, text.substr(equals + 1), fmt::format("--only {}", axis.name), files));
   }
@@ -190,34 +198,18 @@ Settings filters_of(const SweepRequest& request, AxisFiles& files) {
 // Whether the flags could be why a config's values for this axis meet no case: they replace those values, or
 // change where the axis applies.
 bool flags_explain(const Settings& flags, const AxisValues& values) {
-  const std::string_view name = values.axis->name;
-  const bool of_size = name == "size" || name == "count";
-  const bool of_model = name == "model" || name == "hidden" || name == "experts" || name == "top_k";
-  return sets_any(flags,
-                  {name, "op", "backend", "traffic", "layout", "dispatch_dtype", "mode", "precision"}) ||
-         (of_size && sets_any(flags, {"size", "count", "dtype", "group"})) ||
-         (of_model && sets_any(flags, {"model", "hidden", "experts", "top_k"}));
+  return std::ranges::any_of(flags, [&](const AxisValues& flag) {
+    return flag.axis == values.axis || flag.axis->governs ||
+           std::ranges::count(flag.axis->replaces, values.axis->name) > 0;
+  });
 }
 
-// These mean nothing to some backends, and which backends there are differs by machine.
-bool tunes_a_backend(const AxisValues& values) {
-  return values.axis->name == "blocks" || values.axis->name == "algorithm" ||
-         values.axis->name == "registered" || values.axis->name == "registration" ||
-         values.axis->name == "fused";
-}
+// Which backends there are differs by machine, so such values may meet no case here.
+bool tunes_a_backend(const AxisValues& values) { return values.axis->role == Axis::Role::Tuning; }
 
 [[noreturn]] void refuse_unused(const AxisValues& values, std::string_view scope) {
-  throw InputError(
-      fmt::format("{}: '{}' applies to no case of this {}; docs/config.md says where each axis applies",
-                  values.place, values.axis->name, scope));
-}
-
-Choices choices_for(const Settings& built_in, const Config& config, const Sweep& sweep,
-                    const Settings& flags) {
-  Choices choices;
-  for (const Settings* layer : {&built_in, &config.defaults, &sweep.settings, &flags})
-    choices.overlay(*layer);
-  return choices;
+  throw InputError("{}: '{}' applies to no case of this {}; docs/config.md says where each axis applies",
+                   values.place, values.axis->name, scope);
 }
 
 // A flag that made several cases of each of a job's calls would add them all to its total.
@@ -225,26 +217,24 @@ void check_weight(const AxisValues* calls, const Settings& flags) {
   if (calls == nullptr) return;
   if (calls->setters.size() > 1) throw InputError(calls->place + ": a sweep has one weight");
   for (const AxisValues& values : flags) {
-    if (values.setters.size() > 1 && !has_own_total(values.axis->name) && !calls->place.starts_with("--")) {
-      throw InputError(
-          fmt::format("{}: several values would all count towards one job's total; run them one at a time",
-                      values.place));
+    if (values.setters.size() > 1 && !values.axis->says_how() && !sets(flags, *calls->axis)) {
+      throw InputError("{}: several values would all count towards one job's total; run them one at a time",
+                       values.place);
     }
   }
 }
 
 // Flags may take away what an expectation selects, so what the plan lacks is sought in the config alone.
-void check_expectations(const Config& config, const Settings& built_in, const Platform& platform,
-                        const Plan& plan) {
+void check_expectations(const Config& config, const Settings& built_in, int ranks, const Plan& plan) {
   if (config.expectations.empty()) return;
   std::vector<const Case*> cases;
   for (const PlannedCase& planned : plan.cases) cases.push_back(&planned.spec);
   const auto is_checked = [&](const Expectation& each) { return !unchecked_part(each, cases); };
-  if (std::all_of(config.expectations.begin(), config.expectations.end(), is_checked)) return;
+  if (std::ranges::all_of(config.expectations, is_checked)) return;
 
-  Planner unflagged(platform, {}, Planner::Rules::Waived);  // a flag may be what makes a case valid
+  Planner unflagged(ranks, built_in, {}, Planner::Rules::Waived);  // a flag may be what makes a case valid
   for (const Sweep& sweep : config.sweeps)
-    unflagged.add_sweep(choices_for(built_in, config, sweep, {}), sweep.place);
+    unflagged.add_sweep(overlay({&built_in, &config.defaults, &sweep.settings}), sweep.place);
   for (const Case& c : unflagged.cases()) cases.push_back(&c);
   for (const Expectation& expectation : config.expectations) {
     if (const auto message = unchecked_part(expectation, cases)) throw InputError(*message);
@@ -254,22 +244,21 @@ void check_expectations(const Config& config, const Settings& built_in, const Pl
 }  // namespace
 
 Plan make_plan(const SweepRequest& request, const Platform& platform, const ReadFile& read) {
+  const ReadFile given_text = [&](const std::filesystem::path& /*path*/) { return request.config_text; };
   const Config config =
-      request.config_path.empty() ? Config{"run", {}, {Sweep{}}, {}} : read_config(request.config_path, read);
+      request.config_path.empty()
+          ? Config{"run", {}, {Sweep{}}, {}}
+          : read_config(request.config_path, request.config_text.empty() ? read : given_text);
   FilesUnder files({}, read);
   Settings flags;
   for (const auto& [name, list] : request.flags) {
     flags.push_back(flag_values(find_axis(name), list, "--" + name, files));
   }
-  Settings built_in{values_from_flag(find_axis("size"), kDefaultSizes, "", files),
-                    {&find_axis("backend"), "", {}}};
-  for (const BackendKind backend : platform.backends) built_in.back().add(name_of(backend), files);
-  built_in.back().add(name_of(BackendKind::Plugin), files);
-
-  Planner planner(platform, filters_of(request, files));
+  const Settings built_in = built_in_values(platform, files);
+  Planner planner(platform.ranks, built_in, filters_of(request, files));
   for (const Sweep& sweep : config.sweeps) {
-    Choices choices = choices_for(built_in, config, sweep, flags);
-    check_weight(choices["calls"], flags);
+    const Choices choices = overlay({&built_in, &config.defaults, &sweep.settings, &flags});
+    check_weight(choices[position_of(&find_axis("calls"))], flags);
     planner.add_sweep(choices, sweep.place);
     for (const AxisValues& values : sweep.settings) {
       if (!planner.used(values) && !tunes_a_backend(values) && !flags_explain(flags, values))
@@ -277,22 +266,22 @@ Plan make_plan(const SweepRequest& request, const Platform& platform, const Read
     }
   }
   for (const AxisValues& values : flags) {
-    if (!planner.used(values) && (!tunes_a_backend(values) || sets_any(flags, {"backend"})))
+    if (!planner.used(values) && (!tunes_a_backend(values) || sets(flags, find_axis("backend"))))
       refuse_unused(values, "run");
   }
   check_environments(planner.cases());
   Plan plan{config.name, config.json, planner.finish()};
   if (plan.cases.empty()) {
-    throw InputError(fmt::format("no case is left after --only {}", fmt::join(request.only, " --only ")));
+    throw InputError("no case is left after --only {}", fmt::join(request.only, " --only "));
   }
   planner.check_rank_count();
-  check_expectations(config, built_in, platform, plan);
+  check_expectations(config, built_in, platform.ranks, plan);
   for (const Expectation& expectation : config.expectations) {
     for (PlannedCase& planned : plan.cases) {
       if (passes_all(planned.spec, expectation.where)) planned.limits.tighten(expectation.limits);
     }
   }
-  if (!request.every_environment) keep_own_environment(plan.cases);
+  if (!request.every_environment) keep_own_environment(plan.cases, request.answer_folder);
   return plan;
 }
 

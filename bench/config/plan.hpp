@@ -16,6 +16,8 @@ struct SweepRequest {
   std::vector<std::pair<std::string, std::string>> flags;  // an axis, and its list of values
   std::vector<std::string> only;                           // AXIS=VALUES
   bool every_environment = false;  // to list cases; a process can measure only those of its own environment
+  std::string answer_folder;       // on one rank: where to list the environments, should `launch` ask
+  std::string config_text;         // of a config that is in no file; `config_path` then only names it
 };
 
 // What the axes `backend` and `memory` come to where nothing sets them.

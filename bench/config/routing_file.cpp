@@ -9,44 +9,41 @@
 
 #include "bench/config/data_files.hpp"
 #include "bench/config/tables.hpp"
-#include "bench/model/errors.hpp"
 
 namespace ringside {
 namespace {
 
-constexpr int64_t kMostExperts = 1024;
+constexpr size_t kMostExperts = 1024;
 constexpr size_t kMostLayers = 4096;
 constexpr int64_t kLargestSum = int64_t{1} << 52;  // so that a sum over experts cannot overflow
 
 using Counts = std::vector<int64_t>;
 using Layers = std::map<int64_t, Counts>;
 
-void add_count(Counts& counts, int64_t expert, int64_t count) {
-  if (expert >= kMostExperts) throw InputError(fmt::format("there are more than {} experts", kMostExperts));
-  counts.resize(std::max(counts.size(), static_cast<size_t>(expert) + 1));
-  counts[static_cast<size_t>(expert)] += count;
-  if (counts[static_cast<size_t>(expert)] > kLargestSum)
-    throw InputError(fmt::format("the counts of expert {} add up to over {}", expert, kLargestSum));
+void add_count(Counts& counts, size_t expert, int64_t count) {
+  if (expert >= kMostExperts) throw InputError("there are more than {} experts", kMostExperts);
+  counts.resize(std::max(counts.size(), expert + 1));
+  counts[expert] += count;
+  if (counts[expert] > kLargestSum)
+    throw InputError("the counts of expert {} add up to over {}", expert, kLargestSum);
 }
 
 Counts& counts_of(Layers& layers, int64_t layer) {
   Counts& counts = layers[layer];
-  if (layers.size() > kMostLayers) throw InputError(fmt::format("there are over {} layers", kMostLayers));
+  if (layers.size() > kMostLayers) throw InputError("there are over {} layers", kMostLayers);
   return counts;
 }
 
 // Adds a table with a row for each layer.
 void add_layers(Layers& layers, const NumberTable& table) {
   refuse_negatives(table);
-  for (size_t i = 0; i < table.values.size(); ++i) {
-    add_count(counts_of(layers, static_cast<int64_t>(i / table.columns)),
-              static_cast<int64_t>(i % table.columns), table.values[i]);
-  }
+  for (size_t i = 0; i < table.values.size(); ++i)
+    add_count(counts_of(layers, i / table.columns), i % table.columns, table.values[i]);
 }
 
 double skew_of(const Counts& counts) {
   const double total = std::accumulate(counts.begin(), counts.end(), 0.0);
-  return total == 0 ? 0 : static_cast<double>(*std::max_element(counts.begin(), counts.end())) / total;
+  return total == 0 ? 0 : static_cast<double>(std::ranges::max(counts)) / total;
 }
 
 // A sum over layers evens out the load, which no single exchange sees; so it is taken only when asked for.
@@ -55,16 +52,13 @@ Routing routing_from_counts(const Layers& layers, std::string_view layer) {
   std::string suffix;
   if (canonical_name(layer) == "all") {
     for (const auto& each : layers) {
-      for (size_t e = 0; e < each.second.size(); ++e)
-        add_count(counts, static_cast<int64_t>(e), each.second[e]);
+      for (size_t e = 0; e < each.second.size(); ++e) add_count(counts, e, each.second[e]);
     }
   } else {
-    const auto less_skewed = [](const auto& a, const auto& b) {
-      return skew_of(a.second) < skew_of(b.second);
-    };
-    const auto chosen = layer.empty() ? std::max_element(layers.begin(), layers.end(), less_skewed)
-                                      : layers.find(parse_quantity(layer));
-    if (chosen == layers.end()) throw InputError(fmt::format("there is no layer {}", layer));
+    const auto skew = [](const auto& each) { return skew_of(each.second); };
+    const auto chosen =
+        layer.empty() ? std::ranges::max_element(layers, {}, skew) : layers.find(parse_quantity(layer));
+    if (chosen == layers.end()) throw InputError("there is no layer {}", layer);
     counts = chosen->second;
     if (layers.size() > 1) suffix = fmt::format(":layer{}", chosen->first);
   }
@@ -83,9 +77,7 @@ Routing routing_from_ids(NumberTable ids, std::string_view layer) {
     std::set<int64_t> seen;
     for (size_t slot = 0; slot < ids.columns; ++slot) {
       const int64_t id = ids.at(token, slot);
-      if (id >= 0 && !seen.insert(id).second) {
-        throw InputError(fmt::format("token {} names expert {} twice", token, id));
-      }
+      if (id >= 0 && !seen.insert(id).second) throw InputError("token {} names expert {} twice", token, id);
     }
   }
   return {.kind = Routing::Kind::Ids, .recorded = sealed(std::move(ids))};
@@ -113,7 +105,7 @@ Routing routing_from_json(const Json& json, std::string_view layer) {
 std::optional<size_t> find_column(const HeadedTable& table,
                                   std::initializer_list<std::string_view> subjects) {
   for (size_t column = 0; column < table.header.size(); ++column) {
-    if (std::count(subjects.begin(), subjects.end(), subject_of(table.header[column])) > 0) return column;
+    if (std::ranges::count(subjects, subject_of(table.header[column])) > 0) return column;
   }
   return std::nullopt;
 }
@@ -127,8 +119,7 @@ Routing routing_from_columns(const HeadedTable& table, size_t count, std::string
     const bool harmless =
         table.header[column].empty() || (expert && subject_of(table.header[column]) == "step");
     if (column != count && column != expert && column != layer && !harmless) {
-      throw InputError(
-          fmt::format("the column '{}' is none of expert, count, layer and step", table.header[column]));
+      throw InputError("the column '{}' is none of expert, count, layer and step", table.header[column]);
     }
   }
   Layers layers;
@@ -172,11 +163,10 @@ Routing routing_from_csv(const HeadedTable& table, std::string_view layer) {
   std::set<std::string_view> headings;
   for (const std::string& heading : table.header) {
     if (!heading.empty() && !headings.insert(heading).second)
-      throw InputError(fmt::format("the column '{}' is given twice", heading));
+      throw InputError("the column '{}' is given twice", heading);
   }
-  if (const auto count = find_column(table, {"count", "counts", "logical_count", "load"})) {
+  if (const auto count = find_column(table, {"count", "counts", "logical_count", "load"}))
     return routing_from_columns(table, *count, layer);
-  }
   if (const std::vector<size_t> slots = slot_columns(table); !slots.empty())
     return routing_from_ids(columns_of(numbers, slots), layer);
   if (!table.header.empty() || (numbers.columns > 1 && numbers.rows() > 1)) {

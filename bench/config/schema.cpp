@@ -23,12 +23,10 @@ constexpr std::string_view kOutline = R"({
       "items": {
         "type": "object",
         "additionalProperties": false,
-        "properties": {
-          "where": {"$ref": "#/$defs/axes"},
-          "min_busbw_gb_s": {"type": "number", "exclusiveMinimum": 0},
-          "max_time_us": {"type": "number", "exclusiveMinimum": 0}
-        },
-        "anyOf": [{"required": ["min_busbw_gb_s"]}, {"required": ["max_time_us"]}]
+        "properties": {"where": {"$ref": "#/$defs/axes"}},
+        "if": {"required": ["where"]},
+        "then": {"minProperties": 2},
+        "else": {"minProperties": 1}
       }
     }
   },
@@ -60,7 +58,6 @@ constexpr std::string_view kOutline = R"({
 })";
 
 std::string value_schema(const Axis& axis) {
-  if (axis.name == "env") return R"({"$ref": "#/$defs/environment"})";
   switch (axis.type) {
     case Axis::Type::Choice:
       return fmt::format(R"({{"enum": ["{}"]}})", fmt::join(axis.choices, R"(", ")"));
@@ -70,6 +67,8 @@ std::string value_schema(const Axis& axis) {
       return R"({"$ref": "#/$defs/whole"})";
     case Axis::Type::Real:
       return R"({"type": ["number", "string"]})";
+    case Axis::Type::Environment:
+      return R"({"$ref": "#/$defs/environment"})";
     default:
       return R"({"type": "string"})";
   }
@@ -85,6 +84,9 @@ std::string config_schema() {
         axis.help, value_schema(axis));
     schema["$defs"]["axes"]["properties"][std::string(axis.name)] = parse_json(text, axis.name);
   }
+  for (const LimitKind& kind : limit_kinds())
+    schema["properties"]["expect"]["items"]["properties"][kind.key] = {{"type", "number"},
+                                                                       {"exclusiveMinimum", 0}};
   return dump_json(schema, 2) + "\n";
 }
 

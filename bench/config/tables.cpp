@@ -6,7 +6,6 @@
 #include <cctype>
 
 #include "bench/formats/csv.hpp"
-#include "bench/model/errors.hpp"
 
 namespace ringside {
 namespace {
@@ -23,13 +22,13 @@ bool has_unit(std::string_view cell) {
 int64_t parse_cell(const std::string& text, const std::string& unit) {
   if (text == "-1" || text == "-1.0") return -1;
   if (text.size() > 4 && text.size() <= 7 && text.ends_with(".000")) {
-    throw InputError(fmt::format("'{}' could be {} or a thousand times that; write it with no point", text,
-                                 text.substr(0, text.size() - 4)));
+    throw InputError("'{}' could be {} or a thousand times that; write it with no point", text,
+                     text.substr(0, text.size() - 4));
   }
   constexpr int64_t kLargest = int64_t{1} << 44;  // so that sums over a table cannot overflow
   const bool is_plain = starts_as_number(text) && text != "-" && !has_unit(text);
   const int64_t value = parse_quantity(is_plain ? text + unit : text);
-  if (value > kLargest) throw InputError(fmt::format("'{}' is too large", text));
+  if (value > kLargest) throw InputError("'{}' is too large", text);
   return value;
 }
 
@@ -39,7 +38,7 @@ bool is_data(const CsvRow& row) {
   bool numbers_columns = !starts_as_number(row.cells.front());
   for (size_t i = 1; i < row.cells.size(); ++i) numbers_columns &= row.cells[i] == std::to_string(i - 1);
   if (numbers_columns && (row.cells.size() > 2 || row.cells.front().empty())) return false;
-  return std::any_of(row.cells.begin(), row.cells.end(), starts_as_number);
+  return std::ranges::any_of(row.cells, starts_as_number);
 }
 
 // The cells of a row that spaces part. A unit stays with its number, as in "4 KiB", and with its heading, as
@@ -57,7 +56,7 @@ std::vector<std::string> parted_by_spaces(std::string_view row, bool of_numbers)
     } else if (cells.size() < kMostColumns) {
       cells.emplace_back(word);
     } else {
-      throw InputError(fmt::format("the row has over {} cells", kMostColumns));
+      throw InputError("the row has over {} cells", kMostColumns);
     }
   }
   return cells;
@@ -67,14 +66,14 @@ void add_row(NumberTable& table, const std::vector<std::string>& cells,
              const std::vector<std::string>& header = {}, const std::vector<std::string>& units = {}) {
   if (table.values.empty()) table.columns = cells.size();
   if (cells.empty() || cells.size() != table.columns) {
-    throw InputError(fmt::format("a row has {} values where the first has {}", cells.size(), table.columns));
+    throw InputError("a row has {} values where the first has {}", cells.size(), table.columns);
   }
   for (size_t i = 0; i < cells.size(); ++i) {
     try {
       table.values.push_back(parse_cell(cells[i], units.empty() ? std::string() : units[i]));
     } catch (const InputError& error) {
       if (header.empty() || header[i].empty()) throw;
-      throw InputError(fmt::format("{}, in the column '{}'", error.what(), header[i]));
+      throw InputError("{}, in the column '{}'", error.what(), header[i]);
     }
   }
 }
@@ -87,7 +86,7 @@ std::vector<std::string> headings_of(std::vector<std::string> above, size_t colu
   }
   if (above.size() == columns) return above;
   if (above.size() <= 1) return {};
-  throw InputError(fmt::format("the row has {} values under a header of {}", columns, above.size()));
+  throw InputError("the row has {} values under a header of {}", columns, above.size());
 }
 
 }  // namespace
@@ -122,10 +121,10 @@ HeadedTable table_from_csv(std::string_view text, std::string_view source, const
       add_row(table.numbers, row.cells, table.header, table.units);
       table.cells_have_units |= std::ranges::any_of(row.cells, has_unit);
     } catch (const InputError& error) {
-      throw InputError(fmt::format("{}:{}: {}", source, row.line, error.what()));
+      throw InputError("{}:{}: {}", source, row.line, error.what());
     }
   });
-  if (table.numbers.values.empty()) throw InputError(fmt::format("{} has no row of numbers", source));
+  if (table.numbers.values.empty()) throw InputError("{} has no row of numbers", source);
   return table;
 }
 
@@ -133,29 +132,21 @@ NumberTable table_from_json(const Json& rows) {
   if (!rows.is_array() || rows.empty())
     throw InputError("expected a list of numbers, or a list of such lists");
   NumberTable table;
-  size_t number = 0;
-  const auto add = [&](const Json& row) {
+  const std::span<const Json> lists = rows.front().is_array() ? items_of(&rows) : std::span(&rows, 1);
+  for (const Json& row : lists) {
     if (!row.is_array()) throw InputError("a list mixes numbers and lists");
-    std::vector<std::string> cells;
-    try {
-      if (row.size() > kMostColumns) throw InputError(fmt::format("it has over {} values", kMostColumns));
+    naming(fmt::format("list {}", &row - lists.data()), [&] {
+      if (row.size() > kMostColumns) throw InputError("it has over {} values", kMostColumns);
+      std::vector<std::string> cells;
       for (const Json& value : row) cells.push_back(scalar_text(value));
       add_row(table, cells);
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("list {}: {}", number, error.what()));
-    }
-    ++number;
-  };
-  if (rows.front().is_array()) {
-    std::for_each(rows.begin(), rows.end(), add);
-  } else {
-    add(rows);
+    });
   }
   return table;
 }
 
 void refuse_negatives(const NumberTable& table) {
-  if (std::count(table.values.begin(), table.values.end(), -1) > 0) throw InputError("a value is negative");
+  if (std::ranges::count(table.values, -1) > 0) throw InputError("a value is negative");
 }
 
 NumberTable columns_of(const NumberTable& table, const std::vector<size_t>& columns) {
@@ -176,10 +167,14 @@ std::shared_ptr<const NumberTable> sealed(NumberTable table, std::string_view di
 std::string scalar_text(const Json& value) {
   if (value.is_string()) return value.get<std::string>();
   if (value.is_structured() || value.is_null()) {
-    throw InputError(
-        fmt::format("expected a single value, not {}", value.is_null() ? "null" : "a list or object"));
+    throw InputError("expected a single value, not {}", value.is_null() ? "null" : "a list or object");
   }
   return dump_json(value);
+}
+
+std::span<const Json> items_of(const Json* value) {
+  if (value == nullptr) return {};
+  return value->is_array() ? value->get_ref<const Json::array_t&>() : std::span(value, 1);
 }
 
 const Json* find_member(const Json& object, std::string_view name) {
@@ -187,7 +182,7 @@ const Json* find_member(const Json& object, std::string_view name) {
   const Json* found = nullptr;
   for (auto member = object.begin(); member != object.end(); ++member) {
     if (canonical_name(member.key()) != name || member->is_null()) continue;
-    if (found != nullptr) throw InputError(fmt::format("the key '{}' is given twice", name));
+    if (found != nullptr) throw InputError("the key '{}' is given twice", name);
     found = &*member;
   }
   return found;

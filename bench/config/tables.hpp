@@ -1,11 +1,6 @@
 // Tables of whole numbers, from CSV or from nested JSON lists.
 #pragma once
 
-#include <functional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "bench/formats/json.hpp"
 #include "bench/model/case.hpp"
 #include "bench/model/errors.hpp"
@@ -21,16 +16,6 @@ struct HeadedTable {
 
 // The unit that each of the headings gives, as a cell would spell it. Throws InputError.
 using UnitsOf = std::function<std::vector<std::string>(const std::vector<std::string>& headings)>;
-
-// Puts the file's name in front of an InputError from `read`.
-template <class Read>
-auto naming(std::string_view path, Read read) {
-  try {
-    return read();
-  } catch (const InputError& error) {
-    throw InputError(std::string(path) + ": " + error.what());
-  }
-}
 
 // Of a canonical heading: "expert id", "expert_idx" and "expert" are all "expert".
 std::string subject_of(const std::string& heading);
@@ -53,6 +38,9 @@ std::shared_ptr<const NumberTable> sealed(NumberTable table, std::string_view di
 
 // A string's content, or any other scalar as JSON writes it. Throws InputError on null, a list or an object.
 std::string scalar_text(const Json& value);
+
+// The items of a list, or else the one value. None for a null pointer.
+std::span<const Json> items_of(const Json* value);
 
 // The member whose name matches but for letter case, or null. Throws InputError where two do.
 const Json* find_member(const Json& object, std::string_view name);

@@ -1,5 +1,4 @@
 // A matrix of the bytes that each rank sends to each other.
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <cctype>
@@ -9,7 +8,6 @@
 
 #include "bench/config/data_files.hpp"
 #include "bench/config/tables.hpp"
-#include "bench/model/errors.hpp"
 
 namespace ringside {
 namespace {
@@ -54,7 +52,7 @@ std::string unit_of(const std::string& heading) {
     return canonical_name(heading).find(text) != std::string::npos;
   };
   const auto refuse = [&](std::string_view why) {
-    throw InputError(fmt::format("the unit of the column '{}' {}", heading.substr(0, 60), why));
+    throw InputError("the unit of the column '{}' {}", heading.substr(0, 60), why);
   };
   std::string unit;
   if (holds("%")) refuse("is no number of bytes");
@@ -85,8 +83,8 @@ void refuse_unknown_unit(const std::vector<std::string>& headings, const std::st
   const std::vector<std::string> words = words_of(unit);
   const std::string& first = words[words.size() > 1 && words[0] == "in" ? 1 : 0];
   if (understood.empty() || (understood == "b" && !first.starts_with('b'))) {
-    throw InputError(fmt::format("the unit of the column '{}' is not known; give bytes, KiB, MiB or GiB",
-                                 headings.back().substr(0, 60)));
+    throw InputError("the unit of the column '{}' is not known; give bytes, KiB, MiB or GiB",
+                     headings.back().substr(0, 60));
   }
 }
 
@@ -117,10 +115,10 @@ void refuse_loose_unit(std::string_view text) {
     bool after_number = false;
     for (const std::string& word : words_of(line)) {
       if (!after_number && (is_among(kBinaryUnits, word) || is_among(kUnclearUnits, word))) {
-        throw InputError(fmt::format(
+        throw InputError(
             "line {}, '{}', names a unit, but plain numbers are bytes; give the unit in each heading, as in "
             "'to0 (MiB)', or in each cell",
-            number, trim(line).substr(0, 60)));
+            number, trim(line).substr(0, 60));
       }
       after_number = word.find_first_not_of("0123456789") == std::string::npos;
     }
@@ -146,28 +144,27 @@ void check_order(const std::vector<std::string>& header, const std::vector<size_
   const auto early = std::ranges::is_sorted_until(numbers);
   if (early == numbers.end() || std::set(numbers.begin(), numbers.end()).size() < numbers.size()) return;
   if (std::ranges::max(numbers) > numbers.size()) return;  // they are not ranks
-  throw InputError(
-      fmt::format("the column '{}' is out of order; give senders and receivers in the order of their ranks",
-                  header[receivers[early - numbers.begin()]].substr(0, 60)));
+  throw InputError("the column '{}' is out of order; give senders and receivers in the order of their ranks",
+                   header[receivers[early - numbers.begin()]].substr(0, 60));
 }
 
-Traffic traffic_from_matrix(NumberTable matrix) {
+std::shared_ptr<const NumberTable> traffic_from_matrix(NumberTable matrix) {
   refuse_negatives(matrix);
   if (matrix.rows() != matrix.columns) {
-    throw InputError(fmt::format("a traffic matrix is square, but this has {} rows of {} values",
-                                 matrix.rows(), matrix.columns));
+    throw InputError("a traffic matrix is square, but this has {} rows of {} values", matrix.rows(),
+                     matrix.columns);
   }
-  return {.matrix = sealed(std::move(matrix))};
+  return sealed(std::move(matrix));
 }
 
-Traffic traffic_from_table(HeadedTable table, std::string_view text) {
+std::shared_ptr<const NumberTable> traffic_from_table(HeadedTable table, std::string_view text) {
   std::vector<size_t> receivers(table.numbers.columns);
   std::iota(receivers.begin(), receivers.end(), 0);
   if (!table.header.empty() && numbers_its_rows(table.numbers)) {
     receivers.erase(receivers.begin());
     table.numbers = columns_of(table.numbers, receivers);
   }
-  Traffic traffic = traffic_from_matrix(std::move(table.numbers));
+  auto traffic = traffic_from_matrix(std::move(table.numbers));
   if (!table.header.empty()) check_order(table.header, receivers);
   const auto has_unit = [&](size_t column) { return !table.units[column].empty(); };
   if (std::ranges::none_of(receivers, has_unit)) {
@@ -180,7 +177,7 @@ Traffic traffic_from_table(HeadedTable table, std::string_view text) {
 
 }  // namespace
 
-Traffic traffic_from_file(std::string_view text, std::string_view path) {
+std::shared_ptr<const NumberTable> traffic_from_file(std::string_view text, std::string_view path) {
   if (is_json_path(path)) {
     const Json json = parse_json(text, path);
     return naming(path, [&] { return traffic_from_matrix(table_from_json(json)); });

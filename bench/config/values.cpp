@@ -1,12 +1,10 @@
-#include "bench/config/values.hpp"
-
-#include <fmt/core.h>
+#include "bench/config/config.hpp"
 
 #include <cctype>
 #include <cmath>
 
 #include "bench/config/data_files.hpp"
-#include "bench/formats/replay/order_file.hpp"
+#include "bench/formats/replay/replay_files.hpp"
 #include "bench/model/errors.hpp"
 
 namespace ringside {
@@ -18,11 +16,11 @@ std::vector<int64_t> spell_out_range(std::string_view text) {
   const auto parts = split(text, ':');
   const std::string stride = parts.size() == 3 ? canonical_name(parts[2]) : "x2";
   if (parts.size() > 3 || (!stride.starts_with('x') && !stride.starts_with('+'))) {
-    throw InputError(fmt::format("'{}' should read FROM:TO:xFACTOR or FROM:TO:+STEP", text));
+    throw InputError("'{}' should read FROM:TO:xFACTOR or FROM:TO:+STEP", text);
   }
   const int64_t from = parse_quantity(parts[0]);
   const int64_t to = parse_quantity(parts[1]);
-  if (from > to) throw InputError(fmt::format("the range from {} to {} is empty", from, to));
+  if (from > to) throw InputError("the range from {} to {} is empty", from, to);
   const bool multiplies = stride[0] == 'x';
   const double factor = multiplies ? parse_number(stride.substr(1)) : 0;
   const int64_t step = multiplies ? 0 : parse_quantity(stride.substr(1));
@@ -32,8 +30,7 @@ std::vector<int64_t> spell_out_range(std::string_view text) {
   std::vector<int64_t> values;
   for (auto value = static_cast<long double>(from); std::round(value) <= to;
        value = multiplies ? value * factor : value + step) {
-    if (values.size() == kMostValues)
-      throw InputError(fmt::format("a range has over {} values", kMostValues));
+    if (values.size() == kMostValues) throw InputError("a range has over {} values", kMostValues);
     values.push_back(std::llround(value));
   }
   return values;
@@ -46,15 +43,16 @@ ModelShape FilesUnder::model(const std::string& path) {
   return model_from_file(read_(base_ / file), file);
 }
 
-Traffic FilesUnder::traffic(const std::string& path) { return traffic_from_file(read_(base_ / path), path); }
+std::shared_ptr<const NumberTable> FilesUnder::traffic(const std::string& path) {
+  return traffic_from_file(read_(base_ / path), path);
+}
 
 Routing FilesUnder::routing(const std::string& path) {
   const size_t mark = path.rfind('#');
   const bool has_layer = mark != std::string::npos && path.find('.', mark) == std::string::npos;
   const std::string file = has_layer ? path.substr(0, mark) : path;
   if (canonical_name(file).ends_with(".pt")) {
-    throw InputError(
-        fmt::format("{} is a PyTorch file; docs/expert-parallel.md shows how to save it as JSON", file));
+    throw InputError("{} is a PyTorch file; docs/expert-parallel.md shows how to save it as JSON", file);
   }
   return routing_from_file(read_(base_ / file), file, has_layer ? path.substr(mark + 1) : "");
 }
@@ -72,7 +70,7 @@ void AxisValues::add(std::string_view text, AxisFiles& files) {
   } else {
     setters.push_back(axis->parse(trim(text), files));
   }
-  if (setters.size() > kMostValues) throw InputError(fmt::format("an axis has over {} values", kMostValues));
+  if (setters.size() > kMostValues) throw InputError("an axis has over {} values", kMostValues);
 }
 
 AxisValues values_from_flag(const Axis& axis, std::string_view list, const std::string& place,
@@ -83,13 +81,12 @@ AxisValues values_from_flag(const Axis& axis, std::string_view list, const std::
       const bool padded =
           text.size() > 2 && text[0] == '0' && std::isdigit(static_cast<unsigned char>(text[1])) != 0;
       if (axis.type == Axis::Type::Whole && padded && !values.setters.empty()) {
-        throw InputError(
-            fmt::format("a comma parts values, so write '{}' with no thousands separator", list));
+        throw InputError("a comma parts values, so write '{}' with no thousands separator", list);
       }
       values.add(text, files);
     }
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", place, error.what()));
+    throw InputError("{}: {}", place, error.what());
   }
   return values;
 }

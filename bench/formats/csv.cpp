@@ -1,11 +1,10 @@
 #include "bench/formats/csv.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <utility>
 
+#include "bench/formats/scan.hpp"
 #include "bench/model/errors.hpp"
 #include "bench/model/text.hpp"
 
@@ -33,10 +32,10 @@ char find_separator(std::string_view text) {
     const bool ends_line = c == '\n' || c == '\r';
     if (ends_line) seen = {};
     const size_t which = kSeparators.find(c);
-    if (c != ' ') may_open = ends_line || which != std::string_view::npos;
-    if (which != std::string_view::npos && !std::exchange(seen[which], true)) ++lines[which];
+    if (c != ' ') may_open = ends_line || which != kNone;
+    if (which != kNone && !std::exchange(seen[which], true)) ++lines[which];
   }
-  return kSeparators[static_cast<size_t>(std::max_element(lines.begin(), lines.end()) - lines.begin())];
+  return kSeparators[std::ranges::max_element(lines) - lines.begin()];
 }
 
 // Takes one cell off the front of `text`, and leaves the separator or line end that follows it.
@@ -73,28 +72,26 @@ std::string take_cell(std::string_view& text, char separator, size_t& line) {
 
 void for_each_csv_row(std::string_view text, std::string_view source,
                       const std::function<void(CsvRow)>& take) {
-  if (text.find('\0') != std::string_view::npos) {
-    throw InputError(fmt::format("{} is not UTF-8 text; save it as UTF-8", source));
+  if (contains(text, '\0')) {
+    throw InputError("{} is not UTF-8 text; save it as UTF-8", source);
   }
-  const auto drop_mark = [&] { text.remove_prefix(text.starts_with("\xEF\xBB\xBF") ? 3 : 0); };
-  drop_mark();
+  text = without_byte_order_mark(text);
   const char separator = find_separator(text);
   size_t last_width = 0;
   for (size_t line = 1; !text.empty(); ++line) {
     CsvRow row{line, {}};
     row.cells.reserve(last_width);
-    drop_mark();  // of files that were joined
+    text = without_byte_order_mark(text);  // of files that were joined
     if (text.starts_with("# ")) text.remove_prefix(std::min(text.find_first_of("\r\n"), text.size()));
     try {
       row.cells.push_back(take_cell(text, separator, line));
       while (text.starts_with(separator)) {
-        if (row.cells.size() == kMostColumns)
-          throw InputError(fmt::format("the row has over {} cells", kMostColumns));
+        if (row.cells.size() == kMostColumns) throw InputError("the row has over {} cells", kMostColumns);
         text.remove_prefix(1);
         row.cells.push_back(take_cell(text, separator, line));
       }
     } catch (const InputError& error) {
-      throw InputError(fmt::format("{}:{}: {}", source, row.line, error.what()));
+      throw InputError("{}:{}: {}", source, row.line, error.what());
     }
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(1, text.size()));
     last_width = row.cells.size();

@@ -4,6 +4,11 @@
 #include <cctype>
 
 #include "bench/formats/json.hpp"
+#include "bench/formats/scan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
 
 namespace ringside {
 
@@ -11,16 +16,15 @@ std::string json_string(std::string_view text) { return dump_json(text); }
 
 std::string plain_text(std::string_view text) {
   auto plain = Json::parse(json_string(text)).get<std::string>();
-  std::replace_if(
-      plain.begin(), plain.end(), [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
+  std::ranges::replace_if(
+      plain, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
   return plain;
 }
 
 std::string xml_text(std::string_view text) {
   std::string escaped;
   for (const char c : plain_text(text)) {
-    const bool special = std::string_view("<>&\"'").find(c) != std::string_view::npos;
-    escaped += special ? "&#" + std::to_string(c) + ";" : std::string(1, c);
+    escaped += contains("<>&\"'", c) ? "&#" + std::to_string(c) + ";" : std::string(1, c);
     // U+FFFE and U+FFFF are valid UTF-8 but not XML; this makes them U+FFFD.
     if (escaped.ends_with("\xEF\xBF\xBE") || escaped.ends_with("\xEF\xBF\xBF")) escaped.back() = '\xBD';
   }
@@ -37,17 +41,31 @@ std::string markdown_text(std::string_view text) {
     // An underscore after a letter or digit cannot open emphasis, and ids are full of those.
     const bool in_word =
         c == '_' && !escaped.empty() && std::isalnum(static_cast<unsigned char>(escaped.back())) != 0;
-    if (!in_word && std::string_view("\\`*_[]|~$#!@").find(c) != std::string_view::npos) escaped += '\\';
+    if (!in_word && contains("\\`*_[]|~$#!@", c)) escaped += '\\';
     escaped += c;
   }
   return escaped;
 }
 
+std::string aligned(const TextRows& rows) {
+  std::vector<size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) text += fmt::format("  {:{}}", plain_text(row[i]), widths[i]);
+    text.erase(text.find_last_not_of(' ') + 1);
+    text += '\n';
+  }
+  return text + '\n';
+}
+
 std::string csv_text(std::string_view text) {
   std::string safe(text);
-  if (!text.empty() && std::string_view("=+-@\t\r").find(text[0]) != std::string_view::npos)
-    safe.insert(0, "'");
-  if (safe.find_first_of(",;\t\"\r\n") == std::string::npos) return safe;
+  if (!text.empty() && contains("=+-@\t\r", text[0])) safe.insert(0, "'");
+  if (safe.find_first_of(",;\t\"\r\n") == kNone) return safe;
   std::string quoted = "\"";
   for (const char c : safe) quoted.append(c == '"' ? 2 : 1, c);
   return quoted + '"';

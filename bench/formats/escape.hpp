@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace ringside {
 
@@ -12,6 +13,10 @@ std::string plain_text(std::string_view text);
 std::string xml_text(std::string_view text);       // for an element or a quoted attribute
 std::string markdown_text(std::string_view text);  // for a paragraph or a table cell
 std::string json_string(std::string_view text);    // with its quotes
+
+// Columns of plain text, indented and with a blank line after them.
+using TextRows = std::vector<std::vector<std::string>>;
+std::string aligned(const TextRows& rows);
 
 // Quoted where it must be, and behind an apostrophe where a spreadsheet would take it for a formula.
 std::string csv_text(std::string_view text);

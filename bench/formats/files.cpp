@@ -1,11 +1,8 @@
 #include "bench/formats/files.hpp"
 
-#include <fmt/core.h>
-
-#include <array>
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
-#include <fstream>
 #include <system_error>
 
 #include "bench/model/errors.hpp"
@@ -28,23 +25,28 @@ int put(const std::filesystem::path& path, std::string_view text, std::ios::open
 
 }  // namespace
 
-std::string read_file(const std::filesystem::path& path, size_t limit_bytes) {
-  const auto check_size = [&](uintmax_t bytes) {
-    if (bytes <= limit_bytes) return;
-    throw InputError(fmt::format("{} is larger than the limit of {}", path.string(),
-                                 format_size(static_cast<int64_t>(limit_bytes))));
-  };
-  std::error_code unsized;  // a pipe's size shows only as it is read
-  if (const uintmax_t bytes = std::filesystem::file_size(path, unsized); !unsized) check_size(bytes);
-  std::ifstream file(path, std::ios::binary);
-  std::string text;
-  std::array<char, 1 << 16> piece{};
-  while (file) {
-    file.read(piece.data(), piece.size());
-    text.append(piece.data(), static_cast<size_t>(file.gcount()));
-    check_size(text.size());
+FileReader::FileReader(std::filesystem::path path, size_t limit_bytes)
+    : path_(std::move(path)), limit_bytes_(limit_bytes) {
+  std::error_code unsized;
+  if (const uintmax_t bytes = std::filesystem::file_size(path_, unsized); !unsized) stated_bytes_ = bytes;
+  file_.open(path_, std::ios::binary);
+}
+
+std::string_view FileReader::next() {
+  file_.read(piece_.data(), std::ssize(piece_));
+  if (!file_ && !file_.eof()) throw InputError("cannot read {}: {}", path_.string(), std::strerror(errno));
+  read_bytes_ += file_.gcount();
+  if (std::max(stated_bytes_, read_bytes_) > limit_bytes_) {
+    throw InputError("{} is larger than the limit of {}", path_.string(),
+                     format_size(static_cast<int64_t>(limit_bytes_)));
   }
-  if (!file.eof()) throw InputError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
+  return std::string_view(piece_).substr(0, file_.gcount());
+}
+
+std::string read_file(const std::filesystem::path& path, size_t limit_bytes) {
+  FileReader file(path, limit_bytes);
+  std::string text;
+  for (std::string_view piece = file.next(); !piece.empty(); piece = file.next()) text += piece;
   return text;
 }
 

@@ -12,15 +12,12 @@
 
 #include "bench/formats/escape.hpp"
 #include "bench/model/errors.hpp"
+#include "bench/system/host.hpp"
 
 namespace ringside {
 namespace {
 
 namespace fs = std::filesystem;
-
-void check(bool worked) {
-  if (!worked) throw std::system_error(errno, std::generic_category());
-}
 
 // Empty where there is none. The file is opened afresh, since NFS looks for changes only then.
 std::string job_named_in(const fs::path& file) {
@@ -37,17 +34,12 @@ bool write_name(int descriptor, const std::string& job) {
 
 std::string_view host_of(std::string_view job) { return job.substr(0, job.find(',')); }
 std::string shown(std::string_view job) { return plain_text(job.substr(0, job.rfind(','))); }
-bool is_busy(int lock_error) { return lock_error == EAGAIN || lock_error == EACCES; }
 
 }  // namespace
 
 const std::string& own_job() {
-  static const std::string job = [] {
-    std::array<char, 256> host{};
-    gethostname(host.data(), host.size() - 1);
-    return fmt::format("{}, process {}, {}", host.data(), getpid(),
-                       std::chrono::system_clock::now().time_since_epoch().count());
-  }();
+  static const std::string job = fmt::format("{}, process {}, {}", own_host_name(), getpid(),
+                                             std::chrono::system_clock::now().time_since_epoch().count());
   return job;
 }
 
@@ -57,8 +49,7 @@ FolderLock::FolderLock(fs::path folder, bool take_over, std::string job)
     claim(open_and_lock(), take_over);
   } catch (const std::system_error& error) {
     release();
-    throw InputError(
-        fmt::format("cannot write to the folder {}: {}", folder_.string(), error.code().message()));
+    throw InputError("cannot write to the folder {}: {}", folder_.string(), error.code().message());
   } catch (const InputError&) {
     release();
     throw;
@@ -86,25 +77,25 @@ int FolderLock::open_and_lock() {
       errno = ESTALE;
     }
     // A job that ended just now has removed the file, and perhaps the folder.
-    check((errno == ENOENT || errno == ESTALE) && tries < kMostTries);
+    check_errno((errno == ENOENT || errno == ESTALE) && tries < kMostTries, kLockFile);
   }
 }
 
 void FolderLock::claim(int lock_error, bool take_over) {
   earlier_job_ = job_named_in(file_);
   if (earlier_job_ == job_) return;
-  if (is_busy(lock_error)) {
-    throw InputError(fmt::format("{} is in use by another job{}; choose another --out", folder_.string(),
-                                 earlier_job_.empty() ? "" : fmt::format(" (on {})", shown(earlier_job_))));
+  if (lock_error == EAGAIN || lock_error == EACCES) {
+    throw InputError("{} is in use by another job{}; choose another --out", folder_.string(),
+                     earlier_job_.empty() ? "" : fmt::format(" (on {})", shown(earlier_job_)));
   }
   const bool has_ended = lock_error == 0 && (take_over || host_of(earlier_job_) == host_of(job_));
   if (!earlier_job_.empty() && !has_ended) {
-    throw InputError(fmt::format(
+    throw InputError(
         "{} may be in use by another job (on {}); choose another --out, or remove {} if that job has ended",
-        folder_.string(), shown(earlier_job_), file_.string()));
+        folder_.string(), shown(earlier_job_), file_.string());
   }
   claimed_ = true;
-  check(write_name(descriptor_, job_));
+  check_errno(write_name(descriptor_, job_), kLockFile);
 }
 
 void FolderLock::confirm() {

@@ -1,8 +1,9 @@
 #include "bench/formats/launch_folder.hpp"
 
-#include <fmt/core.h>
+#include <algorithm>
 
 #include "bench/formats/run_folder.hpp"
+#include "bench/formats/scan.hpp"
 
 namespace ringside {
 
@@ -10,7 +11,7 @@ namespace fs = std::filesystem;
 
 bool is_launch_number(const fs::path& folder) {
   const std::string name = folder.filename().string();
-  return name.size() <= 4 && name.find_first_not_of("0123456789") == std::string::npos;  // longer is a date
+  return name.size() <= 4 && has_only(name, kDigits);  // longer is a date
 }
 
 std::vector<fs::path> launch_folders(const fs::path& folder) {
@@ -20,10 +21,9 @@ std::vector<fs::path> launch_folders(const fs::path& folder) {
     if (entry.is_directory(unreadable) && (is_launch_number(entry) || holds_run(entry)))
       found.push_back(entry);
   }
-  const auto order = [](const fs::path& path) {
+  std::ranges::sort(found, {}, [](const fs::path& path) {
     return std::pair(is_launch_number(path) ? path.native().size() : 0, path);
-  };
-  std::sort(found.begin(), found.end(), [&](const auto& a, const auto& b) { return order(a) < order(b); });
+  });
   return found;
 }
 
@@ -34,15 +34,17 @@ Launch read_launch(const fs::path& folder) {
 
 LaunchSet read_launches(const fs::path& path) {
   std::error_code unreadable;
-  if (!fs::is_directory(path, unreadable) || holds_run(path))
-    return {path.string(), {{path.string(), read_run(path)}}};
   LaunchSet set{path.string()};
+  if (!fs::is_directory(path, unreadable) || holds_run(path)) {
+    set.launches.push_back({path.string(), read_run(path)});  // a list in braces would copy the report
+    return set;
+  }
   for (const fs::path& folder : launch_folders(path)) set.launches.push_back(read_launch(folder));
   if (set.launches.empty()) {
     const bool paired = fs::is_directory(path / "baseline", unreadable);
-    throw InputError(fmt::format(
+    throw InputError(
         "{} holds no report.json and no folders of launches{}", path.string(),
-        paired ? "; name its folders baseline and candidate" : "; 'ringside import' makes runs of raw logs"));
+        paired ? "; name its folders baseline and candidate" : "; 'ringside import' makes runs of raw logs");
   }
   return set;
 }

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "bench/model/launches.hpp"
+#include "bench/model/outcome.hpp"
 
 namespace ringside {
 

@@ -10,6 +10,13 @@ namespace ringside {
 
 inline constexpr int kMostRanksInReport = 256;
 
+std::string ranks_to_csv(const CaseResult& result);  // of the whole call, and then of each phase
+std::string groups_to_csv(const CaseResult& result);
+
+// Each adds to the case's lists and returns the number of rows. Throws InputError that names `source`.
+int64_t ranks_from_csv(std::string_view text, std::string_view source, CaseResult& result);
+int64_t groups_from_csv(std::string_view text, std::string_view source, CaseResult& result);
+
 // Returns the case as a report holds it. With more ranks than the above, that is without its lists, which
 // this writes under `folder`. Throws std::system_error.
 CaseResult store_rank_lists(const std::filesystem::path& folder, CaseResult result);

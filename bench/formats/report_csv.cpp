@@ -3,101 +3,55 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <functional>
 #include <set>
 
 #include "bench/formats/escape.hpp"
-#include "bench/model/axes.hpp"
 #include "bench/model/secrets.hpp"
+#include "bench/ops/axes.hpp"
 
 namespace ringside {
 namespace {
 
-template <class Row>
-struct Column {
-  std::string name;
-  std::function<std::string(const Row&)> cell;
+// Every row of a file has the same headings, so the row of an empty record gives the header.
+struct Row {
+  std::vector<std::string> headings;
+  std::vector<std::string> cells;
+
+  void add(std::string_view heading, std::string cell) {
+    headings.emplace_back(heading);
+    cells.push_back(std::move(cell));
+  }
+  [[nodiscard]] bool has(std::string_view heading) const { return std::ranges::count(headings, heading) > 0; }
 };
 
-std::string cell(const std::string& text) { return csv_text(text); }
-std::string cell(int64_t value) { return fmt::format("{}", value); }
-std::string cell(int value) { return cell(int64_t{value}); }
+std::string line_of(const std::vector<std::string>& cells) {
+  return fmt::format("{}\n", fmt::join(cells, ","));
+}
+
+std::string cell(std::string_view text) { return csv_text(text); }
+std::string cell(std::integral auto value) { return fmt::to_string(value); }
 std::string cell(double value) { return fmt::format("{:.7g}", value); }
-std::string cell(CaseStatus status) { return std::string(name_of(status)); }
-std::string cell(TimerKind timer) { return std::string(name_of(timer)); }
 std::string cell(const std::array<int, 3>& dimensions) {
   return dimensions[0] == 0 ? "" : fmt::format("{}", fmt::join(dimensions, "x"));
 }
-template <class T>
-std::string cell(const std::optional<T>& value) {
-  return value ? cell(*value) : "";
-}
-
-template <class Row, class T>
-Column<Row> column(std::string name, T Row::*member) {
-  return {std::move(name), [member](const Row& row) { return cell(row.*member); }};
-}
-
-Column<CaseResult> field_column(std::string name, Fields CaseResult::*fields, std::string_view key) {
-  return {std::move(name), [fields, key](const CaseResult& c) { return cell(field_text(c.*fields, key)); }};
-}
 
 // An imported case names the figures that its log does not give, of itself, its phases and its kernels.
-bool is_unknown(const CaseResult& c, std::string_view figure) {
-  const std::string names = field_text(c.resolved, "unknown");
-  return std::ranges::count(split(names, ','), figure) > 0;
-}
-
-struct KernelRow {
-  const CaseResult& of_case;
-  const KernelResult& kernel;
-};
-
-bool is_unknown(const KernelRow& row, std::string_view figure) { return is_unknown(row.of_case, figure); }
-
-template <class T>
-Column<KernelRow> kernel_column(std::string name, T KernelResult::*member) {
-  return {std::move(name), [member](const KernelRow& row) { return cell(row.kernel.*member); }};
-}
-
-// `summary` gives a row's Summary, or null.
-template <class Row, class Get>
-void add_summary(std::vector<Column<Row>>& columns, const std::string& prefix, Get summary) {
+void add_summary(Row& row, const std::string& prefix, const std::optional<Summary>& summary,
+                 const CaseResult& c) {
+  const std::string unknown = field_text(c.resolved, "unknown");
   for (const SummaryPart& part : kSummaryParts) {
-    columns.push_back({prefix + "_" + part.name, [summary, part](const Row& row) {
-                         const Summary* found = summary(row);
-                         return found == nullptr || is_unknown(row, part.name) ? ""
-                                                                               : cell(found->*part.member);
-                       }});
+    const bool known = std::ranges::count(split(unknown, ','), std::string_view(part.name)) == 0;
+    row.add(prefix + "_" + part.name, summary && known ? cell((*summary).*part.member) : "");
   }
 }
 
-void add_phase(std::vector<Column<CaseResult>>& columns, const std::string& name) {
-  const auto find = [name](const CaseResult& c) -> const PhaseResult* {
-    for (const PhaseResult& phase : c.phases) {
-      if (phase.name == name) return &phase;
-    }
-    return nullptr;
-  };
-  add_summary(columns, name + "_time_us",
-              [find](const CaseResult& c) { return find(c) == nullptr ? nullptr : &find(c)->time_us; });
-  columns.push_back({name + "_rank_mean_us", [find](const CaseResult& c) {
-                       return find(c) == nullptr ? "" : cell(find(c)->rank_mean_us);
-                     }});
-  for (const char* kind : {"selected", "deduplicated", "own_rank", "same_host", "other_hosts"}) {
-    columns.push_back({fmt::format("{}_bytes_{}", name, kind), [find, kind](const CaseResult& c) {
-                         return find(c) == nullptr ? "" : cell(field_text(find(c)->bytes, kind));
-                       }});
-  }
-}
-
-// A column for a member of a part that a case may lack.
-template <class Part, class T>
-Column<CaseResult> part_column(std::string name, std::optional<Part> CaseResult::*part, T Part::*member) {
-  return {std::move(name), [part, member](const CaseResult& c) {
-            const std::optional<Part>& present = c.*part;
-            return present ? cell((*present).*member) : "";
-          }};
+void add_phase(Row& row, const std::string& name, const CaseResult& c) {
+  const auto phase = std::ranges::find(c.phases, name, &PhaseResult::name);
+  const bool found = phase != c.phases.end();
+  add_summary(row, name + "_time_us", found ? std::optional(phase->time_us) : std::nullopt, c);
+  row.add(name + "_rank_mean_us", found ? cell(phase->rank_mean_us) : "");
+  for (const char* kind : {"selected", "deduplicated", "own_rank", "same_host", "other_hosts"})
+    row.add(name + "_bytes_" + kind, found ? cell(field_text(phase->bytes, kind)) : "");
 }
 
 std::string throttling_cell(const CaseResult& c) {
@@ -108,117 +62,106 @@ std::string throttling_cell(const CaseResult& c) {
   return cell(fmt::format("{}", fmt::join(reasons, " ")));
 }
 
-// Columns keep their places from release to release, so a new one goes at the end. An axis that is not named
-// here gets a column there.
-std::vector<Column<CaseResult>> case_columns() {
-  constexpr auto kLeadingParams = name_list("op", "backend", "memory", "ranks", "size_bytes", "dtype");
-  std::vector<Column<CaseResult>> columns{column("id", &CaseResult::id)};
-  const auto add_param = [&](std::string_view name) {
-    columns.push_back(field_column(std::string(name), &CaseResult::params, name));
+// Columns keep their places from release to release, so a new one goes at the end. An axis or metric that is
+// not named here gets a column there.
+Row case_columns(const CaseResult& c) {
+  Row row;
+  const auto add_params = [&](std::initializer_list<std::string_view> names) {
+    for (const std::string_view name : names) row.add(name, cell(field_text(c.params, name)));
   };
-  for (const std::string_view name : kLeadingParams) add_param(name);
-  columns.insert(columns.end(),
-                 {column("status", &CaseResult::status),
-                  {"reason", [](const CaseResult& c) { return cell(without_secrets(c.reason)); }},
-                  column("timer", &CaseResult::timer)});
-  add_summary(columns, "time_us", [](const CaseResult& c) { return c.time_us ? &*c.time_us : nullptr; });
-  columns.insert(
-      columns.end(),
-      {column("algbw_gb_s", &CaseResult::algbw_gb_s), column("busbw_gb_s", &CaseResult::busbw_gb_s),
-       column("wrong", &CaseResult::wrong), column("skew_us", &CaseResult::skew_us),
-       column("samples", &CaseResult::samples), column("spoiled_samples", &CaseResult::spoiled_samples),
-       column("rank_mean_us", &CaseResult::rank_mean_us), column("link_bytes", &CaseResult::link_bytes),
-       column("floor_us", &CaseResult::floor_us), column("floor_share", &CaseResult::floor_share),
-       column("imbalance", &CaseResult::imbalance),
-       field_column("resolved_algorithm", &CaseResult::resolved, "algorithm"),
-       field_column("resolved_blocks", &CaseResult::resolved, "blocks")});
-  add_phase(columns, "dispatch");
-  add_phase(columns, "combine");
-  for (const std::string_view name :
-       name_list("count", "reduce_op", "root", "in_place", "traffic", "tokens", "hidden", "experts", "top_k",
-                 "layout", "dispatch_dtype", "scales", "combine", "routing", "masked", "token_spread", "seed",
-                 "group", "mode", "cache", "graph", "registered", "algorithm", "blocks", "warmup",
-                 "iterations", "batch", "precision", "max_seconds")) {
-    add_param(name);
-  }
-  columns.push_back(
-      {"missed", [](const CaseResult& c) { return cell(fmt::format("{}", fmt::join(c.missed, "; "))); }});
-  for (const std::string_view name : name_list("plugin", "registration", "order", "fused", "calls", "env"))
-    add_param(name);
-  columns.insert(columns.end(), {part_column("sm_mhz", &CaseResult::clocks, &ClockResult::sm_mhz),
-                                 part_column("memory_mhz", &CaseResult::clocks, &ClockResult::memory_mhz),
-                                 {"throttled", throttling_cell},
-                                 part_column("soak_passes", &CaseResult::soak, &SoakResult::passes),
-                                 part_column("soak_drift", &CaseResult::soak, &SoakResult::drift),
-                                 part_column("soak_stalls", &CaseResult::soak, &SoakResult::stalls)});
-  add_param("cycle");
+  const auto add_metrics = [&](std::initializer_list<Metric> metrics) {
+    for (const Metric metric : metrics) {
+      const std::optional<double> value = c.metrics.get(metric);
+      const bool whole = metric.info().kind == MetricInfo::Kind::Whole;
+      row.add(metric.info().name, !value ? "" : whole ? fmt::format("{:.0f}", *value) : cell(*value));
+    }
+  };
+  row.add("id", cell(c.id));
+  add_params({"op", "backend", "memory", "ranks", "size_bytes", "dtype"});
+  row.add("status", cell(name_of(c.status)));
+  row.add("reason", cell(without_secrets(c.reason)));
+  row.add("timer", c.timer ? cell(name_of(*c.timer)) : "");
+  add_summary(row, "time_us", c.time_us, c);
+  add_metrics({"algbw_gb_s", "busbw_gb_s"});
+  row.add("wrong", cell(c.wrong));
+  add_metrics({"skew_us"});
+  row.add("samples", cell(c.samples));
+  row.add("spoiled_samples", cell(c.spoiled_samples));
+  add_metrics({"rank_mean_us", "link_bytes", "floor_us", "floor_share", "imbalance"});
+  row.add("resolved_algorithm", cell(field_text(c.resolved, "algorithm")));
+  row.add("resolved_blocks", cell(field_text(c.resolved, "blocks")));
+  add_phase(row, "dispatch", c);
+  add_phase(row, "combine", c);
+  add_params({"count", "reduce_op", "root", "in_place", "traffic"});
+  add_params({"tokens", "hidden", "experts", "top_k", "layout", "dispatch_dtype", "scales", "combine",
+              "routing", "masked", "token_spread", "seed"});
+  add_params({"group", "mode", "cache", "graph", "registered", "algorithm", "blocks", "warmup", "iterations",
+              "batch", "precision", "max_seconds"});
+  row.add("missed", cell(fmt::format("{}", fmt::join(c.missed, "; "))));
+  add_params({"plugin", "registration", "order", "fused", "calls", "env"});
+  row.add("sm_mhz", c.clocks ? cell(c.clocks->sm_mhz) : "");
+  row.add("memory_mhz", c.clocks ? cell(c.clocks->memory_mhz) : "");
+  row.add("throttled", throttling_cell(c));
+  row.add("soak_passes", c.soak ? cell(c.soak->passes) : "");
+  row.add("soak_drift", c.soak && c.soak->drift ? cell(*c.soak->drift) : "");
+  row.add("soak_stalls", c.soak ? cell(c.soak->stalls) : "");
+  add_params({"cycle", "aliased", "way", "direction", "shape"});
+  add_metrics({"clock_error_us", "tflop_s", "expected_busbw_gb_s", "expected_share"});
   for (const Axis& axis : axes()) {
-    const auto same = [&](const auto& present) { return present.name == axis.param(); };
-    if (axis.get && std::none_of(columns.begin(), columns.end(), same)) add_param(axis.param());
+    if (axis.get && !row.has(axis.param)) add_params({axis.param});
   }
-  return columns;
+  for (const Metric metric : Metric::all()) {
+    if (!row.has(metric.info().name)) add_metrics({metric});
+  }
+  return row;
 }
 
-template <class Row>
-std::string header(const std::vector<Column<Row>>& columns) {
-  std::string line;
-  for (const auto& each : columns) line += each.name + ",";
-  line.back() = '\n';
-  return line;
-}
-
-template <class Row>
-std::string line_of(const std::vector<Column<Row>>& columns, const Row& row) {
-  std::string line;
-  for (const auto& each : columns) line += each.cell(row) + ",";
-  line.back() = '\n';
-  return line;
+Row kernel_columns(const CaseResult& c, const KernelResult& kernel) {
+  Row row;
+  row.add("id", cell(c.id));
+  row.add("phase", cell(kernel.phase));
+  row.add("name", cell(kernel.name));
+  row.add("launches", kernel.launches > 0 ? cell(kernel.launches) : "");
+  row.add("launches_per_call", cell(kernel.launches_per_call));
+  row.add("grid", cell(kernel.grid));
+  row.add("block", cell(kernel.block));
+  add_summary(row, "time_us", kernel.time_us, c);
+  return row;
 }
 
 }  // namespace
 
 std::string cases_to_csv(std::span<const CaseResult> cases) {
-  const auto columns = case_columns();
-  std::string text = header(columns);
-  for (const CaseResult& result : cases) text += line_of(columns, result);
+  std::string text = line_of(case_columns({}).headings);
+  for (const CaseResult& result : cases) text += line_of(case_columns(result).cells);
+  return text;
+}
+
+std::string kernels_to_csv(std::span<const CaseResult> cases) {
+  std::string text = line_of(kernel_columns({}, {}).headings);
+  for (const CaseResult& result : cases) {
+    for (const KernelResult& kernel : result.kernels) text += line_of(kernel_columns(result, kernel).cells);
+  }
   return text;
 }
 
 std::string steps_to_csv(std::span<const CaseResult> cases) {
-  const std::vector columns{
-      column("step", &StepResult::step),       column("op", &StepResult::op),
-      column("ranks", &StepResult::ranks),     column("size_bytes", &StepResult::size_bytes),
-      column("time_us", &StepResult::time_us), column("shortest_us", &StepResult::shortest_us)};
   std::string text;
   for (const CaseResult& result : cases) {
-    for (const StepResult& step : result.steps) text += cell(result.id) + "," + line_of(columns, step);
+    for (const StepResult& step : result.steps) {
+      text += line_of({cell(result.id), cell(step.step), cell(step.op), cell(step.ranks),
+                       cell(step.size_bytes), cell(step.time_us), cell(step.shortest_us)});
+    }
   }
-  return text.empty() ? text : "id," + header(columns) + text;
+  return text.empty() ? text : "id,step,op,ranks,size_bytes,time_us,shortest_us\n" + text;
 }
 
 std::string soak_row(const CaseResult& result, int64_t pass, double at_s, bool stalled) {
   const std::string times =
       result.time_us ? cell(result.time_us->p50) + "," + cell(result.time_us->max) : ",";
-  return fmt::format("{:.3f},{},{},{},{},{},{},{}\n", at_s, pass, cell(result.id), cell(result.status), times,
-                     stalled, result.clocks ? cell(result.clocks->sm_mhz) : "", throttling_cell(result));
-}
-
-std::string kernels_to_csv(std::span<const CaseResult> cases) {
-  std::vector<Column<KernelRow>> columns{
-      kernel_column("phase", &KernelResult::phase),
-      kernel_column("name", &KernelResult::name),
-      {"launches",
-       [](const KernelRow& row) { return row.kernel.launches > 0 ? cell(row.kernel.launches) : ""; }},
-      kernel_column("launches_per_call", &KernelResult::launches_per_call),
-      kernel_column("grid", &KernelResult::grid),
-      kernel_column("block", &KernelResult::block)};
-  add_summary(columns, "time_us", [](const KernelRow& row) { return &row.kernel.time_us; });
-  std::string text = "id," + header(columns);
-  for (const CaseResult& result : cases) {
-    for (const KernelResult& kernel : result.kernels)
-      text += cell(result.id) + "," + line_of(columns, {result, kernel});
-  }
-  return text;
+  return fmt::format("{:.3f},{},{},{},{},{},{},{}\n", at_s, pass, cell(result.id), name_of(result.status),
+                     times, stalled, result.clocks ? cell(result.clocks->sm_mhz) : "",
+                     throttling_cell(result));
 }
 
 }  // namespace ringside

@@ -4,7 +4,6 @@
 #include <array>
 #include <span>
 #include <string>
-#include <string_view>
 
 #include "bench/model/result.hpp"
 
@@ -16,14 +15,16 @@ struct SummaryPart {
 };
 
 // In the order of their columns.
-inline constexpr std::array<SummaryPart, 8> kSummaryParts{{{"p50", &Summary::p50},
-                                                           {"mean", &Summary::mean},
-                                                           {"min", &Summary::min},
-                                                           {"max", &Summary::max},
-                                                           {"p99", &Summary::p99},
-                                                           {"p25", &Summary::p25},
-                                                           {"p75", &Summary::p75},
-                                                           {"stddev", &Summary::stddev}}};
+inline constexpr auto kSummaryParts = std::to_array<SummaryPart>({
+    {"p50", &Summary::p50},
+    {"mean", &Summary::mean},
+    {"min", &Summary::min},
+    {"max", &Summary::max},
+    {"p99", &Summary::p99},
+    {"p25", &Summary::p25},
+    {"p75", &Summary::p75},
+    {"stddev", &Summary::stddev},
+});
 
 std::string cases_to_csv(std::span<const CaseResult> cases);
 std::string kernels_to_csv(std::span<const CaseResult> cases);

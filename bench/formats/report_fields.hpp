@@ -1,13 +1,19 @@
 // The fields of each record in a report, listed once for both writing and reading.
 #pragma once
 
-#include "bench/formats/cluster/topology_fields.hpp"
+#include <concepts>
+#include <type_traits>
+
 #include "bench/model/result.hpp"
 
 namespace ringside {
 
+template <class T, class Record>
+concept RecordOf = std::same_as<std::remove_const_t<T>, Record>;
+
 // `visit.required(name, member)` is a field without which the record means nothing. `visit(name, member)` may
 // be absent from a file, so every field added after the first release is of that kind.
+// `visit.metrics` is every metric that is set, and `visit.reserve` gives some a place that is null otherwise.
 void visit_fields(RecordOf<Summary> auto& s, auto& visit) {
   visit.required("p50", s.p50);
   visit("mean", s.mean);
@@ -23,6 +29,7 @@ void visit_fields(RecordOf<RankResult> auto& r, auto& visit) {
   visit.required("rank", r.rank);
   visit.required("time_us", r.time_us);
   visit("late_us", r.late_us);
+  visit.metrics(r.metrics);
 }
 
 void visit_fields(RecordOf<KernelResult> auto& k, auto& visit) {
@@ -97,21 +104,18 @@ void visit_fields(RecordOf<CaseResult> auto& c, auto& visit) {
   visit("resolved", c.resolved);
   visit.required("status", c.status);
   visit.unless_empty("reason", c.reason);
+  visit.unless_empty("cause", c.cause);
+  visit.unless_empty("failed_rank", c.failed_rank);
   visit("timer", c.timer);
   visit("time_us", c.time_us);
-  visit("algbw_gb_s", c.algbw_gb_s);
-  visit("busbw_gb_s", c.busbw_gb_s);
+  visit.reserve({"algbw_gb_s", "busbw_gb_s"});
   visit("wrong", c.wrong);
-  visit("skew_us", c.skew_us);
-  visit("clock_error_us", c.clock_error_us);
+  visit.reserve({"skew_us", "clock_error_us"});
   visit("late_rank", c.late_rank);
   visit("samples", c.samples);
   visit("spoiled_samples", c.spoiled_samples);
-  visit("rank_mean_us", c.rank_mean_us);
-  visit("link_bytes", c.link_bytes);
-  visit("floor_us", c.floor_us);
-  visit("floor_share", c.floor_share);
-  visit("imbalance", c.imbalance);
+  visit.reserve({"rank_mean_us", "link_bytes", "floor_us", "floor_share", "imbalance"});
+  visit.metrics(c.metrics);
   visit.unless_empty("expected", c.expected);
   visit.unless_empty("missed", c.missed);
   visit.unless_empty("phases", c.phases);
@@ -168,6 +172,61 @@ void visit_fields(RecordOf<SoakInfo> auto& s, auto& visit) {
   visit("last_resident_bytes", s.last_resident_bytes);
 }
 
+void visit_fields(RecordOf<PcieLink> auto& p, auto& visit) {
+  visit("generation", p.generation);
+  visit("width", p.width);
+  visit("max_generation", p.max_generation);
+  visit("max_width", p.max_width);
+  visit("gb_s", p.gb_s);
+  visit("may_idle", p.may_idle);
+}
+
+void visit_fields(RecordOf<GpuLinks> auto& l, auto& visit) {
+  visit.required("target", l.target);
+  visit.required("count", l.count);
+}
+
+void visit_fields(RecordOf<PciDevice> auto& d, auto& visit) {
+  visit.required("name", d.name);
+  visit("model", d.model);
+  visit("bus_id", d.bus_id);
+  visit("numa", d.numa);
+  visit("switches", d.switches);
+  visit("uplink_gb_s", d.uplink_gb_s);
+  visit("pcie", d.pcie);
+  visit("speed_gbit_s", d.speed_gbit_s);
+  visit("links", d.links);
+  visit("links_known", d.links_known);
+  visit.unless_empty("variant", d.variant);
+  visit("port_up", d.port_up);
+  visit("gpu_direct", d.gpu_direct);
+}
+
+void visit_fields(RecordOf<RankPlace> auto& r, auto& visit) {
+  visit.required("rank", r.rank);
+  visit("cpus", r.cpus);
+  visit("numa", r.numa);
+  visit("gpu", r.gpu);
+}
+
+void visit_fields(RecordOf<NumaNode> auto& n, auto& visit) {
+  visit.required("id", n.id);
+  visit("cpus", n.cpus);
+}
+
+void visit_fields(RecordOf<HostTopology> auto& h, auto& visit) {
+  visit.required("name", h.name);
+  visit("alike", h.alike);
+  visit("summary", h.summary);
+  visit("numa_nodes", h.numa_nodes);
+  visit("gpus", h.gpus);
+  visit("nics", h.nics);
+  visit("ranks", h.ranks);
+  visit.unless_empty("unknown_devices", h.unknown_devices);
+  visit("partial", h.partial);
+  visit.unless_empty("driver_fault", h.driver_fault);
+}
+
 void visit_fields(RecordOf<RunInfo> auto& r, auto& visit) {
   visit.required("ranks", r.ranks);
   visit("shared_gpu", r.shared_gpu);
@@ -184,6 +243,7 @@ void visit_fields(RecordOf<RunInfo> auto& r, auto& visit) {
   visit("command", r.command);
   visit.embedded_json("config", r.config_json);
   visit.unless_empty("plan_digest", r.plan_digest);
+  visit.unless_empty("links", r.links);
   visit.unless_empty("resumed_from", r.resumed_from);
   visit("soak", r.soak);
   visit("stall", r.stall);

@@ -8,6 +8,7 @@
 #include "bench/formats/rank_files.hpp"
 #include "bench/formats/report_csv.hpp"
 #include "bench/formats/report_json.hpp"
+#include "bench/formats/scan.hpp"
 #include "bench/model/errors.hpp"
 
 namespace ringside {
@@ -21,27 +22,39 @@ constexpr const char* kCases = "cases.csv";
 constexpr const char* kKernels = "kernels.csv";
 constexpr const char* kSteps = "steps.csv";
 constexpr std::array kFiles{kReport, kJournal, kCases, kKernels, kSteps, kLinksFile, kSoakFile};
-constexpr size_t kLargestReportBytes = size_t{1} << 30;
 
 std::vector<CaseResult> read_journal(const fs::path& path) {
-  const std::string text = read_file(path, kLargestReportBytes);
-  const auto lines = split(text, '\n');
+  FileReader file(path, kLargestReportBytes);
   std::vector<CaseResult> cases;
-  for (size_t i = 0; i + 1 < lines.size(); ++i) {  // a whole line has its line end
-    if (trim(lines[i]).empty()) continue;
-    cases.push_back(case_from_json(lines[i], fmt::format("{}:{}", path.string(), i + 1)));
+  std::string line;
+  size_t number = 0;
+  for (std::string_view piece = file.next(); !piece.empty(); piece = file.next()) {
+    const auto parts = split(piece, '\n');
+    for (size_t i = 0; i + 1 < parts.size(); ++i) {  // a whole line has its line end
+      const std::string source = fmt::format("{}:{}", path.string(), ++number);
+      line += parts[i];
+      if (!trim(line).empty()) cases.push_back(case_from_json(line, source));
+      line.clear();
+    }
+    line += parts.back();
   }
   return cases;
 }
 
-Report read_report(const fs::path& file) {
-  Report report = report_from_json(read_file(file, kLargestReportBytes), file.string());
-  const fs::path journal = file.parent_path() / kJournal;
-  std::error_code unreadable;
-  if (report.status == RunStatus::Incomplete && report.cases.empty() && fs::exists(journal, unreadable)) {
-    report.cases = read_journal(journal);
+// Release 0.1.0 stored no cause. These are its words, which do not change with ours.
+Cause cause_in_first_release(const std::string& reason) {
+  if (reason.starts_with("nothing ran")) return Cause::NothingRan;
+  for (const char* backend : {"mpi", "nccl", "peer", "plugin"}) {
+    if (reason.starts_with(fmt::format("{} is not there: ", backend))) return Cause::BackendAbsent;
   }
-  return report;
+  if (contains(reason, "NCCL failed")) return Cause::NcclFailed;
+  return contains(reason, "CUDA failed") ? Cause::CudaFailed : Cause::None;
+}
+
+void migrate_from_first_release(Report& report) {
+  if (up_to(field_text(report.run.versions, "ringside"), "+") != "0.1.0") return;
+  report.cause = cause_in_first_release(report.reason);
+  for (CaseResult& result : report.cases) result.cause = cause_in_first_release(result.reason);
 }
 
 }  // namespace
@@ -49,8 +62,7 @@ Report read_report(const fs::path& file) {
 RunFolder::RunFolder(fs::path path, bool overwrite, const std::string& job)
     : path_(std::move(path)), lock_(std::make_shared<FolderLock>(path_, overwrite || holds_run(path_), job)) {
   if (!overwrite && holds_run(path_)) {
-    throw InputError(
-        fmt::format("{} already holds results; choose another --out, or pass --overwrite", path_.string()));
+    throw InputError("{} already holds results; choose another --out, or pass --overwrite", path_.string());
   }
 }
 
@@ -66,7 +78,7 @@ void RunFolder::start(const RunInfo& run, std::span<const CaseResult> kept) cons
 void RunFolder::replace_journal(std::span<const CaseResult> cases) const {
   lock_->confirm();
   std::string text;
-  for (const CaseResult& result : stored(cases)) text += case_to_json(result) + "\n";
+  for (const CaseResult& result : cases) text += case_to_json(store_rank_lists(path_, result)) + "\n";
   write_file(path_ / kJournal, text);
 }
 
@@ -82,15 +94,9 @@ void RunFolder::finish(const Report& report) const {
   write_file(path_ / kCases, cases_to_csv(report.cases));
   write_file(path_ / kKernels, kernels_to_csv(report.cases));
   if (const std::string steps = steps_to_csv(report.cases); !steps.empty()) write_file(path_ / kSteps, steps);
-  // Last, since its status vouches for the others.
-  write_file(path_ / kReport,
-             report_to_json({report.status, report.reason, report.run, stored(report.cases)}));
-}
-
-std::vector<CaseResult> RunFolder::stored(std::span<const CaseResult> cases) const {
-  std::vector<CaseResult> briefs;
-  for (const CaseResult& result : cases) briefs.push_back(store_rank_lists(path_, result));
-  return briefs;
+  Report brief{report.status, report.reason, report.run, {}, report.cause};
+  for (const CaseResult& result : report.cases) brief.cases.push_back(store_rank_lists(path_, result));
+  write_file(path_ / kReport, report_to_json(brief));  // last, since its status vouches for the others
 }
 
 fs::path make_fresh_folder(const fs::path& stem) {
@@ -102,13 +108,12 @@ fs::path make_fresh_folder(const fs::path& stem) {
     if (error == std::errc::file_exists) error.clear();
     path = fmt::format("{}-{}", stem.string(), attempt);
   }
-  throw InputError(fmt::format("cannot write to the folder {}: {}", stem.string(), error.message()));
+  throw InputError("cannot write to the folder {}: {}", stem.string(), error.message());
 }
 
 bool holds_run(const fs::path& folder) {
   std::error_code unreadable;
-  return std::any_of(kFiles.begin(), kFiles.end(),
-                     [&](const char* name) { return fs::exists(folder / name, unreadable); });
+  return std::ranges::any_of(kFiles, [&](const char* name) { return fs::exists(folder / name, unreadable); });
 }
 
 bool holds_early_end(const fs::path& folder) {
@@ -125,9 +130,7 @@ void remove_run(const fs::path& folder) {
   remove_rank_lists(folder);
 }
 
-bool is_run_file(const fs::path& file) {
-  return std::find(kFiles.begin(), kFiles.end(), file.filename()) != kFiles.end();
-}
+bool is_run_file(const fs::path& file) { return std::ranges::count(kFiles, file.filename().string()) > 0; }
 
 fs::path report_file(const fs::path& path) {
   std::error_code unreadable;
@@ -137,7 +140,12 @@ fs::path report_file(const fs::path& path) {
 Report read_run(const fs::path& path) {
   const fs::path file = report_file(path);
   try {
-    Report report = read_report(file);
+    Report report = read_report_file(file);
+    const fs::path journal = file.parent_path() / kJournal;
+    std::error_code absent;
+    if (report.status == RunStatus::Incomplete && report.cases.empty() && fs::exists(journal, absent))
+      report.cases = read_journal(journal);
+    migrate_from_first_release(report);
     std::error_code is_pipe;
     const fs::path folder = fs::canonical(file, is_pipe).parent_path();  // the report may be named by a link
     for (CaseResult& result : report.cases) locate_rank_lists(folder, result);

@@ -14,6 +14,8 @@ namespace ringside {
 inline constexpr const char* kLinksFile = "links.csv";  // which a run of `links` has too
 inline constexpr const char* kSoakFile = "soak.csv";    // and a soak
 
+inline constexpr const char* kTopologyFile = "topology.json";  // of a survey
+
 // How long the watchdog waits for a main thread that is writing to the folder.
 inline constexpr std::chrono::milliseconds kWaitForWriter(1500);
 
@@ -34,8 +36,6 @@ class RunFolder {
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
  private:
-  [[nodiscard]] std::vector<CaseResult> stored(std::span<const CaseResult> cases) const;
-
   std::filesystem::path path_;
   std::shared_ptr<FolderLock> lock_;
 };

@@ -5,21 +5,28 @@
 #include <algorithm>
 
 #include "bench/formats/escape.hpp"
-#include "bench/model/job_total.hpp"
 #include "bench/model/limits.hpp"
+#include "bench/ops/job_total.hpp"
 
 namespace ringside {
 namespace {
 
-constexpr const char* kRow = "{:<15} {:<7} {:>10} {:<8} {:>10} {:>8} {:>8} {:>5}  {}";
+constexpr const char* kRow = "{:<15} {:<7} {:>10} {:<8} {:>10} {:>8} {:>8} {:>8}  {}";
 
 constexpr size_t kLeadersShown = 5;
 
-std::string counted(size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+std::string figure(const std::optional<double>& value) { return value ? fmt::format("{:.2f}", *value) : "-"; }
+
+std::string percent(const std::optional<double>& share) {
+  return share ? fmt::format("{:.0f}%", *share * 100) : "-";
 }
 
-std::string figure(const std::optional<double>& value) { return value ? fmt::format("{:.2f}", *value) : "-"; }
+// Where the data never leaves one GPU, and is too much for its cache.
+bool is_bound_by_memory(const CaseResult& result, const RunInfo& run) {
+  constexpr double kLeastFloorUs = 30;
+  return field_text(result.params, "memory") == "device" && result.metrics.get("floor_us") >= kLeastFloorUs &&
+         (run.gpus.size() == 1 || result.metrics.get("link_bytes").value_or(0) == 0);
+}
 
 std::string size_of_case(const Fields& params) {
   if (const Value* tokens = find_field(params, "tokens")) return to_text(*tokens) + " tok";
@@ -29,7 +36,7 @@ std::string size_of_case(const Fields& params) {
 
 // The parts of the id that no column shows, then what was resolved.
 std::vector<std::string> notes_of(const CaseResult& result) {
-  constexpr auto kShown = name_list("ranks", "size", "tokens", "dtype", "dispatch_dtype", "algorithm");
+  const std::vector<std::string> shown{"ranks", "size", "tokens", "dtype", "dispatch_dtype", "algorithm"};
   std::vector<std::string> notes;
   if (field_text(result.params, "algorithm") != "auto" && result.status != CaseStatus::Ok) {
     notes.push_back(field_text(result.params, "algorithm"));
@@ -41,12 +48,8 @@ std::vector<std::string> notes_of(const CaseResult& result) {
       notes.push_back(fmt::format("({}: {})", name, to_text(value)));
   }
   if (field_text(result.params, "memory") == "host") notes.emplace_back("host");
-  for (const std::string_view part : split(result.id, '/')) {
-    const size_t equals = part.find('=');
-    if (equals == std::string_view::npos ||
-        std::count(kShown.begin(), kShown.end(), part.substr(0, equals)) > 0)
-      continue;
-    notes.emplace_back(part.substr(equals) == "=true" ? part.substr(0, equals) : part);
+  for (const CaseKey::Part& part : CaseKey(result.id).without(shown).parts) {
+    if (!part.is_bare()) notes.push_back(part.value == "true" ? part.axis : part.text());
   }
   std::erase(notes, "");
   return notes;
@@ -54,14 +57,24 @@ std::vector<std::string> notes_of(const CaseResult& result) {
 
 std::string longest_steps(const std::vector<StepResult>& all) {
   std::vector<StepResult> longest(std::min(kLeadersShown, all.size()));
-  std::partial_sort_copy(all.begin(), all.end(), longest.begin(), longest.end(),
-                         [](const StepResult& a, const StepResult& b) { return a.time_us > b.time_us; });
+  std::ranges::partial_sort_copy(all, longest, std::greater(), &StepResult::time_us, &StepResult::time_us);
   std::string text = fmt::format("  {}, all in steps.csv; the longest:\n", counted(all.size(), "step"));
   for (const StepResult& step : longest) {
     text += fmt::format("  step {}: {} of {} on {}, {:.2f} us\n", step.step, step.op,
                         format_size(step.size_bytes), counted(step.ranks, "rank"), step.time_us);
   }
   return text;
+}
+
+// Where each rank has a figure of its own.
+std::string extreme_ranks(const std::vector<RankResult>& ranks, Metric metric) {
+  const auto value = [&](const RankResult& rank) { return rank.metrics.get(metric); };
+  if (ranks.empty() || !value(ranks[0])) return {};
+  const auto [slowest, fastest] = std::ranges::minmax_element(ranks, {}, value);
+  const char* unit = metric.info().unit;
+  if (ranks.size() == 1) return fmt::format("  {} {}\n", figure(value(*slowest)), unit);
+  return fmt::format("  slowest: rank {} at {} {}; fastest: rank {} at {} {}\n", slowest->rank,
+                     figure(value(*slowest)), unit, fastest->rank, figure(value(*fastest)), unit);
 }
 
 std::string detail_lines(const CaseResult& result) {
@@ -78,10 +91,12 @@ std::string detail_lines(const CaseResult& result) {
   std::vector<std::string> parts;
   for (const PhaseResult& phase : result.phases)
     parts.push_back(fmt::format("{} {:.2f} us", phase.name, phase.time_us.p50));
-  if (result.imbalance) parts.push_back(fmt::format("imbalance {:.2f}", *result.imbalance));
+  if (const auto imbalance = result.metrics.get("imbalance"))
+    parts.push_back(fmt::format("imbalance {:.2f}", *imbalance));
   if (!parts.empty()) text += fmt::format("  {}\n", fmt::join(parts, ", "));
+  for (const Metric metric : Metric::all()) text += extreme_ranks(result.loaded_ranks(), metric);
   if (!result.steps.empty()) text += longest_steps(result.steps);
-  for (const GroupResult& group : result.groups) {
+  for (const GroupResult& group : result.loaded_groups()) {
     text += fmt::format("  ranks {}: {:.2f} us, busbw {:.2f} GB/s\n", fmt::join(group.ranks, ","),
                         group.time_us.p50, group.busbw_gb_s);
   }
@@ -102,7 +117,7 @@ std::string run_heading(const RunInfo& run) {
 }
 
 std::string column_headings() {
-  return fmt::format(kRow, "op", "backend", "size", "dtype", "median us", "alg GB/s", "bus GB/s", "floor",
+  return fmt::format(kRow, "op", "backend", "size", "dtype", "median us", "alg GB/s", "bus GB/s", "expected",
                      "notes") +
          '\n';
 }
@@ -134,14 +149,17 @@ std::string throttling_lines(const CaseResult& result) {
                      all.size() > 1 ? fmt::format(", and {} more", all.size() - 1) : "");
 }
 
-std::string case_row(const CaseResult& result) {
+std::string case_row(const CaseResult& result, const RunInfo& run) {
   const Fields& params = result.params;
-  const std::string row = fmt::format(
-      kRow, field_text(params, "op"), field_text(params, "backend"), size_of_case(params),
-      field_text(params, "dtype") + field_text(params, "dispatch_dtype"),
-      result.time_us ? figure(result.time_us->p50) : "-", figure(result.algbw_gb_s),
-      figure(result.busbw_gb_s), result.floor_share ? fmt::format("{:.0f}%", *result.floor_share * 100) : "-",
-      fmt::join(notes_of(result), " "));
+  std::vector<std::string> notes = notes_of(result);
+  if (is_bound_by_memory(result, run))
+    notes.insert(notes.begin(), "floor=" + percent(result.metrics.get("floor_share")));
+  const std::string row =
+      fmt::format(kRow, field_text(params, "op"), field_text(params, "backend"), size_of_case(params),
+                  field_text(params, "dtype") + field_text(params, "dispatch_dtype"),
+                  result.time_us ? figure(result.time_us->p50) : "-",
+                  figure(result.metrics.get("algbw_gb_s")), figure(result.metrics.get("busbw_gb_s")),
+                  percent(result.metrics.get("expected_share")), fmt::join(notes, " "));
   return fmt::format("{}\n{}", trim(row), detail_lines(result));
 }
 

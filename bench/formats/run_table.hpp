@@ -10,7 +10,7 @@ namespace ringside {
 
 std::string run_heading(const RunInfo& run);
 std::string column_headings();
-std::string case_row(const CaseResult& result);
+std::string case_row(const CaseResult& result, const RunInfo& run);
 std::string throttling_lines(const CaseResult& result);
 
 // Each weighted job's total, and the calls that dominate it. Empty where no case has a weight.

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "bench/formats/escape.hpp"
 #include "bench/formats/files.hpp"
@@ -34,10 +33,10 @@ std::string slice(std::string_view category, size_t rank, size_t lane, const Spa
       static_cast<double>(span.end_ns - span.start_ns) / 1000);
 }
 
-// Slices on one lane may not overlap in part, and kernels on different streams do. Lane 0 is for the regions.
+// Slices on one lane may not overlap in part, and the work of different streams does. Lane 0 is for the
+// regions, as far as they fit.
 size_t take_gpu_lane(std::vector<int64_t>& busy_until_ns, const Span& span) {
-  auto lane = std::find_if(busy_until_ns.begin(), busy_until_ns.end(),
-                           [&](int64_t ns) { return ns <= span.start_ns; });
+  auto lane = std::ranges::find_if(busy_until_ns, [&](int64_t ns) { return ns <= span.start_ns; });
   if (lane == busy_until_ns.end()) lane = busy_until_ns.emplace(lane);
   *lane = span.end_ns;
   return 1 + static_cast<size_t>(lane - busy_until_ns.begin());
@@ -69,8 +68,7 @@ TraceFile::TraceFile(std::filesystem::path path, const RunInfo& run)
 void TraceFile::add(const std::string& id, Timeline timeline) {
   Span whole{id, false, -kMarginNs, 0};
   for (std::vector<Span>& spans : timeline) {
-    std::stable_sort(spans.begin(), spans.end(),
-                     [](const Span& a, const Span& b) { return a.start_ns < b.start_ns; });
+    std::ranges::stable_sort(spans, {}, &Span::start_ns);
     for (const Span& span : spans) whole.end_ns = std::max(whole.end_ns, span.end_ns + kMarginNs);
   }
   const int64_t origin_ns = used_ns_ + kMarginNs;
@@ -79,9 +77,12 @@ void TraceFile::add(const std::string& id, Timeline timeline) {
   for (size_t rank = 0; rank < timeline.size(); ++rank) {
     events += slice("case", rank, 0, whole, origin_ns);
     std::vector<int64_t> busy_until_ns;
+    int64_t region_ends_ns = 0;
     for (const Span& span : timeline[rank]) {
+      const bool fits_lane_0 = !span.on_gpu && span.start_ns >= region_ends_ns;
+      if (fits_lane_0) region_ends_ns = span.end_ns;
       events += slice(span.on_gpu ? "gpu" : "region", rank,
-                      span.on_gpu ? take_gpu_lane(busy_until_ns, span) : 0, span, origin_ns);
+                      fits_lane_0 ? 0 : take_gpu_lane(busy_until_ns, span), span, origin_ns);
     }
     for (size_t& lane = named_lanes_.at(rank); lane <= busy_until_ns.size(); ++lane) {
       events +=

@@ -4,7 +4,6 @@
 #include <filesystem>
 
 #include "bench/model/result.hpp"
-#include "bench/model/timeline.hpp"
 
 namespace ringside {
 

@@ -22,16 +22,14 @@ double copy_rate(Machine& machine, Memory memory, size_t bytes) {
   for (int round = 0; round < rounds; ++round) {
     device.synchronize();
     machine.world().align();
-    timer->begin("copy floor");
+    timer->begin("copy floor", device.stream());
     for (int copy = 0; copy < copies; ++copy) device.copy(buffer.get() + bytes, buffer.get(), bytes);
     timer->end();
   }
   std::vector<double> times_us;
   for (const timers::Region& region : timer->collect())
     times_us.push_back(static_cast<double>(region.end_ns - region.start_ns) / 1000);
-  return bytes == 0
-             ? 0
-             : static_cast<double>(2 * bytes * copies) / *std::min_element(times_us.begin(), times_us.end());
+  return bytes == 0 ? 0 : static_cast<double>(2 * bytes * copies) / *std::ranges::min_element(times_us);
 }
 
 }  // namespace
@@ -40,7 +38,7 @@ double copy_rate(Machine& machine, Memory memory, size_t bytes) {
 CopyFloor::CopyFloor(Machine& machine, Memory memory, int64_t largest_case_bytes) {
   for (const Seat& seat : machine.seats()) domains_.push_back(memory == Memory::Host ? seat.host : seat.gpu);
   const int rank = machine.world().rank();
-  const auto sharing = static_cast<size_t>(std::count(domains_.begin(), domains_.end(), domains_[rank]));
+  const auto sharing = static_cast<size_t>(std::ranges::count(domains_, domains_[rank]));
   size_t bytes = std::max(8 * kMebibyte, 64 * kMebibyte / sharing);
   if (memory == Memory::Device) {
     const size_t extra = std::min<size_t>(largest_case_bytes / 2 / kMebibyte, 896) * kMebibyte;
@@ -56,7 +54,7 @@ double CopyFloor::floor_us(const std::vector<int64_t>& bytes_by_rank) const {
   for (size_t rank = 0; rank < domains_.size(); ++rank) {
     times_us[domains_[rank]] += static_cast<double>(bytes_by_rank[rank]) / bytes_per_us_[domains_[rank]];
   }
-  return *std::max_element(times_us.begin(), times_us.end());
+  return *std::ranges::max_element(times_us);
 }
 
 }  // namespace ringside

@@ -7,26 +7,21 @@
 
 #include "bench/analysis/cluster/diagnose.hpp"
 #include "bench/analysis/statistics.hpp"
+#include "bench/runtime/parcel.hpp"
 
 namespace ringside {
 namespace {
 
-// The whole call, or one phase of it.
-struct Part {
-  std::optional<size_t> phase;
-
-  [[nodiscard]] double time_us(const Sample& sample) const {
-    return phase ? sample.phase_us[*phase] : sample.time_us;
-  }
-  [[nodiscard]] int64_t start_ns(const Sample& sample) const { return sample.start_ns[phase.value_or(0)]; }
-};
+// One phase of a call, or else the whole of it.
+using Part = std::optional<size_t>;
 
 class Figures {
  public:
-  explicit Figures(const Gathered& gathered) : gathered_(gathered), everyone_(gathered.ranks.size()) {
+  Figures(const std::vector<RankReport>& reports, size_t phases)
+      : reports_(reports), phases_(phases), everyone_(reports.size()) {
     std::iota(everyone_.begin(), everyone_.end(), 0);
-    for (size_t i = 0; i < gathered.ranks[0].samples.size(); ++i) {
-      if (std::none_of(everyone_.begin(), everyone_.end(), [&](int rank) { return sample(rank, i).spoiled; }))
+    for (size_t i = 0; i < reports[0].taken.samples.size(); ++i) {
+      if (std::ranges::none_of(everyone_, [&](int rank) { return timing(rank, i, {}).time_us == kSpoiled; }))
         kept_.push_back(i);
     }
   }
@@ -38,7 +33,7 @@ class Figures {
     std::vector<double> longest(kept_.size());
     for (const int rank : ranks) {
       for (size_t i = 0; i < kept_.size(); ++i)
-        longest[i] = std::max(longest[i], part.time_us(sample(rank, kept_[i])));
+        longest[i] = std::max(longest[i], timing(rank, kept_[i], part).time_us);
     }
     return summarize(std::move(longest));
   }
@@ -54,15 +49,16 @@ class Figures {
   }
 
  private:
-  [[nodiscard]] const Sample& sample(int rank, size_t index) const {
-    return gathered_.ranks[rank].samples[index];
+  [[nodiscard]] const Timing& timing(int rank, size_t sample, Part part) const {
+    const RankSamples& taken = reports_[rank].taken;
+    return part ? taken.phases[sample * phases_ + *part] : taken.samples[sample];
   }
 
   // On rank 0's clock. The ranks of a host share one offset, so that its error cancels between them.
   [[nodiscard]] std::optional<int64_t> start_ns(int rank, size_t index, Part part) const {
-    const int64_t own_ns = part.start_ns(sample(rank, index));
+    const int64_t own_ns = timing(rank, index, part).start_ns;
     if (own_ns == 0) return {};
-    return gathered_.facts[gathered_.facts[rank].host].clock.on_rank_0s_clock(own_ns);
+    return reports_[reports_[rank].host].clock.on_rank_0s_clock(own_ns);
   }
 
   void add_skew(PhaseResult& result, Part part) const {
@@ -87,41 +83,53 @@ class Figures {
     }
   }
 
-  const Gathered& gathered_;
+  const std::vector<RankReport>& reports_;
+  size_t phases_;
   std::vector<int> everyone_;
   std::vector<size_t> kept_;
 };
 
-double gb_s(double bytes, const Summary& time_us) {
-  return time_us.p50 == 0 ? 0 : bytes / time_us.p50 / 1000;
+// Several rates of one metric add up.
+Metrics rates_over(const Volume& volume, const Summary& time_us) {
+  Metrics metrics;
+  for (const Rate& rate : volume.rates) {
+    const double value = time_us.p50 == 0 ? 0 : rate.in_one_us / time_us.p50;
+    metrics.set(rate.metric, metrics.get(rate.metric).value_or(0) + value);
+  }
+  return metrics;
 }
 
 // With several teams, the case has the lowest of their rates over its own time, and the sum of their bytes.
-void add_teams(CaseResult& result, const Gathered& gathered, const Figures& figures, const Summary& time_us) {
+void add_teams(CaseResult& result, const std::vector<RankReport>& reports, const Figures& figures,
+               const Summary& time_us) {
   std::map<int, std::vector<int>> teams;
-  for (size_t rank = 0; rank < gathered.facts.size(); ++rank)
-    teams[gathered.facts[rank].team].push_back(static_cast<int>(rank));
+  for (size_t rank = 0; rank < reports.size(); ++rank)
+    teams[reports[rank].team].push_back(static_cast<int>(rank));
+  Metrics& all = result.metrics;
   for (const auto& [leader, members] : teams) {
-    const Volume& volume = gathered.facts[leader].volume;
+    const Volume& volume = reports[leader].volume;
     const Summary own_us = figures.time_us(members, {});
-    result.groups.push_back({members, volume.size_bytes, own_us, gb_s(volume.algorithm_bytes, own_us),
-                             gb_s(volume.bus_bytes, own_us)});
-    if (members.size() > 1 || teams.size() == gathered.facts.size()) {  // a lone rank has no links
-      result.algbw_gb_s =
-          std::min(result.algbw_gb_s.value_or(INFINITY), gb_s(volume.algorithm_bytes, time_us));
-      result.busbw_gb_s = std::min(result.busbw_gb_s.value_or(INFINITY), gb_s(volume.bus_bytes, time_us));
+    const Metrics own = rates_over(volume, own_us);
+    result.groups.push_back({members, volume.size_bytes, own_us, own.get("algbw_gb_s").value_or(0),
+                             own.get("busbw_gb_s").value_or(0)});
+    if (members.size() > 1 || teams.size() == reports.size()) {  // a lone rank has no links
+      const Metrics rates = rates_over(volume, time_us);
+      for (const Rate& rate : volume.rates)
+        all.set(rate.metric,
+                std::min(all.get(rate.metric).value_or(INFINITY), rates.get(rate.metric).value_or(0)));
     }
-    result.link_bytes = result.link_bytes.value_or(0) + gathered.facts[leader].link_bytes;
-    if (volume.imbalance > 0) result.imbalance = std::max(result.imbalance.value_or(0), volume.imbalance);
+    if (const auto& bytes = reports[leader].link_bytes)
+      all.set("link_bytes", all.get("link_bytes").value_or(0) + static_cast<double>(*bytes));
+    if (volume.imbalance > 0)
+      all.set("imbalance", std::max(all.get("imbalance").value_or(0), volume.imbalance));
   }
-  if (field_text(result.params, "group") == "all") result.groups.clear();
 }
 
 // Two hosts' errors may add up.
-std::optional<double> clock_error_us(const Gathered& gathered) {
+std::optional<double> clock_error_us(const std::vector<RankReport>& reports) {
   std::map<int, int64_t> by_host;
-  for (const RankFacts& facts : gathered.facts)
-    by_host.try_emplace(facts.host, std::max(facts.clock.before.error_ns, facts.clock.after.error_ns));
+  for (const RankReport& report : reports)
+    by_host.try_emplace(report.host, std::max(report.clock.before.error_ns, report.clock.after.error_ns));
   if (by_host.size() < 2) return {};
   std::vector<int64_t> errors_ns;
   for (const auto& entry : by_host) errors_ns.push_back(entry.second);
@@ -129,12 +137,12 @@ std::optional<double> clock_error_us(const Gathered& gathered) {
   return static_cast<double>(errors_ns[0] + errors_ns[1]) / 1000;
 }
 
-Fields bytes_of(const Gathered& gathered, size_t phase) {
+Fields bytes_of(const std::vector<RankReport>& reports, size_t phase) {
+  if (phase >= reports[0].volume.phases.size()) return {};
   const auto total = [&](int64_t PhaseBytes::*kind) {
     int64_t sum = 0;
-    for (size_t rank = 0; rank < gathered.facts.size(); ++rank) {
-      if (gathered.facts[rank].team == static_cast<int>(rank))
-        sum += gathered.facts[rank].volume.phases[phase].*kind;
+    for (size_t rank = 0; rank < reports.size(); ++rank) {
+      if (reports[rank].team == static_cast<int>(rank)) sum += reports[rank].volume.phases[phase].*kind;
     }
     return sum;
   };
@@ -145,23 +153,22 @@ Fields bytes_of(const Gathered& gathered, size_t phase) {
           {"other_hosts", total(&PhaseBytes::other_hosts)}};
 }
 
-std::vector<KernelResult> kernels_of(const Gathered& gathered, std::span<const char* const> phases,
-                                     size_t calls_per_sample) {
+std::vector<KernelResult> kernels_of(const std::vector<RankReport>& reports, const SampleForm& form) {
   RankSamples merged;
   size_t calls = 0;
-  for (const RankSamples& rank : gathered.ranks) {
-    calls += calls_per_sample * std::count_if(rank.samples.begin(), rank.samples.end(),
-                                              [](const Sample& s) { return !s.spoiled; });
-    for (const KernelTimes& kernel : rank.kernels) {
+  for (const RankReport& report : reports) {
+    const std::vector<Timing>& samples = report.taken.samples;
+    calls += form.calls * (samples.size() - std::ranges::count(samples, kSpoiled, &Timing::time_us));
+    for (const KernelTimes& kernel : report.taken.kernels) {
       std::vector<float>& times = merged.times_of(kernel.name, kernel.key);
       times.insert(times.end(), kernel.times_us.begin(), kernel.times_us.end());
     }
   }
   std::vector<KernelResult> results;
-  for (size_t phase = 0; phase < phases.size(); ++phase) {
+  for (size_t phase = 0; phase < form.phases.size(); ++phase) {
     for (const auto& [name, key, times] : merged.kernels) {
       if (key.phase != phase) continue;
-      results.push_back({name, phases[phase], std::ssize(times),
+      results.push_back({name, form.phases[phase], std::ssize(times),
                          static_cast<double>(times.size()) / static_cast<double>(calls), key.grid, key.block,
                          summarize({times.begin(), times.end()})});
     }
@@ -169,63 +176,81 @@ std::vector<KernelResult> kernels_of(const Gathered& gathered, std::span<const c
   return results;
 }
 
-}  // namespace
-
-Gathered gather_samples(World& world, const RankFacts& facts, const RankSamples& own) {
-  struct Heading {
-    KernelKey key;
-    size_t name_length;
-    size_t launches;
-  };
-  std::vector<Heading> own_headings;
-  std::string own_names;
-  std::vector<float> own_times;
-  for (const auto& [name, key, times] : own.kernels) {
-    own_headings.push_back({key, name.size(), times.size()});
-    own_names += name;
-    own_times.insert(own_times.end(), times.begin(), times.end());
-  }
-  const auto all_facts = world.gather(std::vector{facts});
-  auto samples = world.gather(own.samples);
-  const auto headings = world.gather(own_headings);
-  const auto names = world.gather(own_names);
-  const auto times = world.gather(own_times);
-
-  Gathered gathered;
-  for (size_t rank = 0; rank < samples.size(); ++rank) {
-    gathered.facts.push_back(all_facts[rank][0]);
-    RankSamples& received = gathered.ranks.emplace_back();
-    received.samples = std::move(samples[rank]);
-    const char* name = names[rank].data();
-    const float* time = times[rank].data();
-    for (const Heading& heading : headings[rank]) {
-      received.kernels.push_back({{name, heading.name_length}, heading.key, {time, time + heading.launches}});
-      name += heading.name_length;
-      time += heading.launches;
-    }
-  }
-  return gathered;
+// All that travels of a report, but for its kernels.
+template <class Report, class Visit>
+void visit_parts(Report& report, Visit visit) {
+  auto& volume = report.volume;
+  visit(report.team, report.host, report.link_bytes, report.clock, volume.size_bytes, volume.rates,
+        volume.memory_bytes, volume.imbalance, volume.phases, report.taken.samples, report.taken.phases);
 }
 
-void add_figures(CaseResult& result, const Gathered& gathered, std::span<const char* const> phases,
-                 size_t calls_per_sample) {
-  const Figures figures(gathered);
+}  // namespace
+
+std::vector<RankReport> gather_reports(World& world, const RankReport& own) {
+  Parcel sent;
+  visit_parts(own, [&](const auto&... parts) { sent.put(parts...); });
+  for (const KernelTimes& kernel : own.taken.kernels) sent.put(kernel.name, kernel.key, kernel.times_us);
+
+  std::vector<RankReport> reports;
+  for (Parcel& received : sent.gather(world)) {
+    RankReport& report = reports.emplace_back();
+    visit_parts(report, [&](auto&... parts) { received.take(parts...); });
+    while (received.has_more()) {
+      KernelTimes& kernel = report.taken.kernels.emplace_back();
+      received.take(kernel.name, kernel.key, kernel.times_us);
+    }
+  }
+  return reports;
+}
+
+void add_figures(CaseResult& result, const Case& c, const std::vector<RankReport>& reports,
+                 const SampleForm& form) {
+  const Figures figures(reports, form.phases.size());
   result.samples = static_cast<int64_t>(figures.kept());
-  result.spoiled_samples = std::ssize(gathered.ranks[0].samples) - result.samples;
+  result.spoiled_samples = std::ssize(reports[0].taken.samples) - result.samples;
+
   PhaseResult whole = figures.result_of({});
   result.time_us = whole.time_us;
-  result.rank_mean_us = whole.rank_mean_us;
-  result.skew_us = whole.skew_us;
+  result.metrics.set("rank_mean_us", whole.rank_mean_us);
+  result.metrics.set("skew_us", whole.skew_us);
   result.ranks = std::move(whole.ranks);
-  if (result.skew_us) result.clock_error_us = clock_error_us(gathered);
+  if (whole.skew_us) result.metrics.set("clock_error_us", clock_error_us(reports));
   result.late_rank = find_late_rank(result);
-  for (size_t phase = 0; phases.size() > 1 && phase < phases.size(); ++phase) {
-    PhaseResult& added = result.phases.emplace_back(figures.result_of({phase}));
-    added.name = phases[phase];
-    added.bytes = bytes_of(gathered, phase);
+  if (op_type(c.op).reach == Reach::OneRank) {
+    for (RankResult& rank : result.ranks) rank.metrics = rates_over(reports[rank.rank].volume, rank.time_us);
   }
-  add_teams(result, gathered, figures, whole.time_us);
-  result.kernels = kernels_of(gathered, phases, calls_per_sample);
+  for (size_t phase = 0; form.phases.size() > 1 && phase < form.phases.size(); ++phase) {
+    PhaseResult& added = result.phases.emplace_back(figures.result_of(phase));
+    added.name = form.phases[phase];
+    added.bytes = bytes_of(reports, phase);
+  }
+  add_teams(result, reports, figures, whole.time_us);
+  if (!c.is_grouped()) result.groups.clear();
+  result.kernels = kernels_of(reports, form);
+}
+
+// A step's shortest time travels negated, so that one exchange finds both extremes.
+std::vector<StepResult> step_results(World& world, const Outline& outline, const RankSamples& own,
+                                     const std::vector<double>& agreed_us) {
+  std::vector<std::vector<double>> times_us(world.rank() == 0 ? 2 * outline.listed.size() : 0);
+  for (size_t sample = 0; sample < agreed_us.size(); ++sample) {
+    if (agreed_us[sample] == kSpoiled) continue;
+    std::vector<double> extremes(2 * outline.listed.size(), -INFINITY);
+    for (size_t step = 0; step < outline.steps.size(); ++step) {
+      const double time_us = own.regions_us[sample * outline.steps.size() + step];
+      extremes[2 * outline.steps[step].listed] = time_us;
+      extremes[2 * outline.steps[step].listed + 1] = -time_us;
+    }
+    extremes = world.max(std::move(extremes));
+    for (size_t i = 0; i < times_us.size(); ++i) times_us[i].push_back(std::abs(extremes[i]));
+  }
+  std::vector<StepResult> results;
+  for (size_t i = 0; 2 * i < times_us.size(); ++i) {
+    StepResult& step = results.emplace_back(outline.listed[i]);
+    step.time_us = median(times_us[2 * i]);
+    step.shortest_us = median(times_us[2 * i + 1]);
+  }
+  return results;
 }
 
 }  // namespace ringside

@@ -3,30 +3,35 @@
 
 #include "bench/measure/samples.hpp"
 #include "bench/model/result.hpp"
+#include "bench/ops/workload.hpp"
 #include "bench/runtime/clock_offset.hpp"
+#include "bench/runtime/world.hpp"
 
 namespace ringside {
 
-// What a rank knows of its part in a case, other than times.
-struct RankFacts {
+// What a rank has to tell of its part in a case.
+struct RankReport {
   int team = 0;  // its lowest rank
   int host = 0;
   Volume volume;
-  int64_t link_bytes = 0;  // the team's
+  std::optional<int64_t> link_bytes;  // the team's
   ClockOffset clock;
+  RankSamples taken;
 };
 
-struct Gathered {
-  std::vector<RankFacts> facts;  // each by rank
-  std::vector<RankSamples> ranks;
-};
-
-// Collective. The result is empty on all ranks but 0.
-Gathered gather_samples(World& world, const RankFacts& facts, const RankSamples& own);
+// Collective. By rank, and empty on all ranks but 0.
+std::vector<RankReport> gather_reports(World& world, const RankReport& own);
 
 // Fills in the times, rates, bytes and kernels. A sample that is spoiled on any rank is left out on all, and
 // at least one must remain.
-void add_figures(CaseResult& result, const Gathered& gathered, std::span<const char* const> phases,
-                 size_t calls_per_sample);
+void add_figures(CaseResult& result, const Case& c, const std::vector<RankReport>& reports,
+                 const SampleForm& form);
+
+// Collective. Each listed step's times, on rank 0. `agreed_us` is each sample's longest time over the ranks.
+std::vector<StepResult> step_results(World& world, const Outline& outline, const RankSamples& own,
+                                     const std::vector<double>& agreed_us);
+
+// Collective. The ranks' first samples on one axis of time, for a trace. It is empty on all ranks but 0.
+Timeline gather_timeline(World& world, const RankSamples& own, const SampleForm& form);
 
 }  // namespace ringside

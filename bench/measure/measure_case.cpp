@@ -7,170 +7,201 @@
 #include "bench/analysis/statistics.hpp"
 #include "bench/config/case_rules.hpp"
 #include "bench/measure/figures.hpp"
-#include "bench/measure/replay_case.hpp"
 #include "bench/measure/sampler.hpp"
-#include "bench/measure/timeline.hpp"
 #include "bench/measure/validation.hpp"
 
 namespace ringside {
 namespace {
 
-// Adds the longest time over the ranks for each of the samples from `first` on that no rank has spoiled.
-void add_agreed_times(World& world, const RankSamples& own, size_t first, std::vector<double>& times_us) {
-  std::vector<double> fresh;
-  for (size_t i = first; i < own.samples.size(); ++i)
-    fresh.push_back(own.samples[i].spoiled ? INFINITY : own.samples[i].time_us);
-  for (const double time_us : world.max(std::move(fresh))) {
-    if (std::isfinite(time_us)) times_us.push_back(time_us);
-  }
+// Each sample's longest time over the ranks, from the sample `first` on.
+std::vector<double> agree_on_times(World& world, const RankSamples& own, size_t first) {
+  std::vector<double> times_us;
+  for (const Timing& sample : std::span(own.samples).subspan(first)) times_us.push_back(sample.time_us);
+  return world.max(std::move(times_us));
+}
+
+std::vector<double> unspoiled(std::vector<double> times_us) {
+  std::erase(times_us, kSpoiled);
+  return times_us;
 }
 
 // Teams of different sizes may differ in what they can run, and all must try the same.
-std::vector<Algorithm> common_candidates(const Stage& stage) {
-  std::vector<Algorithm> own = stage.operation.candidates();
-  if (own.empty()) return own;
+std::vector<Algorithm> common_candidates(const Operation& operation, World& world) {
+  std::vector<Algorithm> common;
+  const std::vector<Algorithm> own = operation.candidates();
+  if (own.empty()) return common;
   std::vector<double> lacking(kNames<Algorithm>.size(), 1);
   for (const Algorithm algorithm : own) lacking[static_cast<size_t>(algorithm)] = 0;
-  lacking = stage.machine.world().max(lacking);
-  std::erase_if(own, [&](Algorithm algorithm) { return lacking[static_cast<size_t>(algorithm)] != 0; });
-  if (own.empty()) throw Unsupported("the groups have no algorithm in common; name one with --algorithm");
-  return own;
+  lacking = world.max(lacking);
+  std::ranges::copy_if(own, std::back_inserter(common),
+                       [&](Algorithm each) { return lacking[static_cast<size_t>(each)] == 0; });
+  if (common.empty()) throw Unsupported("the groups have no algorithm in common; name one with --algorithm");
+  return common;
 }
 
-// Each is timed just as the case will be.
-Algorithm fastest_of(const std::vector<Algorithm>& candidates, const Stage& stage, const SlotPlan& slots) {
+// Each is timed on the lane alone, and otherwise just as the case will be.
+Algorithm fastest_of(const std::vector<Algorithm>& candidates, const Lane& lane, World& world) {
   if (candidates.size() == 1) return candidates[0];
   own_progress.enter("choosing the algorithm");
-  const int trial_samples = slots.timed.size() > 1 ? 3 : 9;
+  const int trial_samples = lane.slots.timed.size() > 1 ? 3 : 9;
   std::vector<double> medians;
   for (const Algorithm candidate : candidates) {
-    stage.operation.select(candidate);
+    lane.operation->select(candidate);
     RankSamples trial;
-    Sampler(stage, slots, reported_timer(stage.spec)).take(trial_samples, trial);
-    std::vector<double> times_us;
-    add_agreed_times(stage.machine.world(), trial, 0, times_us);
+    Sampler({&lane, 1}, world, reported_timer(lane.spec)).take(trial_samples, trial);
+    const std::vector<double> times_us = unspoiled(agree_on_times(world, trial, 0));
     medians.push_back(times_us.empty() ? INFINITY : median(times_us));
   }
-  return candidates[std::min_element(medians.begin(), medians.end()) - medians.begin()];
+  return candidates[std::ranges::min_element(medians) - medians.begin()];
 }
 
 struct Taken {
+  SampleForm form;
   RankSamples own;
-  std::vector<double> times_us;  // the same on every rank
+  std::vector<double> agreed_us;  // the same on every rank
   bool precise = false;
 };
 
-Taken take_samples(const Stage& stage, const SlotPlan& slots, TimerKind timer) {
-  const Case& c = stage.spec;
-  World& world = stage.machine.world();
+Taken take_samples(std::span<const Lane> lanes, Machine& machine, TimerKind timer) {
+  const Sampling& how = lanes[0].spec.sampling;
+  World& world = machine.world();
   own_progress.enter("warm-up");
-  Sampler sampler(stage, slots, timer);
-  sampler.warm_up(c.warmup);
+  Sampler sampler(lanes, world, timer);
+  sampler.warm_up(how.warmup);
   sampler.fill();
+
   own_progress.enter("sampling");
-  Taken taken;
-  const auto start = std::chrono::steady_clock::now();
-  const auto elapsed_s = [&] {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  };
+  Taken taken{sampler.form()};
+  const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>(how.max_seconds);
   do {
     // Later looks come further apart, so that deciding never costs more than sampling.
     const size_t first = taken.own.samples.size();
-    sampler.take(std::max(c.iterations, static_cast<int>(first / 16)), taken.own);
-    if (c.memory == Memory::Device) stage.machine.gpu_clocks().read();
-    add_agreed_times(world, taken.own, first, taken.times_us);
-    taken.precise = c.precision > 0 && median_precision(taken.times_us) <= c.precision;
-  } while (c.precision > 0 && !taken.precise && world.max(elapsed_s()) < c.max_seconds);
-  if (taken.times_us.empty())
+    sampler.take(std::max(how.iterations, static_cast<int>(first / 16)), taken.own);
+    if (lanes[0].device.gpu() != nullptr) machine.gpu_clocks().read();
+    std::ranges::copy(agree_on_times(world, taken.own, first), std::back_inserter(taken.agreed_us));
+    taken.precise = how.precision > 0 && median_precision(unspoiled(taken.agreed_us)) <= how.precision;
+  } while (how.precision > 0 && !taken.precise && !world.any(std::chrono::steady_clock::now() >= end));
+  if (unspoiled(taken.agreed_us).empty())
     throw std::runtime_error("CUPTI lost records in every sample; --timer events needs none");
   return taken;
 }
 
 // Collective. A call among ranks that only copies, as on NCCL's copy engines, waits for its peers in stream
 // operations. CUPTI has no record of those, and would read short.
-bool waits_unseen(const Stage& stage, const RankSamples& own, bool has_peers) {
+bool waits_unseen(World& world, const RankSamples& own, bool has_peers) {
   const auto is_copy = [](const KernelTimes& each) { return each.key.grid[0] == 0; };
-  const bool only_copies = !own.kernels.empty() && std::ranges::all_of(own.kernels, is_copy);
-  return stage.machine.world().max(has_peers && only_copies ? 1 : 0) > 0;
+  return world.any(has_peers && !own.kernels.empty() && std::ranges::all_of(own.kernels, is_copy));
 }
 
 // With no data or no peers, NCCL may launch nothing at all. Only the host's clock can time that.
-Taken sample_case(const Stage& stage, const SlotPlan& slots, bool has_peers, CaseResult& result) {
-  TimerKind timer = reported_timer(stage.spec);
-  Taken taken = take_samples(stage, slots, timer);
-  if (timer == TimerKind::Cupti && median(taken.times_us) == 0) {
+Taken sample_case(std::span<const Lane> lanes, Machine& machine, CaseResult& result) {
+  const bool has_peers = lanes[0].outline().volume.least_link_bytes > 0;
+  TimerKind timer = reported_timer(lanes[0].spec);
+  Taken taken = take_samples(lanes, machine, timer);
+  if (timer == TimerKind::Cupti && median(unspoiled(taken.agreed_us)) == 0) {
     if (has_peers) throw std::runtime_error("CUPTI saw no GPU activity; --timer events does without it");
     timer = TimerKind::Host;
     result.resolved.emplace_back("timer", "host, since the call launches nothing");
-    taken = take_samples(stage, slots, timer);
-  } else if (timer == TimerKind::Cupti && waits_unseen(stage, taken.own, has_peers)) {
+    taken = take_samples(lanes, machine, timer);
+  } else if (timer == TimerKind::Cupti && waits_unseen(machine.world(), taken.own, has_peers)) {
     timer = TimerKind::Events;
     result.resolved.emplace_back("timer", "events, since CUPTI cannot see a call wait without a kernel");
-    taken = take_samples(stage, slots, timer);
+    taken = take_samples(lanes, machine, timer);
   }
   result.timer = timer;
-  if (stage.spec.precision > 0)
+  if (lanes[0].spec.sampling.precision > 0)
     result.resolved.emplace_back("stopped_by", taken.precise ? "precision" : "max_seconds");
   return taken;
 }
 
-void add_floor(CaseResult& result, const Gathered& gathered, const CopyFloor& floor) {
+// The first lane's, with the others' rates and memory added.
+Volume volume_of(std::span<const Lane> lanes) {
+  Volume volume = lanes[0].outline().volume;
+  for (const Lane& lane : lanes.subspan(1)) {
+    const Volume& more = lane.outline().volume;
+    volume.rates.insert(volume.rates.end(), more.rates.begin(), more.rates.end());
+    volume.memory_bytes += more.memory_bytes;
+  }
+  return volume;
+}
+
+void add_floor(CaseResult& result, const std::vector<RankReport>& reports, const CopyFloor& floor) {
   std::vector<int64_t> bytes;
-  for (const RankFacts& facts : gathered.facts) bytes.push_back(facts.volume.memory_bytes);
+  for (const RankReport& report : reports) bytes.push_back(report.volume.memory_bytes);
   const double floor_us = floor.floor_us(bytes);
   if (floor_us == 0 || !result.time_us) return;
-  result.floor_us = floor_us;
-  result.floor_share = floor_us / result.time_us->p50;
+  result.metrics.set("floor_us", floor_us);
+  result.metrics.set("floor_share", floor_us / result.time_us->p50);
 }
 
 }  // namespace
 
 void measure_case(const Case& c, Machine& machine, Backend& backend, const CopyFloor* floor,
                   CaseResult& result, Timeline* timeline) {
-  World& world = machine.world();
-  const Team team = team_of(c.group, machine.seats(), world.rank());
-  if (const std::string problem = rank_count_problem(c, team.size()); !problem.empty())
-    throw Unsupported(problem);
-  if (c.op == Op::Replay) return measure_replay(c, machine, backend, result);
+  const Team team = machine.team(c.group);
+  if (const Misfit misfit = misfit_among(c, team.size()); !misfit.reason.empty())
+    throw Unsupported(misfit.reason);
   Device& device = machine.device(c.memory);
-  const std::unique_ptr<Workload> workload = make_workload(c, team, device);
-  const SlotPlan slots = plan_slots(c, *workload, device.cache_bytes());
-  const auto slots_bytes =
-      static_cast<size_t>(world.max(static_cast<double>(slots.slots * workload->slot_bytes())));
-  const std::unique_ptr<Operation> operation = backend.prepare({c, team, slots_bytes});
-  const Stage stage{c, machine, device, *workload, *operation};
-  Validator validator(stage, slots);
+  const auto split = op_type(c.op).lanes;
+  std::vector<std::unique_ptr<Gpu>> more_streams;
+  std::vector<Lane> lanes;
+  for (const Case& part : split == nullptr ? std::vector{c} : split(c)) {
+    if (!lanes.empty() && device.gpu() == nullptr) throw Unsupported("work on several streams needs a GPU");
+    Device& stream = lanes.empty() ? device : *more_streams.emplace_back(device.gpu()->another_stream());
+    lanes.emplace_back(part, team, stream, backend, machine.world());
+  }
+  measure_lanes(lanes, team, machine, floor, result, timeline);
+}
 
-  if (const std::vector<Algorithm> candidates = common_candidates(stage); !candidates.empty()) {
-    const Algorithm algorithm = fastest_of(candidates, stage, slots);
-    operation->select(algorithm);
+void measure_lanes(std::span<const Lane> lanes, const Team& team, Machine& machine, const CopyFloor* floor,
+                   CaseResult& result, Timeline* timeline) {
+  World& world = machine.world();
+  std::vector<Validator> validators;
+  for (const Lane& lane : lanes) {
+    validators.emplace_back(lane, team, world);
+    const std::vector<Algorithm> candidates = common_candidates(*lane.operation, world);
+    if (candidates.empty()) continue;
+    const Algorithm algorithm = fastest_of(candidates, lane, world);
+    lane.operation->select(algorithm);
     result.resolved.emplace_back("algorithm", std::string(name_of(algorithm)));
   }
-  const Volume volume = workload->volume();
+
   const auto clocks = [&] { return machine.spans_hosts() ? read_clocks(world) : ClockReadings(); };
   const ClockReadings before = clocks();
-  const Taken taken = sample_case(stage, slots, volume.least_link_bytes > 0, result);
+  Taken taken = sample_case(lanes, machine, result);
   const auto clock = result.timer == TimerKind::Cupti ? &ClockReadings::real_time : &ClockReadings::monotonic;
   const ClockOffset offset{before.*clock, clocks().*clock};
-  for (auto& field : operation->resolved()) result.resolved.push_back(std::move(field));
+  for (const Lane& lane : lanes)
+    std::ranges::move(lane.operation->resolved(), std::back_inserter(result.resolved));
+
   own_progress.enter("validation");
-  std::optional<WrongData> wrong = validator.check_timed_output();
-  if (!wrong) wrong = validator.check_burst();
-  if (wrong) {
+  for (Validator& validator : validators) {
+    std::optional<WrongData> wrong = validator.check_timed_output();
+    if (!wrong) wrong = validator.check_burst();
+    if (!wrong) continue;
     result.status = CaseStatus::WrongData;
     result.wrong = wrong->elements;
     result.reason = wrong->reason;
+    result.failed_rank = wrong->rank;
     return;
   }
 
   own_progress.enter("gathering");
-  const RankFacts facts{team.members.front(), world.host_leader(), volume,
-                        operation->link_bytes().value_or(volume.least_link_bytes), offset};
-  const Gathered gathered = gather_samples(world, facts, taken.own);
-  if (timeline != nullptr) *timeline = gather_timeline(world, taken.own, workload->phases());
+  if (timeline != nullptr) *timeline = gather_timeline(world, taken.own, taken.form);
+  if (taken.form.lists_steps)
+    result.steps = step_results(world, lanes[0].outline(), taken.own, taken.agreed_us);
+  const Volume volume = volume_of(lanes);
+  const std::optional<int64_t> sent_bytes = lanes[0].operation->link_bytes();
+  const std::vector<RankReport> reports =
+      gather_reports(world, {.team = team.members.front(),
+                             .host = world.host_leader(),
+                             .volume = volume,
+                             .link_bytes = sent_bytes ? sent_bytes : volume.least_link_bytes,
+                             .clock = offset,
+                             .taken = std::move(taken.own)});
   if (world.rank() != 0) return;
-  add_figures(result, gathered, workload->phases(), slots.timed.size());
-  if (floor != nullptr) add_floor(result, gathered, *floor);
+  add_figures(result, lanes[0].spec, reports, taken.form);
+  if (floor != nullptr) add_floor(result, reports, *floor);
 }
 
 }  // namespace ringside

@@ -10,7 +10,6 @@
 #include "bench/formats/files.hpp"
 #include "bench/measure/measure_case.hpp"
 #include "bench/measure/sampler.hpp"
-#include "bench/measure/survey.hpp"
 #include "bench/runtime/progress.hpp"
 #include "bench/runtime/settings.hpp"
 #include "bench/runtime/watchdog/stall.hpp"
@@ -27,25 +26,29 @@ std::string not_there(BackendKind kind) { return fmt::format("{} is not there: "
 
 }  // namespace
 
-Runner::Runner(Machine& machine, RunnerOptions options)
+Runner::Runner(Machine& machine, std::string nccl_path)
     : machine_(machine),
       world_(machine.world()),
-      options_(std::move(options)),
-      backends_(machine, options_.nccl_path) {}
+      nccl_path_(std::move(nccl_path)),
+      backends_(machine, nccl_path_) {}
+
+void Runner::begin_stage(RunnerOptions options) {
+  options_ = std::move(options);
+  notes_.clear();
+  floors_.clear();
+}
 
 // A backend that is broken, or whose library was named, stays in the plan so that the run fails.
 Platform Runner::platform() {
   Platform platform{.ranks = world_.size(),
-                    .backends = {BackendKind::Mpi},
                     .memory = machine_.has_gpu_hardware() ? Memory::Device : Memory::Host};
   if (machine_.gpu() == nullptr) {
     notes_.push_back(
         fmt::format("no GPU is in use ({}), so only host memory can be used", machine_.no_gpu_reason()));
   }
-  for (const BackendKind kind : {BackendKind::Nccl, BackendKind::Peer}) {
-    const std::string& absence = backends_.absence(kind);
-    if (absence.empty() || backends_.is_broken(kind) ||
-        (kind == BackendKind::Nccl && !options_.nccl_path.empty())) {
+  for (const BackendKind kind : backends_for(/*gpus=*/true)) {
+    const std::string absence = backend_type(kind).needs_gpu ? backends_.absence(kind) : "";
+    if (absence.empty() || backends_.is_broken(kind) || (kind == BackendKind::Nccl && !nccl_path_.empty())) {
       platform.backends.push_back(kind);
     } else if (machine_.gpu() != nullptr) {
       notes_.push_back(not_there(kind) + absence);
@@ -71,6 +74,11 @@ Plan Runner::plan(const SweepRequest& request) {
   // Tracing cannot be stopped once it has started, and would slow the cases that asked to do without it.
   std::stable_partition(plan.cases.begin(), plan.cases.end(),
                         [](const PlannedCase& c) { return !uses_cupti(c.spec); });
+  const auto is_untraced = [](const PlannedCase& c) {
+    return c.spec.memory == Memory::Device && !uses_cupti(c.spec);
+  };
+  if (cupti_started_ && std::ranges::any_of(plan.cases, is_untraced))
+    notes_.emplace_back("an earlier stage started CUPTI, which may slow the GPU's calls under other timers");
   return plan;
 }
 
@@ -127,8 +135,8 @@ void Runner::start_cupti() {
 }
 
 void Runner::measure(const Case& c, CaseResult& result, Timeline& timeline) {
-  if (c.memory == Memory::Host && !takes_host_memory(c.backend)) {
-    throw Unsupported(fmt::format("{} takes only device memory", name_of(c.backend)));
+  if (c.memory == Memory::Host && backend_type(c.backend).needs_gpu) {
+    throw Unsupported("{} takes only device memory", name_of(c.backend));
   }
   const bool on_gpu = c.memory == Memory::Device;
   if (on_gpu) machine_.gpu_clocks().begin_case();
@@ -138,8 +146,7 @@ void Runner::measure(const Case& c, CaseResult& result, Timeline& timeline) {
                  floor == floors_.end() ? nullptr : &floor->second, result,
                  options_.trace ? &timeline : nullptr);
   } catch (const TimedOut& late) {
-    if (late.awaited_member >= 0)
-      awaited_rank_ = team_of(c.group, machine_.seats(), world_.rank()).members.at(late.awaited_member);
+    if (late.awaited_member >= 0) awaited_rank_ = machine_.team(c.group).members.at(late.awaited_member);
     throw;
   }
   if (on_gpu) result.clocks = summarize_clocks(world_.all_gather(machine_.gpu_clocks().end_case()));
@@ -148,7 +155,7 @@ void Runner::measure(const Case& c, CaseResult& result, Timeline& timeline) {
 // A rank whose own kernel gave up had arrived, even if another waited for it.
 void Runner::name_awaited_ranks(CaseResult& result) {
   const std::vector<int> awaited = world_.all_gather(std::exchange(awaited_rank_, -1));
-  Stall& stall = stall_.emplace(Stall{result.id, phase_text(own_progress)});
+  Stall& stall = stall_.emplace(Stall{result.id, own_progress.phase_text()});
   for (const int rank : std::set(awaited.begin(), awaited.end())) {
     if (rank >= 0 && awaited[rank] < 0)
       stall.ranks.push_back({rank, machine_.host_name(rank), "a kernel gave up waiting for it"});
@@ -175,11 +182,17 @@ CaseResult Runner::run_case(const PlannedCase& planned, CaseListener& listener) 
     result = unmeasured;
     result.status = status_of(failure);
     result.reason = failure.what();
+    result.cause = failure.cause;
+    if (result.status == CaseStatus::Error) result.failed_rank = failure.rank;
+    if (!backends_.absence(c.backend).empty()) result.cause = Cause::BackendAbsent;
     if (result.status == CaseStatus::Timeout) name_awaited_ranks(result);
   }
   own_progress.enter("recording");
-  if (world_.rank() == 0) check_limits(planned.limits, result);
-  world_.together([&] { listener.end(result, timeline); });
+  world_.together([&] {
+    if (world_.rank() == 0 && options_.add_metrics) options_.add_metrics(result);
+    if (world_.rank() == 0) check_limits(planned.limits, result);
+    listener.end(result, timeline);
+  });
   return result;
 }
 
@@ -189,7 +202,7 @@ void Runner::weigh(const PlannedCase& planned, const CaseResult& result, Outcome
   if (result.status == CaseStatus::Error) outcome.worsen({RunStatus::Error, reason});
   if (result.status == CaseStatus::Timeout) outcome.worsen({RunStatus::Timeout, reason, stall_});
   // A kept case may have lacked a backend that this job has.
-  const bool was_absent = result.reason.starts_with(not_there(planned.spec.backend));
+  const bool was_absent = result.cause == Cause::BackendAbsent;
   if (!options_.allow_skips && (was_absent || !absence_for(planned.spec).empty()))
     outcome.worsen({RunStatus::Error, result.reason + " (--allow-skips accepts this)"});
 }
@@ -203,8 +216,7 @@ Outcome Runner::run(const Plan& plan, CaseListener& listener, std::span<const Ca
   };
   try {
     for (size_t index = 0; index < kept.size(); ++index) count(index, kept[index]);
-    for (auto index = static_cast<size_t>(world_.max(static_cast<double>(kept.size())));
-         index < plan.cases.size(); ++index) {
+    for (auto index = world_.max(kept.size()); index < plan.cases.size(); ++index) {
       const CaseResult result = run_case(plan.cases[index], listener);
       count(index, result);
       if (result.status == CaseStatus::Timeout) return outcome;
@@ -220,7 +232,7 @@ Outcome Runner::run(const Plan& plan, CaseListener& listener, std::span<const Ca
   } catch (const SharedFailure& failure) {
     outcome.worsen(outcome_of(failure));
   }
-  if (!any_ran) outcome.worsen({RunStatus::Error, "nothing ran: every case was skipped"});
+  if (!any_ran) worsen(outcome, RunStatus::Error, "nothing ran: every case was skipped", Cause::NothingRan);
   return outcome;
 }
 

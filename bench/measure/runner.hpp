@@ -3,18 +3,19 @@
 
 #include <map>
 
-#include "bench/backends/registry.hpp"
+#include "bench/backends/backend.hpp"
 #include "bench/config/plan.hpp"
 #include "bench/measure/copy_floor.hpp"
 #include "bench/model/outcome.hpp"
-#include "bench/model/timeline.hpp"
+#include "bench/model/result.hpp"
+#include "bench/runtime/machine.hpp"
 
 namespace ringside {
 
 struct RunnerOptions {
-  std::string nccl_path;
   bool allow_skips = false;
   bool trace = false;
+  std::function<void(CaseResult&)> add_metrics;  // on rank 0, before a case's limits are checked
 };
 
 // Told of each case on every rank, though only rank 0's results have figures.
@@ -25,11 +26,23 @@ class CaseListener {
   virtual void end(const CaseResult& result, const Timeline& timeline) = 0;  // empty without `trace`
 };
 
+// Keeps the results of the cases.
+class CaseCollector : public CaseListener {
+ public:
+  void begin(const CaseResult& /*unmeasured*/) override {}
+  void end(const CaseResult& result, const Timeline& /*timeline*/) override { results.push_back(result); }
+
+  std::vector<CaseResult> results;
+};
+
 Outcome outcome_of(const SharedFailure& failure);
 
 class Runner {
  public:
-  Runner(Machine& machine, RunnerOptions options);
+  Runner(Machine& machine, std::string nccl_path);
+
+  // Forgets the last stage's notes and copy floors. The backends stay open.
+  void begin_stage(RunnerOptions options);
 
   // Rank 0 reads the files. The cases come in the order in which they will run. It fails where a case needs
   // GPUs that the machine has and cannot use.
@@ -37,6 +50,8 @@ class Runner {
 
   // Measures the copy floors, and describes the machine and the software.
   RunInfo prepare(const Plan& plan);
+
+  [[nodiscard]] Backends& backends() { return backends_; }
 
   // What a user should know before reading the figures.
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
@@ -58,6 +73,7 @@ class Runner {
 
   Machine& machine_;
   World& world_;
+  std::string nccl_path_;
   RunnerOptions options_;
   Backends backends_;
   std::map<Memory, CopyFloor> floors_;
@@ -67,5 +83,8 @@ class Runner {
   int awaited_rank_ = -1;  // by this rank's kernel that gave up
   std::optional<Stall> stall_;
 };
+
+// The topology of every host in the job. It is empty on all ranks but 0.
+Topology survey_hosts(const Machine& machine);
 
 }  // namespace ringside

@@ -1,8 +1,9 @@
-// Takes timed samples of a case, with the ranks aligned. Every member is collective.
+// Takes timed samples of any case, with the ranks aligned. A sample is the steps of every lane, and the lanes
+// start together. Every member is collective.
 #pragma once
 
+#include "bench/measure/lane.hpp"
 #include "bench/measure/samples.hpp"
-#include "bench/measure/sequence.hpp"
 
 namespace ringside {
 
@@ -10,12 +11,13 @@ namespace ringside {
 TimerKind reported_timer(const Case& c);
 bool uses_cupti(const Case& c);
 
-std::unique_ptr<timers::Timer> make_timer(const Case& c, Machine& machine, TimerKind kind);
-
 class Sampler {
  public:
-  // Runs the selected algorithm once untimed, since a first call may load code or connect ranks.
-  Sampler(const Stage& stage, const SlotPlan& slots, TimerKind timer);
+  // Runs the selected algorithm once untimed, since a first call may load code or connect ranks. The first
+  // lane's case says how to sample. Throws Unsupported.
+  Sampler(std::span<const Lane> lanes, World& world, TimerKind timer);
+
+  [[nodiscard]] const SampleForm& form() const { return form_; }
 
   void warm_up(int calls);
 
@@ -25,15 +27,26 @@ class Sampler {
   void take(int samples, RankSamples& into);
 
  private:
-  void take_one();
-  void time_steps(std::span<const Sequence::Step> steps);
+  struct Step {
+    const Sequence* sequence;
+    const Sequence::Step* own;
+    size_t phase;  // among those of all the lanes
+    bool ends_call = false;
+  };
 
-  const Stage& stage_;
-  const SlotPlan& slots_;
-  std::optional<Sequence> sequence_;
+  void lay_out_steps();
+  void take_one();
+  void time_steps(std::span<const Step> steps);
+  void synchronize();
+
+  std::span<const Lane> lanes_;
+  const Sampling& how_;
+  World& world_;
   std::unique_ptr<timers::Timer> timer_;
-  SampleForm form_;
   size_t calls_ahead_;
+  std::vector<Sequence> sequences_;
+  std::vector<Step> steps_;  // in the order in which they are queued
+  SampleForm form_;
 };
 
 }  // namespace ringside

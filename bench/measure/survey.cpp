@@ -1,17 +1,14 @@
-#include "bench/measure/survey.hpp"
-
-#include <unistd.h>
+#include "bench/measure/runner.hpp"
 
 #include <algorithm>
-#include <climits>
 #include <map>
 
 #include "bench/analysis/cluster/paths.hpp"
 #include "bench/formats/report_json.hpp"
 #include "bench/runtime/progress.hpp"
 #include "bench/runtime/settings.hpp"
-#include "bench/runtime/topology/hwloc_host.hpp"
-#include "bench/runtime/topology/nvml.hpp"
+#include "bench/runtime/topology/probe.hpp"
+#include "bench/system/host.hpp"
 
 namespace ringside {
 namespace {
@@ -45,9 +42,7 @@ std::vector<DriverReport> gather_driver_reports(World& world) {
 
 std::string own_host_as_json() {
   HostTopology host = probe_host();
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  gethostname(name.data(), name.size() - 1);
-  host.name = name.data();
+  host.name = own_host_name();
   for (auto& version : host_versions()) host.summary.push_back(std::move(version));
   return topology_to_json({host});
 }
@@ -60,13 +55,12 @@ Topology survey_hosts(const Machine& machine) {
   const std::string own_gpu = gpu == nullptr ? "" : canonical_bus_id(gpu->facts().pci_bus_id.data());
   own_progress.enter("mapping the hosts");
   const auto hosts = world.gather(world.rank() == world.host_leader() ? own_host_as_json() : std::string());
-  const std::vector<int> leaders = world.all_gather(world.host_leader());
   const std::vector<std::string> cpus = world.gather(own_cpus());
   const std::vector<std::string> gpus = world.gather(own_gpu);
   const std::vector<DriverReport> reports = gather_driver_reports(world);
   if (world.rank() != 0) return {};
   std::map<int, std::vector<int>> ranks_by_leader;
-  for (int rank = 0; rank < world.size(); ++rank) ranks_by_leader[leaders[rank]].push_back(rank);
+  for (int rank = 0; rank < world.size(); ++rank) ranks_by_leader[machine.seats()[rank].host].push_back(rank);
   Topology topology;
   for (const auto& [leader, ranks] : ranks_by_leader) {
     HostTopology& host = topology.emplace_back(topology_from_json(hosts[leader], "a rank's host").at(0));

@@ -1,18 +1,19 @@
-// Checks a case's results, outside the timed regions and on the device. Every member is collective.
+// Checks a lane's results, outside the timed regions. Every member is collective.
 #pragma once
 
-#include "bench/measure/sequence.hpp"
+#include "bench/measure/lane.hpp"
 
 namespace ringside {
 
 struct WrongData {
   int64_t elements = 0;  // over all ranks
   std::string reason;
+  std::optional<int> rank;  // that the reason is about
 };
 
 class Validator {
  public:
-  Validator(const Stage& stage, const SlotPlan& slots);
+  Validator(const Lane& lane, const Team& team, World& world);
 
   // What the timed calls left behind.
   std::optional<WrongData> check_timed_output();
@@ -23,10 +24,12 @@ class Validator {
  private:
   std::optional<WrongData> check_barrier(const Sequence& calls);
   std::optional<WrongData> verdict(const char* when);
-  [[nodiscard]] kernels::Mismatch* mismatch() const { return kernels::as<kernels::Mismatch>(memory_.get()); }
+  [[nodiscard]] kernels::Mismatch* found() const { return kernels::as<kernels::Mismatch>(memory_.get()); }
 
-  const Stage& stage_;
-  const SlotPlan& slots_;
+  const Lane& lane_;
+  const Team& team_;
+  World& world_;
+  size_t places_;  // a Mismatch for each step, and at least one
   Buffer memory_;
 };
 

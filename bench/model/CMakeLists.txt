@@ -2,7 +2,7 @@ set(build_info "${CMAKE_CURRENT_BINARY_DIR}/build.cpp")
 add_custom_target(ringside_build_info
   COMMAND "${CMAKE_COMMAND}" "-DSOURCE_DIR=${PROJECT_SOURCE_DIR}" "-DOUTPUT=${build_info}"
           "-DVERSION=${PROJECT_VERSION}" "-DWITH_CUDA=${RINGSIDE_WITH_CUDA}"
-          "-DBIN_TO_LIB=${RINGSIDE_BIN_TO_LIB}" "-DBIN_TO_DATA=${RINGSIDE_BIN_TO_DATA}"
+          "-DBIN_TO_DATA=${RINGSIDE_BIN_TO_DATA}"
           -P "${PROJECT_SOURCE_DIR}/cmake/write_build_info.cmake"
   BYPRODUCTS "${build_info}"
   VERBATIM)

@@ -8,8 +8,7 @@ namespace ringside {
 std::string_view build_version();  // "0.2.0", then the commit where the source was a git checkout
 bool built_with_cuda();
 
-// Relative paths from the program's folder, such as "../lib64" and "../share/ringside".
-std::string_view bin_to_lib();
+// The relative path from the program's folder, such as "../share/ringside".
 std::string_view bin_to_data();
 
 }  // namespace ringside

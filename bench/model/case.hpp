@@ -1,10 +1,13 @@
 // One point of a sweep. The initialisers are the axes' defaults, and never change: case ids omit them.
 #pragma once
 
-#include <cstdint>
+#include <any>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "bench/model/enums.hpp"
@@ -26,37 +29,53 @@ struct Grouping {
   enum class Kind : uint8_t { All, Host, LocalRank, Stride, Block, Listed };
   Kind kind = Kind::All;
   int width = 0;  // Stride: rank % width names the group. Block: rank / width does.
-  // Listed, which only `links` makes: each rank's group. `width` tells one list from another.
-  std::shared_ptr<const std::vector<int>> listed;
-  int run = 1;  // Stride: so many neighbouring ranks count as one
+  std::shared_ptr<const std::vector<int>> listed;  // Listed, which no config can make: each rank's group
+  int run = 1;                                     // Stride: so many neighbouring ranks count as one
+
+  // The same for the ranks of one group, and for no other.
+  [[nodiscard]] int group_of(int rank, int host, int local_rank) const {
+    switch (kind) {
+      case Kind::Host:
+        return host;
+      case Kind::LocalRank:
+        return local_rank;
+      case Kind::Stride:
+        return rank / run % width;
+      case Kind::Block:
+        return rank / width;
+      case Kind::Listed:
+        return (*listed)[rank];
+      default:
+        return 0;
+    }
+  }
+
+  bool operator==(const Grouping&) const = default;
 };
 
-// Who sends how much to whom in all_to_all_v.
-struct Traffic {
-  double skew = 1;
-  std::shared_ptr<const NumberTable> matrix;  // bytes, a row for each sender; replaces the skew
+// What a case asks of its backend.
+struct BackendTuning {
+  std::string plugin;  // the path of the `plugin` backend's library
+  bool registered = false;
+  Registration registration = Registration::Window;
+  int fused = 1;  // calls in one NCCL group
+  Algorithm algorithm = Algorithm::Auto;
+  int blocks = 0;  // 0: the rank's share of the SMs
 };
 
-// How tokens choose their experts.
-struct Routing {
-  enum class Kind : uint8_t { Uniform, GroupLimited, Zipf, HotRank, Counts, Ids };
-  Kind kind = Kind::Uniform;
-  double strength = 0;  // Zipf: the exponent. HotRank: how much likelier each of rank 0's experts is.
-  int groups = 0;       // GroupLimited; 0 until the model supplies it
-  int top_groups = 0;
-  bool sparse = false;                          // Counts: it may stop short of the last expert
-  std::shared_ptr<const NumberTable> recorded;  // Counts: one row. Ids: a row for each token.
+// How a case is timed.
+struct Sampling {
+  Mode mode = Mode::Latency;
+  Cache cache = Cache::Warm;
+  bool graph = false;
+  TimerKind timer = TimerKind::Cupti;
+  int warmup = 10;
+  int iterations = 50;
+  int batch = 20;
+  double precision = 0;  // 0: exactly `iterations` samples
+  double max_seconds = 5;
 };
 
-struct ModelShape {
-  int hidden = 7168;
-  int experts = 256;
-  int top_k = 8;
-  int groups = 8;  // for group-limited routing; 1 where the model has none
-  int top_groups = 4;
-};
-
-struct CallOrder;
 struct Environment;
 
 struct Case {
@@ -64,69 +83,64 @@ struct Case {
   Op op = Op::AllReduce;
   BackendKind backend = BackendKind::Mpi;
   Memory memory = Memory::Device;
-  std::string plugin;                              // the path of the `plugin` backend's library
-  std::shared_ptr<const Environment> environment;  // null leaves the job's own
+  Grouping group;
 
   int64_t size_bytes = 0;        // as asked for; `Extent` has it rounded
   std::optional<int64_t> count;  // replaces the size
   DataType dtype = DataType::F32;
-  ReduceOp reduce_op = ReduceOp::Sum;
-  int root = 0;
-  bool in_place = false;
-  bool aliased = false;  // an exchange in place makes no copy, and so overwrites input that is yet to be sent
-  Traffic traffic;
-  std::shared_ptr<const CallOrder> order;  // what `replay` issues
-
-  ModelShape model;
-  int tokens = 128;
-  ExpertLayout layout = ExpertLayout::ExpertMajor;
-  DispatchType dispatch_dtype = DispatchType::Bf16;
-  ScaleRule scales = ScaleRule::Exact;
-  CombineMode combine = CombineMode::RankLocalReduce;
-  Routing routing;
-  double masked = 0;
-  TokenSpread token_spread = TokenSpread::Even;
   int64_t seed = 1;
+  std::any own;  // the parameters that only this family of operations has, in a struct that it defines
 
-  Grouping group;
-  Mode mode = Mode::Latency;
-  Cache cache = Cache::Warm;
-  bool graph = false;
-  bool registered = false;
-  Registration registration = Registration::Window;
-  int fused = 1;  // calls in one NCCL group
-  Algorithm algorithm = Algorithm::Auto;
-  int blocks = 0;  // 0: the rank's share of the SMs
-
-  TimerKind timer = TimerKind::Cupti;
+  BackendTuning tuning;
+  Sampling sampling;
+  std::shared_ptr<const Environment> environment;  // null leaves the job's own
   int cycle = 0;
-  int warmup = 10;
-  int iterations = 50;
-  int batch = 20;
-  double precision = 0;  // 0: exactly `iterations` samples
-  double max_seconds = 5;
   double calls = 0;  // its weight: how often a rank of the job makes this call; 0 where there is no job
+
+  // The family's parameters. Those that were never set, or belong to another family, have their defaults.
+  template <class Params>
+  [[nodiscard]] const Params& get() const {
+    static const Params defaults{};
+    const auto* set = std::any_cast<Params>(&own);
+    return set != nullptr ? *set : defaults;
+  }
+  template <class Params>
+  Params& edit() {
+    auto* set = std::any_cast<Params>(&own);
+    return set != nullptr ? *set : own.emplace<Params>();
+  }
+
+  [[nodiscard]] bool is_grouped() const { return group.kind != Grouping::Kind::All; }
 };
 
-bool reduces(Op op);
-bool has_root(Op op);
-bool takes_host_memory(BackendKind backend);
-bool can_be_aliased(const Case& c);  // in place; MPI has a form of its own for that
+// The ranks that run a case together.
+struct Team {
+  int rank = 0;              // this rank's place among them
+  std::vector<int> members;  // their ranks in the world
+  std::vector<int> hosts;    // and their hosts
+  std::function<void(std::span<const std::byte> sent, std::span<std::byte> received)> carry;
 
-// Whether the call's work shows on the GPU, so that a GPU's timer can time it.
-bool runs_on_gpu(const Case& c);
+  [[nodiscard]] int size() const { return static_cast<int>(members.size()); }
 
-// The name that stands for a plugin in a case id: "ring" for /opt/libring.so.2.
-std::string plugin_name(const std::string& path);
+  // These two let each rank work out only its own part of a case. They are collective over the world, with
+  // every team exchanging among its own members.
 
-// A collective's size among `ranks` ranks, by nccl-tests' rules.
-struct Extent {
-  int64_t count = 0;  // the library call's own element count
-  int64_t size_bytes = 0;
+  // `sent` has an equally long part for each member in turn. So has the result, from each member.
+  template <class T>
+  [[nodiscard]] std::vector<T> all_to_all(const std::vector<T>& sent) const {
+    static_assert(std::is_trivially_copyable_v<T>);
+    std::vector<T> received(sent.size());
+    carry(std::as_bytes(std::span(sent)), std::as_writable_bytes(std::span(received)));
+    return received;
+  }
+
+  // The members' lists, which must be equally long, end to end.
+  template <class T>
+  [[nodiscard]] std::vector<T> all_gather(const std::vector<T>& own) const {
+    std::vector<T> copies;
+    for (int member = 0; member < size(); ++member) copies.insert(copies.end(), own.begin(), own.end());
+    return all_to_all(copies);
+  }
 };
-Extent extent_of(const Case& c, int ranks);
-
-// Bus bandwidth over algorithm bandwidth, as nccl-tests has it.
-double bus_factor(Op op, int ranks);
 
 }  // namespace ringside

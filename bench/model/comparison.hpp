@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "bench/model/enums.hpp"
-#include "bench/model/errors.hpp"
+#include "bench/model/outcome.hpp"
 
 namespace ringside {
 
@@ -68,7 +68,8 @@ struct CaseComparison {
   ExitCode exit_code = ExitCode::Ok;
   std::string detail;
   std::optional<Ratio> ratio;
-  bool tested = false;  // whether the launches were enough for the test
+  bool tested = false;               // whether the launches were enough for the test
+  bool only_lacks_launches = false;  // `detail` says that and no more
   std::optional<Growth> phase;
   std::optional<Growth> kernel;
 
@@ -79,13 +80,6 @@ struct Difference {
   std::string name;
   std::string baseline;
   std::string candidate;
-};
-
-// What is wrong with a launch, or with the comparison as a whole.
-struct Problem {
-  std::string subject;
-  std::string message;
-  ExitCode exit_code = ExitCode::Finding;
 };
 
 // What the gate has shown of the cases that are `same` or `faster`.
@@ -106,7 +100,7 @@ struct Comparison {
   Side baseline;
   Side candidate;
   size_t launches_needed = 0;  // on each side, for this many cases
-  std::vector<Problem> problems;
+  Findings problems;           // with a launch, or with the comparison as a whole
   std::vector<Difference> differences;
   std::vector<CaseComparison> cases;
   RuledOut ruled_out;

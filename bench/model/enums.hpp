@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <span>
 #include <string_view>
 
 #include "bench/model/text.hpp"
@@ -18,6 +17,8 @@ using kernels::ExpertLayout;
 using kernels::ReduceOp;
 using kernels::ScaleRule;
 
+// Rows of the tables in ops/op_table.cpp and ops/backend_table.hpp. Only those that other code must know by
+// name have a constant. The plugin interface fixes the values of the operations up to ExpertParallel.
 enum class Op : uint8_t {
   AllReduce,
   AllGather,
@@ -34,13 +35,13 @@ enum class Op : uint8_t {
   Replay
 };
 enum class BackendKind : uint8_t { Mpi, Nccl, Peer, Plugin };
+
 enum class Registration : uint8_t { Window, Buffer };
 enum class Memory : uint8_t { Device, Host };
 enum class TimerKind : uint8_t { Cupti, Events, Host };
 enum class Mode : uint8_t { Latency, Throughput };
 enum class Cache : uint8_t { Warm, Cold };
 enum class Algorithm : uint8_t { Auto, Packets, OneShot, TwoShot, Pull, Push, Direct, Counted, Padded };
-enum class TokenSpread : uint8_t { Even, Ramp };
 enum class CaseStatus : uint8_t { Ok, Skipped, WrongData, Timeout, Error };
 enum class RunStatus : uint8_t { Ok, WrongData, Timeout, Error, Incomplete };
 
@@ -52,12 +53,6 @@ constexpr auto name_list(Text... names) {
 // The names of an enumeration's values, in their order.
 template <class Enum>
 inline constexpr auto kNames = nullptr;
-template <>
-inline constexpr auto kNames<Op> = name_list("all_reduce", "all_gather", "reduce_scatter", "broadcast",
-                                             "reduce", "all_to_all", "all_to_all_v", "gather", "scatter",
-                                             "send_recv", "barrier", "expert_parallel", "replay");
-template <>
-inline constexpr auto kNames<BackendKind> = name_list("mpi", "nccl", "peer", "plugin");
 template <>
 inline constexpr auto kNames<Registration> = name_list("window", "buffer");
 template <>
@@ -85,8 +80,6 @@ inline constexpr auto kNames<ScaleRule> = name_list("exact", "power_of_two");
 template <>
 inline constexpr auto kNames<CombineMode> = name_list("rank_local_reduce", "direct_send");
 template <>
-inline constexpr auto kNames<TokenSpread> = name_list("even", "ramp");
-template <>
 inline constexpr auto kNames<CaseStatus> = name_list("ok", "skipped", "wrong_data", "timeout", "error");
 template <>
 inline constexpr auto kNames<RunStatus> = name_list("ok", "wrong_data", "timeout", "error", "incomplete");
@@ -101,5 +94,18 @@ template <class Enum>
 Enum parse_enum(std::string_view what, std::string_view text) {
   return static_cast<Enum>(index_of_name(what, text, kNames<Enum>));
 }
+
+// Why a case or a run did not end well, where a decision depends on it. The reason beside it is for people.
+enum class Cause : uint8_t {
+  None,           // it ended well, or for a reason that no decision needs
+  BackendAbsent,  // a case was skipped because its backend is not there
+  NcclFailed,     // a call to NCCL returned an error
+  CudaFailed,
+  NothingRan  // every case of a run was skipped
+};
+
+template <>
+inline constexpr auto kNames<Cause> = name_list("none", "backend_absent", "nccl_failed", "cuda_failed",
+                                                "nothing_ran");
 
 }  // namespace ringside

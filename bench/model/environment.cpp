@@ -21,7 +21,7 @@ bool is_plain(char c, std::string_view also) {
 }
 
 bool is_plain(std::string_view text, std::string_view also) {
-  return std::all_of(text.begin(), text.end(), [&](char c) { return is_plain(c, also); });
+  return std::ranges::all_of(text, [&](char c) { return is_plain(c, also); });
 }
 
 bool is_variable_name(std::string_view name) {
@@ -36,31 +36,30 @@ bool starts_setting(std::string_view text) {
 
 void check_variable(const std::string& name, const std::string& value) {
   if (!is_variable_name(name)) {
-    throw InputError(fmt::format("'{}' is no variable's name: that has letters, digits and '_'",
-                                 name.substr(0, std::min(name.find('='), kLongestName))));
+    throw InputError("'{}' is no variable's name: that has letters, digits and '_'",
+                     name.substr(0, std::min(name.find('='), kLongestName)));
   }
   if (holds_secret(name, value)) {
-    throw InputError(fmt::format(
-        "{} looks like a secret, and reports record what is swept; export it for the job instead", name));
+    throw InputError(
+        "{} looks like a secret, and reports record what is swept; export it for the job instead", name);
   }
   if (name == "RINGSIDE_OUT" || name.starts_with("OMPI_RINGSIDE_"))
-    throw InputError(fmt::format("'ringside launch' sets {} itself", name));
+    throw InputError("'ringside launch' sets {} itself", name);
   if (value.size() > kLongestValue)
-    throw InputError(fmt::format("the value of {} is longer than {} bytes", name, kLongestValue));
-  if (std::any_of(value.begin(), value.end(), [](unsigned char c) { return std::iscntrl(c) != 0; }))
-    throw InputError(fmt::format("the value of {} holds a control character", name));
+    throw InputError("the value of {} is longer than {} bytes", name, kLongestValue);
+  if (std::ranges::any_of(value, [](unsigned char c) { return std::iscntrl(c) != 0; }))
+    throw InputError("the value of {} holds a control character", name);
 }
 
 // A path, or any other value that an id cannot hold, becomes its last part and a digest of the whole.
 std::string shown(std::string_view value) {
   constexpr std::string_view kAllowed = "_-.,:^=~";
   if (value.size() <= kLongestShownValue && is_plain(value, kAllowed)) return std::string(value);
-  uint64_t hash = 0xcbf29ce484222325;
-  for (const char c : value) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+  const uint64_t hash = digest_of(value);
   value = value.substr(0, value.find_last_not_of('/') + 1);
   std::string last(value.substr(value.rfind('/') + 1, kLongestShownValue / 2));
-  std::replace_if(
-      last.begin(), last.end(), [&](char c) { return !is_plain(c, kAllowed); }, '_');
+  std::ranges::replace_if(
+      last, [&](char c) { return !is_plain(c, kAllowed); }, '_');
   return fmt::format("{}~{:08x}", last, static_cast<uint32_t>(hash ^ hash >> 32));
 }
 
@@ -108,7 +107,7 @@ Environment parse_environment(std::string_view text) {
   for (const std::string_view setting : split_before(text, "+ ", starts_setting)) {
     const std::string_view name = setting.substr(0, setting.find('='));
     if (!variables.emplace(name, setting.substr(name.size() + 1)).second)
-      throw InputError(fmt::format("{} is set twice in one environment; a comma parts environments", name));
+      throw InputError("{} is set twice in one environment; a comma parts environments", name);
   }
   return make_environment(std::move(variables));
 }

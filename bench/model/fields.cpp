@@ -20,4 +20,9 @@ std::string field_text(const Fields& fields, std::string_view name) {
   return value == nullptr ? std::string() : to_text(*value);
 }
 
+int64_t whole_field(const Fields& fields, std::string_view name) {
+  const auto* value = std::get_if<int64_t>(find_field(fields, name));
+  return value == nullptr ? 0 : *value;
+}
+
 }  // namespace ringside

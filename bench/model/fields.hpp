@@ -21,4 +21,7 @@ const Value* find_field(const Fields& fields, std::string_view name);
 // Empty where there is no such field.
 std::string field_text(const Fields& fields, std::string_view name);
 
+// 0 where there is no such field, or it is not a whole number.
+int64_t whole_field(const Fields& fields, std::string_view name);
+
 }  // namespace ringside

@@ -1,4 +1,4 @@
-// What a job's NCCL log says, and the profile of calls that follows from it.
+// What a job's NCCL log says, and the profile and the order of calls that follow from it.
 #pragma once
 
 #include <compare>
@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "bench/model/case.hpp"
+#include "bench/model/enums.hpp"
 #include "bench/model/errors.hpp"
 
 namespace ringside {
@@ -106,6 +107,34 @@ struct JobProfile {
   int logged_ranks = 0;
   std::vector<ProfiledCall> calls;  // those that move the most bytes first
   std::vector<std::string> notes;
+};
+
+// Ranks are those of the communicator.
+struct Transfer {
+  int from = 0;
+  int to = 0;
+  int64_t bytes = 0;
+};
+
+// A collective, or with `Op::SendRecv` sends and receives that are issued as a group.
+struct OrderStep {
+  size_t communicator = 0;
+  Op op = Op::AllReduce;
+  DataType dtype = DataType::F32;
+  ReduceOp reduce_op = ReduceOp::Sum;
+  int root = 0;
+  bool in_place = false;
+  int64_t count = 0;
+  std::vector<Transfer> transfers;
+};
+
+inline constexpr size_t kMostSteps = 100'000;
+
+struct CallOrder {
+  int ranks = 0;
+  std::vector<std::vector<int>> communicators;  // each one's ranks in the world, in its own order
+  std::vector<OrderStep> steps;
+  std::string digest;  // stands for the order in a case id
 };
 
 }  // namespace ringside

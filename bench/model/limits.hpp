@@ -1,15 +1,26 @@
 // What a config's `expect` asks of a case, and what else fails a run whose cases all ran.
 #pragma once
 
+#include <map>
 #include <optional>
+#include <string>
+#include <vector>
 
+#include "bench/model/outcome.hpp"
 #include "bench/model/result.hpp"
 
 namespace ringside {
 
+// A limit that an expectation may set: the least or the most of a metric, or of the median time.
+struct LimitKind {
+  std::string key;               // min_NAME or max_NAME
+  std::optional<Metric> metric;  // none for the time
+  bool is_least = false;
+};
+const std::vector<LimitKind>& limit_kinds();
+
 struct Limits {
-  std::optional<double> min_busbw_gb_s;
-  std::optional<double> max_time_us;
+  std::map<std::string, double> by_key;
 
   // Keeps the stricter of each.
   void tighten(const Limits& other);
@@ -24,7 +35,7 @@ size_t cases_that_missed(const Report& report);
 bool is_hardware_throttling(const Throttling& gpu);
 bool has_hardware_throttling(const CaseResult& result);
 
-// A sentence on missed expectations, and on a soak's drift, stalls and hardware throttling. Empty for none.
-std::string findings_of(const Report& report);
+// Missed expectations, and a soak's drift, stalls and hardware throttling.
+Findings findings_of(const Report& report);
 
 }  // namespace ringside

@@ -1,14 +1,20 @@
 // Measurements between pairs of hosts or ranks, and what `diagnose` makes of them.
 #pragma once
 
+#include <fmt/core.h>
+
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "bench/model/enums.hpp"
 
 namespace ringside {
 
 inline constexpr const char* kNetworkPath = "NET";
+inline constexpr const char* kNetworkTest = "path=NET";
 inline constexpr const char* kMultiNodeNvlink = "MNNVL";  // the path between two hosts of an NVLink rack
 
 enum class NicSource : uint8_t { Unknown, Nearest, NcclLog };  // the least certain first
@@ -53,13 +59,21 @@ struct PairResults {
   std::vector<Endpoint> endpoints;
   std::vector<std::string> tests;  // only results of one test are compared with each other
   std::vector<PairResult> rows;
-  bool rechecks = false;  // their source measures suspects again alone
+  bool rechecks = false;                // their source measures suspects again alone
+  std::string bandwidth_unit = "GB/s";  // empty where another tool's table does not say
+  std::string latency_unit = "us";
   std::vector<std::string> notes;
   std::vector<std::string> not_judged;
 };
 
 enum class Verdict : uint8_t { Healthy, Suspects, Inconclusive };
 enum class SuspectKind : uint8_t { Host, Rank, Link, Direction, LateRank, Gpu, Rail, Groups, Cluster };
+
+template <>
+inline constexpr auto kNames<Verdict> = name_list("healthy", "suspects", "inconclusive");
+template <>
+inline constexpr auto kNames<SuspectKind> = name_list("host", "rank", "link", "direction", "late_rank", "gpu",
+                                                      "rail", "groups", "cluster");
 
 struct Suspect {
   SuspectKind kind = SuspectKind::Host;
@@ -80,14 +94,44 @@ struct Suspect {
 
 struct TestVerdict {
   std::string test;
-  std::string metric;  // bandwidth or latency
+  bool of_latency = false;  // or else of bandwidth
   Verdict verdict = Verdict::Healthy;
   std::string reason;
   int pairs = 0;
   int slow = 0;
   int failed = 0;
-  double typical = 0;  // in the input's unit
-  double noise = 0;    // the standard deviation of sound results, as a share
+  double typical = 0;
+  double noise = 0;  // the standard deviation of sound results, as a share
+
+  std::string unit;
+  double middle = 0;  // of bandwidths: the median pair's at its best, which may be alone
+  double slowest = 0;
+
+  [[nodiscard]] const char* metric() const { return of_latency ? "latency" : "bandwidth"; }
+  [[nodiscard]] std::string heading() const { return test + ", " + metric(); }
+  [[nodiscard]] std::string with_unit(double value) const {
+    return fmt::format("{:.4g}{}{}", value, unit.empty() ? "" : " ", unit);
+  }
+  [[nodiscard]] std::string against_typical(double loss) const {
+    return fmt::format("{:.4g} against a typical {}",
+                       of_latency ? typical / (1 - loss) : typical * (1 - loss), with_unit(typical));
+  }
+};
+
+// What was measured, beside what the hardware should give.
+struct Figure {
+  std::string stage;
+  std::string id;  // of its case; empty where it has none
+  std::string what;
+  std::string unit;
+  double measured = 0;  // where several parts did the same, the typical one's
+  std::optional<double> slowest;
+  std::optional<double> expected;
+  std::string limit;  // what bounds the expected figure
+  std::string why_not_judged;
+  bool is_bus_bandwidth = false;
+  bool falls_short = false;
+  bool leads = false;  // it stands for the smaller sizes of its case too
 };
 
 struct Diagnosis {
@@ -95,6 +139,7 @@ struct Diagnosis {
   std::vector<Suspect> suspects;  // the strongest first
   std::vector<std::string> exclude;
   std::vector<TestVerdict> tests;
+  std::vector<Figure> figures;
   std::vector<std::string> notes;
   std::vector<std::string> not_judged;  // a sentence for each part or figure that the verdict does not cover
 };

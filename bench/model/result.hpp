@@ -2,12 +2,15 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "bench/model/enums.hpp"
 #include "bench/model/fields.hpp"
+#include "bench/model/metrics.hpp"
 #include "bench/model/topology.hpp"
 
 namespace ringside {
@@ -27,6 +30,7 @@ struct RankResult {
   int rank = 0;
   Summary time_us;
   std::optional<double> late_us;  // the median of its start after the first rank's
+  Metrics metrics;                // where each rank works alone
 };
 
 struct KernelResult {
@@ -92,15 +96,19 @@ struct SoakResult {
   int64_t throttled_passes = 0;
 };
 
-// Where a large job's list of ranks or groups is, until it is loaded. Until then the list is empty, so code
-// that judges ranks must have `load_rank_lists` called first. Loading clears this. See
-// formats/rank_files.hpp.
+// Where a large job's list of ranks or groups is, until it is loaded. See formats/rank_files.hpp.
 struct ListFile {
   std::string path;  // from the run's folder
   int64_t rows = 0;
   std::string folder;  // in which the report was found; this is not stored
 
   [[nodiscard]] bool empty() const { return path.empty(); }
+
+  template <class List>
+  [[nodiscard]] const List& loaded(const List& list) const {
+    if (!empty()) throw std::logic_error("the figures in " + path + " were needed before they were loaded");
+    return list;
+  }
 };
 
 struct CaseResult {
@@ -109,25 +117,19 @@ struct CaseResult {
   Fields resolved;
   CaseStatus status = CaseStatus::Ok;
   std::string reason;
+  Cause cause = Cause::None;
   int64_t wrong = 0;
   Fields expected;                  // the limits that the config sets for it
   std::vector<std::string> missed;  // a sentence for each that it did not meet
+  std::optional<int> failed_rank;   // the lowest that had wrong data, or an error that not every rank had
 
   // The rest is set only where the case was measured and its data was right.
   std::optional<TimerKind> timer;
   std::optional<Summary> time_us;
   int64_t samples = 0;
   int64_t spoiled_samples = 0;
-  std::optional<double> rank_mean_us;
-  std::optional<double> algbw_gb_s;
-  std::optional<double> busbw_gb_s;
-  std::optional<double> skew_us;
-  std::optional<double> clock_error_us;  // with several hosts: how far off skew and lateness may be
+  Metrics metrics;
   std::optional<int> late_rank;
-  std::optional<int64_t> link_bytes;
-  std::optional<double> floor_us;
-  std::optional<double> floor_share;
-  std::optional<double> imbalance;
   std::vector<PhaseResult> phases;
   std::vector<KernelResult> kernels;
   std::vector<RankResult> ranks;
@@ -137,6 +139,11 @@ struct CaseResult {
   std::optional<SoakResult> soak;
   ListFile ranks_file;  // in place of `ranks`, and of the phases' too
   ListFile groups_file;
+
+  // Code that reads a stored case uses these, so that a list that is still in its file never passes for an
+  // empty one.
+  [[nodiscard]] const std::vector<RankResult>& loaded_ranks() const { return ranks_file.loaded(ranks); }
+  [[nodiscard]] const std::vector<GroupResult>& loaded_groups() const { return groups_file.loaded(groups); }
 };
 
 struct GpuInfo {
@@ -199,6 +206,7 @@ struct RunInfo {
   std::vector<std::string> command;
   std::string config_json;  // empty where flags alone gave the sweep
   std::string plan_digest;
+  Fields links;  // of a run of `links`: its backend, memory and size_bytes, and whether all_at_once
   std::vector<EarlierJob> resumed_from;
   std::optional<SoakInfo> soak;
   std::optional<Stall> stall;
@@ -209,6 +217,16 @@ struct Report {
   std::string reason;
   RunInfo run;
   std::vector<CaseResult> cases;
+  Cause cause = Cause::None;  // of `status`
 };
+
+struct Span {
+  std::string name;
+  bool on_gpu = false;   // a kernel or copy, rather than a timed region
+  int64_t start_ns = 0;  // after the case's first start among the ranks that share this rank's clock
+  int64_t end_ns = 0;
+};
+
+using Timeline = std::vector<std::vector<Span>>;  // by rank; it goes in a trace, not the report
 
 }  // namespace ringside

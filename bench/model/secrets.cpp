@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "bench/model/text.hpp"
+#include "bench/model/case_key.hpp"
 
 namespace ringside {
 namespace {
@@ -37,7 +37,7 @@ bool is_secret_word(std::string_view word) {
 }
 
 // Each of the following is asked about one place in a text, and gives the secret that it sees from there.
-struct Span {
+struct Stretch {
   size_t begin = 0;
   size_t end = 0;
 };
@@ -47,26 +47,26 @@ size_t end_of(std::string_view text, std::string_view stops, size_t from) {
 }
 
 // "://user:password@", where the password may itself hold any character.
-Span user_of_url(std::string_view text, size_t at) {
+Stretch user_of_url(std::string_view text, size_t at) {
   if (!text.substr(at).starts_with("://") || text.substr(at).starts_with(":///")) return {};
   const size_t begin = at + 3;
   const size_t length = text.substr(begin, text.find("://", begin) - begin).rfind('@');
-  return length == kNone ? Span{} : Span{begin, begin + length};
+  return length == kNone ? Stretch{} : Stretch{begin, begin + length};
 }
 
 // "user:password@host", with no scheme. The password may hold a slash, as a key in base64 does. A list of
 // folders, "/a:/opt/nccl@2.30", and an image, "registry:5000/nccl@sha256:...", hold no password.
-Span password_before_host(std::string_view text, size_t at) {
+Stretch password_before_host(std::string_view text, size_t at) {
   if (text[at] != ':') return {};
   const size_t end = end_of(text, "@:, \t\n", at + 1);
   if (!text.substr(end).starts_with('@') || text.substr(end).starts_with("@sha256:")) return {};
   const std::string_view password = text.substr(at + 1, end - at - 1);
   const bool is_path = password.find('/') != kNone && password.find_first_of("/.~$") == 0;
-  return is_path ? Span{} : Span{at + 1, end};
+  return is_path ? Stretch{} : Stretch{at + 1, end};
 }
 
 // NAME=VALUE, NAME:VALUE, NAME: VALUE, "NAME": "VALUE", --NAME VALUE or Bearer VALUE.
-Span value_of_secret(std::string_view text, size_t at, std::string_view name) {
+Stretch value_of_secret(std::string_view text, size_t at, std::string_view name) {
   const std::string_view rest = text.substr(at + name.size());
   const bool in_path = at > 0 && text[at - 1] == '/';
   const bool in_prose = rest.starts_with(": ") && is_among(name, name_list("key", "keys", "pass"));
@@ -86,7 +86,7 @@ Span value_of_secret(std::string_view text, size_t at, std::string_view name) {
 }
 
 // A service's prefix, and then more letters and digits in a row than a file's name would have.
-Span known_token(std::string_view text, size_t at, std::string_view word) {
+Stretch known_token(std::string_view text, size_t at, std::string_view word) {
   constexpr int kLeastRandom = 16;
   constexpr auto kPrefixes = name_list("hf_", "ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "sk-",
                                        "xoxb-", "xoxp-", "nvapi-", "AKIA", "ASIA", "AIza", "eyJ");
@@ -99,15 +99,15 @@ Span known_token(std::string_view text, size_t at, std::string_view word) {
   return {at, end};
 }
 
-Span secret_from(std::string_view text, size_t at) {
+Stretch secret_from(std::string_view text, size_t at) {
   if (!is_name_character(text[at])) {
-    const Span user = user_of_url(text, at);
+    const Stretch user = user_of_url(text, at);
     return user.end > user.begin ? user : password_before_host(text, at);
   }
   if (at > 0 && is_name_character(text[at - 1])) return {};
   const std::string_view rest = text.substr(at);
   const std::string_view word(rest.begin(), std::ranges::find_if_not(rest, is_name_character));
-  const Span token = known_token(text, at, word);
+  const Stretch token = known_token(text, at, word);
   return token.end > token.begin ? token : value_of_secret(text, at, word);
 }
 
@@ -126,21 +126,26 @@ std::string label_without_secrets(std::string_view label) {
     for (const unsigned char c : value) hash = (hash ^ c) * 0x01000193;
     settings.push_back(fmt::format("{}{}{:04x}", setting.substr(0, value_at), kMark, hash >> 16));
   }
-  return fmt::format("{}", fmt::join(settings, "+"));
+  return fmt::to_string(fmt::join(settings, "+"));
 }
 
-// Where `text` has a label between `opening` and `closing`, or the end.
-void clean_label(std::string& text, std::string_view opening, std::string_view closing) {
-  const size_t at = text.find(opening);
-  if (at == kNone) return;
-  const size_t begin = at + opening.size();
-  const size_t length = end_of(text, closing, begin) - begin;
-  text.replace(begin, length, label_without_secrets(text.substr(begin, length)));
+// A text that hides nothing, such as a step that is no case, stays as it is.
+void clean_id(std::string& id) {
+  CaseKey key(id);
+  for (auto& [axis, value] : key.parts) {
+    if (axis == "env") value = label_without_secrets(value);
+  }
+  if (key != CaseKey(id)) id = key.text();
 }
 
 void clean_values(Fields& fields) {
+  constexpr std::string_view kOpening = "env[";
   for (auto& [name, value] : fields) {
-    clean_label(name, "env[", "]");
+    if (const size_t at = name.find(kOpening); at != kNone) {
+      const size_t begin = at + kOpening.size();
+      const size_t length = end_of(name, "]", begin) - begin;
+      name.replace(begin, length, label_without_secrets(name.substr(begin, length)));
+    }
     if (auto* text = std::get_if<std::string>(&value)) *text = without_secrets(*text);
   }
 }
@@ -163,8 +168,7 @@ bool is_secret_name(std::string_view name) {
   constexpr auto kHarmless = name_list("tokens", "__tokens", "pwd", "oldpwd");
   const std::string lower = canonical_name(name);
   std::vector<std::string_view> words = split(lower, '_');
-  if (words.empty() || is_among(words.back(), kMeasures) || (is_among(lower, kHarmless) && name != "pwd"))
-    return false;
+  if (is_among(words.back(), kMeasures) || (is_among(lower, kHarmless) && name != "pwd")) return false;
   // Short words that mean something else further forward, as in NCCL_PAT_ENABLE.
   if (is_among(words.back(), name_list("pw", "pat", "psk", "sas", "sig"))) return true;
   if (std::ranges::find_first_of(words, kCounting) != words.end()) std::erase(words, "tokens");
@@ -175,7 +179,7 @@ std::string without_secrets(std::string_view text) {
   std::string clean;
   size_t copied = 0;
   for (size_t at = 0; at < text.size();) {
-    const Span secret = secret_from(text, at);
+    const Stretch secret = secret_from(text, at);
     if (secret.end <= secret.begin) {
       ++at;
       continue;
@@ -221,11 +225,11 @@ void remove_secrets(RunInfo& run) {
   clean_values(run.versions);
   clean_command(run.command);
   run.name = without_secrets(run.name);
-  if (run.stall) clean_label(run.stall->step, "/env=", "/");
+  if (run.stall) clean_id(run.stall->step);
 }
 
 void remove_secrets(CaseResult& result) {
-  clean_label(result.id, "/env=", "/");
+  clean_id(result.id);
   for (auto& [name, value] : result.params) {
     if (name == "env") value = label_without_secrets(to_text(value));
   }

@@ -1,11 +1,12 @@
-// A run as the HTML page shows it.
+// What the HTML page shows.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
+#include "bench/model/acceptance.hpp"
 #include "bench/model/pairs.hpp"
-#include "bench/model/result.hpp"
 
 namespace ringside {
 
@@ -23,6 +24,25 @@ struct ShownRun {
   std::optional<Diagnosis> diagnosis;  // of a run of `links`
   std::vector<HeatMap> heat_maps;
   bool ranks_left_out = false;  // of its cases' lists
+};
+
+// One item of a spec, in words.
+struct SpecLine {
+  std::string what;
+  std::string bought;  // empty where the spec does not say
+  std::string found;
+};
+
+struct ShownAcceptance {
+  Acceptance record;
+  std::vector<SpecLine> spec;
+  Diagnosis diagnosis;
+  std::map<AcceptStage, std::vector<HeatMap>> heat_maps;
+};
+
+struct Page {
+  std::vector<ShownAcceptance> acceptances;  // they come first
+  std::vector<ShownRun> runs;
 };
 
 }  // namespace ringside

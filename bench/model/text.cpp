@@ -47,7 +47,7 @@ long double take_number(std::string_view& text) {
   long double value = 0;  // wide enough to hold every int64_t
   const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc{} || !std::isfinite(static_cast<double>(value))) {
-    throw InputError(fmt::format("'{}' is not a number", text.substr(0, kLongestQuoted)));
+    throw InputError("'{}' is not a number", text.substr(0, kLongestQuoted));
   }
   text = after_spaces(text.substr(static_cast<size_t>(rest - text.data())));
   return value;
@@ -61,13 +61,13 @@ int unit_shift(const std::string& unit, std::string_view whole) {
     return 10 * static_cast<int>(prefix + 1);
   }
   if (prefix != std::string_view::npos && rest == "b") {
-    throw InputError(fmt::format("'{}' could be decimal or binary; write {}iB, or the number of bytes", whole,
-                                 "KMGT"[prefix]));
+    throw InputError("'{}' could be decimal or binary; write {}iB, or the number of bytes", whole,
+                     "KMGT"[prefix]);
   }
   if (const size_t digit = unit.find_first_not_of(",.'");
       digit <= 1 && unit[digit] >= '0' && unit[digit] <= '9')
-    throw InputError(fmt::format("write '{}' with no thousands separator or decimal comma", whole));
-  throw InputError(fmt::format("'{}' is not a number with one of the units KiB, MiB, GiB, TiB", whole));
+    throw InputError("write '{}' with no thousands separator or decimal comma", whole);
+  throw InputError("'{}' is not a number with one of the units KiB, MiB, GiB, TiB", whole);
 }
 
 }  // namespace
@@ -77,6 +77,10 @@ std::string_view trim(std::string_view text) {
   while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
   while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
   return text;
+}
+
+std::string_view without_byte_order_mark(std::string_view text) {
+  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
@@ -103,18 +107,15 @@ std::string unknown_name_message(std::string_view what, std::string_view given,
   if (valid.empty()) return message;
   const std::string wanted = canonical_name(given);
   const auto distance = [&](std::string_view name) { return edit_distance(wanted, canonical_name(name)); };
-  const auto nearest =
-      std::min_element(valid.begin(), valid.end(), [&](auto a, auto b) { return distance(a) < distance(b); });
-  message += fmt::format("; did you mean '{}'?", *nearest);
+  message += fmt::format("; did you mean '{}'?", std::ranges::min(valid, {}, distance));
   if (valid.size() <= kLongestList) message += fmt::format(" (valid: {})", fmt::join(valid, ", "));
   return message;
 }
 
 size_t index_of_name(std::string_view what, std::string_view given, std::span<const std::string_view> valid) {
   const std::string_view wanted = trim(given);
-  const auto same = [](char a, char b) { return canonical_letter(a) == canonical_letter(b); };
   for (size_t i = 0; i < valid.size(); ++i) {
-    if (std::equal(wanted.begin(), wanted.end(), valid[i].begin(), valid[i].end(), same)) return i;
+    if (std::ranges::equal(wanted, valid[i], {}, canonical_letter, canonical_letter)) return i;
   }
   throw InputError(unknown_name_message(what, given, valid));
 }
@@ -125,9 +126,9 @@ int64_t parse_quantity(std::string_view text) {
   const std::string_view whole = rest.substr(0, kLongestQuoted);
   const long double number = take_number(rest);
   const long double value = std::ldexp(number, unit_shift(canonical_name(rest), whole));
-  if (value < 0) throw InputError(fmt::format("'{}' is negative", whole));
-  if (value > kLargest) throw InputError(fmt::format("'{}' is too large", whole));
-  if (value != std::floor(value)) throw InputError(fmt::format("'{}' is not a whole number", whole));
+  if (value < 0) throw InputError("'{}' is negative", whole);
+  if (value > kLargest) throw InputError("'{}' is too large", whole);
+  if (value != std::floor(value)) throw InputError("'{}' is not a whole number", whole);
   return static_cast<int64_t>(value);
 }
 
@@ -135,7 +136,7 @@ double parse_number(std::string_view text) {
   std::string_view rest = trim(text);
   const long double value = take_number(rest);
   if (!rest.empty() && rest != "%")
-    throw InputError(fmt::format("'{}' is not a number", trim(text).substr(0, kLongestQuoted)));
+    throw InputError("'{}' is not a number", trim(text).substr(0, kLongestQuoted));
   return static_cast<double>(rest.empty() ? value : value / 100) + 0.0;  // which makes -0 plain 0
 }
 
@@ -144,6 +145,21 @@ std::string format_size(int64_t bytes) {
   size_t unit = 0;
   for (; bytes != 0 && bytes % 1024 == 0 && unit + 1 < kUnits.size(); ++unit) bytes /= 1024;
   return fmt::format("{} {}", bytes, kUnits[unit]);
+}
+
+uint64_t digest_of(std::string_view text) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+  return hash;
+}
+
+std::string rate_text(double value) {
+  const int decimals = value <= 0 ? 0 : std::clamp(2 - static_cast<int>(std::floor(std::log10(value))), 0, 9);
+  return fmt::format("{:.{}f}", value, decimals);
+}
+
+std::string counted(size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 }  // namespace ringside

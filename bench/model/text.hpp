@@ -10,6 +10,7 @@
 namespace ringside {
 
 std::string_view trim(std::string_view text);
+std::string_view without_byte_order_mark(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 
 // Trimmed, in lower case and with '-' as '_': the form in which names are compared.
@@ -30,5 +31,14 @@ double parse_number(std::string_view text);
 
 // "4 KiB" where the size is a whole number of some unit, else "4100 B".
 std::string format_size(int64_t bytes);
+
+// Three digits or more, and never an exponent.
+std::string rate_text(double value);
+
+// FNV-1a, which unlike std::hash is the same in every build.
+uint64_t digest_of(std::string_view text);
+
+// "1 case", "2 cases"
+std::string counted(size_t count, std::string_view noun);
 
 }  // namespace ringside

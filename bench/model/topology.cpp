@@ -16,8 +16,7 @@ constexpr std::array kTransferRates{2.5, 5.0, 8.0, 16.0, 32.0, 64.0, 128.0};  //
 }  // namespace
 
 int pcie_generation(const std::string& rate) {
-  const auto* found =
-      std::find(kTransferRates.begin(), kTransferRates.end(), std::strtod(rate.c_str(), nullptr));
+  const auto* found = std::ranges::find(kTransferRates, std::strtod(rate.c_str(), nullptr));
   return found == kTransferRates.end() ? 0 : static_cast<int>(found - kTransferRates.begin()) + 1;
 }
 

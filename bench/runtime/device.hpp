@@ -11,6 +11,20 @@ namespace ringside {
 
 using Buffer = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
 
+class Gpu;
+
+// An M x K matrix times the transpose of an N x K one gives M x N. All three are stored by rows.
+struct GemmShape {
+  size_t m;
+  size_t n;
+  size_t k;
+};
+
+struct GemmCall {
+  std::function<void(const std::byte* left, const std::byte* right, std::byte* product)> enqueue;
+  std::string version;  // of the library
+};
+
 class Device {
  public:
   virtual ~Device() = default;
@@ -26,16 +40,21 @@ class Device {
   [[nodiscard]] virtual size_t cache_bytes() const = 0;
   virtual void evict_cache() = 0;
 
-  // Null on the host.
+  // Sums in FP32. Throws Unsupported where the device has no such product.
+  virtual GemmCall prepare_gemm(const GemmShape& shape, DataType input, DataType output) = 0;
+
+  // Both are null on the host.
+  [[nodiscard]] virtual Gpu* gpu() = 0;
   [[nodiscard]] virtual kernels::Stream stream() const = 0;
 
   template <class Task>
   void run(const Task& task, size_t rows, size_t columns) {
-#ifdef RINGSIDE_WITH_CUDA
-    if (stream() != nullptr) return kernels::launch_task(task, {rows, columns}, stream());
-#endif
+    if (stream() != nullptr) return launch(&task, {rows, columns});
     kernels::run_on_host(task, {rows, columns});
   }
+
+ private:
+  virtual void launch(kernels::AnyTask /*task*/, kernels::Grid /*grid*/) {}  // only where there is a stream
 };
 
 // The ranks on a host share its memory.

@@ -2,20 +2,16 @@
 
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <atomic>
-#include <chrono>
-#include <climits>
-#include <csignal>
-#include <system_error>
 #include <thread>
 
-#include "bench/runtime/watchdog/last_resort.hpp"
+#include "bench/runtime/watchdog/emergency.hpp"
+#include "bench/system/host.hpp"
+#include "bench/system/process.hpp"
 
 namespace ringside {
 namespace {
@@ -25,23 +21,14 @@ using namespace std::chrono_literals;
 struct Link {
   int socket = -1;
   pid_t process = 0;
+  std::string name;  // for messages
 };
 
 std::vector<Link> links;  // by place; a forked rank has only the one to the first
 std::atomic<bool> ends_expected = false;
 std::atomic<bool> waiting = false;
 
-void check(bool worked) {
-  if (!worked) throw std::system_error(errno, std::generic_category(), "cannot start this process's ranks");
-}
-
-std::string name_at(int place) {
-  std::array<char, HOST_NAME_MAX + 1> host{};
-  gethostname(host.data(), host.size() - 1);
-  return fmt::format("rank {} on {}", find_launcher().rank + place, host.data());
-}
-
-// It leaves the process to be waited for again.
+// How a process ended. It is not reaped, so this can be asked again.
 siginfo_t end_of(pid_t process, int flags) {
   siginfo_t end{};
   while (waitid(P_PID, process, &end, WEXITED | WNOWAIT | flags) != 0 && errno == EINTR) {
@@ -49,23 +36,23 @@ siginfo_t end_of(pid_t process, int flags) {
   return end;
 }
 
-std::string how(const siginfo_t& end) {
-  return fmt::format("{} {}", end.si_code == CLD_EXITED ? "exited with code" : "was ended by signal",
-                     end.si_status);
+void say_how_it_ended(const Link& link, const siginfo_t& end) {
+  const char* how = end.si_code == CLD_EXITED ? "exited with code" : "was ended by signal";
+  say(fmt::format("{} {} {}", link.name, how, end.si_status));
 }
 
 // This does a launcher's duty, on a thread of its own, since the main one may wait in NCCL for a dead rank.
 // The watchdog takes the signal, ends the report and tells the other hosts.
-void stop_job_at_first_end(const std::vector<Link>& watched, const std::vector<std::string>& names) {
+void stop_job_at_first_end(const std::vector<Link>& watched) {
   constexpr auto kLookAgain = 200ms;
   constexpr auto kOwnExit = 5s;  // a watchdog that ends the job tells the ranks one by one
   constexpr auto kLastResort = 10s;
   for (; !ends_expected; std::this_thread::sleep_for(kLookAgain)) {
-    for (size_t place = 1; place < watched.size(); ++place) {
-      const siginfo_t end = end_of(watched[place].process, WNOHANG);
+    for (const Link& link : std::span(watched).subspan(1)) {
+      const siginfo_t end = end_of(link.process, WNOHANG);
       if (end.si_pid == 0 || ends_expected) continue;
       if (end.si_code == CLD_EXITED) std::this_thread::sleep_for(kOwnExit);
-      say(fmt::format("{} {}", names[place], how(end)));
+      say_how_it_ended(link, end);
       kill(getpid(), SIGTERM);
       std::this_thread::sleep_for(kLastResort);
       _exit(static_cast<int>(ExitCode::Failure));
@@ -85,7 +72,7 @@ void move_all(int socket, short event, std::span<Byte> bytes, Move move) {
       bytes = bytes.subspan(moved);
     } else if (moved == 0 || (errno != EAGAIN && errno != EINTR)) {
       if (event == POLLOUT) break;
-      pause();
+      pause();  // the other rank has gone, and the job is about to be ended
     } else if (std::chrono::steady_clock::now() < sleep_from) {
       std::this_thread::yield();
     } else {
@@ -103,8 +90,7 @@ int ranks_asked_for() {
   char* rest = nullptr;
   const int64_t ranks = std::strtol(text, &rest, 10);
   if (*rest != '\0' || ranks < 1 || ranks > kMost) {
-    throw InputError(
-        fmt::format("{}: '{}' is not a whole number from 1 to {}", kRanksPerProcessVariable, text, kMost));
+    throw InputError("{}: '{}' is not a whole number from 1 to {}", kRanksPerProcessVariable, text, kMost);
   }
   return static_cast<int>(ranks);
 }
@@ -114,30 +100,27 @@ int ranks_asked_for() {
 void fork_ranks() {
   const int ranks = ranks_asked_for();
   if (ranks == 1) return;
-  std::signal(SIGCHLD, SIG_DFL);  // ignored, it would leave no exit code to wait for
+  constexpr const char* kFailed = "cannot start this process's ranks";
   const pid_t first = getpid();
+  const int first_rank = find_launcher().rank * ranks;
   std::vector<Link> made(1);
   for (int place = 1; place < ranks; ++place) {
     std::array<int, 2> ends{};
-    check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0);
-    const pid_t process = fork();
-    check(process >= 0);
-    close(ends[process == 0 ? 0 : 1]);
+    check_errno(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0, kFailed);
+    const pid_t process = fork_child(SIGKILL, kFailed);
     if (process == 0) {
-      prctl(PR_SET_PDEATHSIG, SIGKILL);
-      if (getppid() != first) _exit(static_cast<int>(ExitCode::Failure));
+      close(ends[0]);
       for (const Link& link : std::span(made).subspan(1)) close(link.socket);
       links = {{ends[1], first}};
-      own_place = {place, ranks, first};
+      own_place = {.index = place, .ranks = ranks, .first_process_id = first};
       return;
     }
-    made.push_back({ends[0], process});
+    close(ends[1]);
+    made.push_back({ends[0], process, fmt::format("rank {} on {}", first_rank + place, own_host_name())});
   }
   links = made;
-  own_place = {0, ranks, first};
-  std::vector<std::string> names;
-  for (int place = 0; place < ranks; ++place) names.push_back(name_at(place));
-  std::thread(stop_job_at_first_end, made, names).detach();
+  own_place = {.index = 0, .ranks = ranks, .first_process_id = first};
+  std::thread(stop_job_at_first_end, made).detach();
 }
 
 void expect_ends() { ends_expected = true; }
@@ -148,7 +131,7 @@ ExitCode await_forked_ranks(ExitCode own) {
     const siginfo_t end = end_of(links[place].process, 0);
     waitpid(links[place].process, nullptr, 0);
     if (own != ExitCode::Ok || (end.si_code == CLD_EXITED && end.si_status == 0)) continue;
-    say(fmt::format("{} {}", name_at(place), how(end)));
+    say_how_it_ended(links[place], end);
     const bool timed_out = end.si_code == CLD_EXITED && end.si_status == static_cast<int>(ExitCode::Timeout);
     own = timed_out ? ExitCode::Timeout : ExitCode::Failure;
   }

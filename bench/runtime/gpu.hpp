@@ -27,6 +27,10 @@ class Gpu : public Device {
  public:
   [[nodiscard]] virtual const GpuFacts& facts() const = 0;
   [[nodiscard]] virtual Fields versions() const = 0;
+  [[nodiscard]] virtual int64_t free_bytes() const = 0;
+
+  // The same GPU with a stream of its own, whose work may run at the same time as this one's.
+  [[nodiscard]] virtual std::unique_ptr<Gpu> another_stream() const = 0;
 
   // Page-locked host memory. Throws Unsupported where it does not fit.
   virtual Buffer allocate_pinned(size_t bytes) = 0;

@@ -30,17 +30,6 @@ constexpr std::array<Counter, 5> kCounters{{{74, kPowerCap},
                                             {270, kHardwareThermal},
                                             {271, kPowerBrake}}};
 
-// nvmlFieldValue_t
-struct FieldValue {
-  unsigned field = 0;
-  unsigned scope = 0;
-  int64_t timestamp_us = 0;
-  int64_t latency_us = 0;
-  int type = 0;
-  int status = Nvml::kFunctionNotFound;
-  uint64_t value = 0;
-};
-
 int lower_of(int a_mhz, int b_mhz) {
   return a_mhz == 0 || b_mhz == 0 ? a_mhz + b_mhz : std::min(a_mhz, b_mhz);
 }
@@ -51,15 +40,10 @@ GpuClocks::GpuClocks(const char* uuid) : nvml_(std::make_shared<const Nvml>()) {
   if (!nvml_->call("nvmlDeviceGetHandleByUUID", uuid, &gpu_)) gpu_ = nullptr;
 }
 
-// One field a call, so that a driver which refuses a newer field still gives the others.
 GpuClocks::ThrottledNs GpuClocks::throttled_ns() const {
   static_assert(kCounters.size() == std::tuple_size_v<ThrottledNs>);
   ThrottledNs all;
-  for (size_t i = 0; gpu_ != nullptr && i < all.size(); ++i) {
-    FieldValue counter{.field = kCounters[i].field};
-    if (nvml_->call("nvmlDeviceGetFieldValues", gpu_, 1, &counter) && counter.status == Nvml::kSuccess)
-      all[i] = counter.value;
-  }
+  for (size_t i = 0; gpu_ != nullptr && i < all.size(); ++i) all[i] = nvml_->field(gpu_, kCounters[i].field);
   return all;
 }
 

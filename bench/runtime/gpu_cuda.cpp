@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "bench/runtime/cublas.hpp"
 #include "bench/runtime/gpu.hpp"
 #include "bench/runtime/world.hpp"
 #include "kernels/cuda_check.hpp"
@@ -42,7 +43,8 @@ GpuFacts facts_of(int index) {
 
 class CudaGpu : public Gpu {
  public:
-  CudaGpu(int index, double patience_s) : patience_ns_(static_cast<uint64_t>(patience_s * 1e9)) {
+  CudaGpu(int index, double patience_s)
+      : index_(index), patience_ns_(static_cast<uint64_t>(patience_s * 1e9)) {
     check_cuda(cudaSetDevice(index), "selecting the GPU");
     // By default CUDA spins while it waits. A rank may have one CPU, and NCCL's network thread needs it then.
     check_cuda(cudaSetDeviceFlags(cudaDeviceScheduleYield), "choosing how to wait for the GPU");
@@ -60,9 +62,8 @@ class CudaGpu : public Gpu {
     const cudaError_t status = cudaMalloc(&data, std::max<size_t>(bytes, 1));
     if (status == cudaErrorMemoryAllocation) {
       cudaGetLastError();
-      throw Unsupported(
-          fmt::format("does not fit in GPU memory: a rank needs {} MiB, and the GPU has {} MiB in all",
-                      bytes >> 20, facts_.memory_bytes >> 20));
+      throw Unsupported("does not fit in GPU memory: a rank needs {} MiB, and the GPU has {} MiB in all",
+                        bytes >> 20, facts_.memory_bytes >> 20);
     }
     check_cuda(status, "allocating GPU memory");
     return {static_cast<std::byte*>(data), cudaFree};
@@ -72,8 +73,7 @@ class CudaGpu : public Gpu {
     void* data = nullptr;
     if (cudaHostAlloc(&data, bytes, cudaHostAllocMapped) != cudaSuccess) {
       cudaGetLastError();
-      throw Unsupported(
-          fmt::format("does not fit in page-locked host memory: a rank needs {} MiB", bytes >> 20));
+      throw Unsupported("does not fit in page-locked host memory: a rank needs {} MiB", bytes >> 20);
     }
     return {static_cast<std::byte*>(data), cudaFreeHost};
   }
@@ -96,6 +96,13 @@ class CudaGpu : public Gpu {
     if (std::atomic_ref(status_->gate_expired).exchange(0) != 0) {
       throw TimedOut(fmt::format("the GPU waited {:g} s for the ranks to start a call", patience_s));
     }
+  }
+
+  [[nodiscard]] int64_t free_bytes() const override {
+    size_t free = 0;
+    size_t total = 0;
+    check_cuda(cudaMemGetInfo(&free, &total), "asking for the free memory");
+    return static_cast<int64_t>(free);
   }
 
   [[nodiscard]] size_t cache_bytes() const override { return static_cast<size_t>(cache_bytes_); }
@@ -137,7 +144,7 @@ class CudaGpu : public Gpu {
   }
 
   std::unique_ptr<timers::Timer> make_timer(TimerKind kind) override {
-    return kind == TimerKind::Cupti ? timers::make_cupti_timer() : timers::make_event_timer(stream());
+    return kind == TimerKind::Cupti ? timers::make_cupti_timer() : timers::make_event_timer();
   }
 
   [[nodiscard]] Fields versions() const override {
@@ -150,6 +157,15 @@ class CudaGpu : public Gpu {
     return versions;
   }
 
+  GemmCall prepare_gemm(const GemmShape& shape, DataType input, DataType output) override {
+    return prepare_cublas_gemm(*this, shape, input, output);
+  }
+
+  [[nodiscard]] std::unique_ptr<Gpu> another_stream() const override {
+    return std::make_unique<CudaGpu>(index_, static_cast<double>(patience_ns_) / 1e9);
+  }
+
+  [[nodiscard]] Gpu* gpu() override { return this; }
   [[nodiscard]] const GpuFacts& facts() const override { return facts_; }
   [[nodiscard]] kernels::Stream stream() const override { return stream_.get(); }
   [[nodiscard]] uint64_t patience_ns() const override { return patience_ns_; }
@@ -163,6 +179,11 @@ class CudaGpu : public Gpu {
     uint32_t missing_rank;
   };
 
+  void launch(kernels::AnyTask task, kernels::Grid grid) override {
+    kernels::launch_task(task, grid, stream());
+  }
+
+  int index_;
   uint64_t patience_ns_;
   std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> stream_{nullptr, cudaStreamDestroy};
   GpuFacts facts_;
@@ -190,8 +211,7 @@ std::vector<std::string> visible_gpu_uuids() {
 std::unique_ptr<Gpu> open_gpu(int index, double patience_s) {
   auto gpu = std::make_unique<CudaGpu>(index, patience_s);
   if (gpu->facts().major < 8) {
-    throw Unsupported(
-        fmt::format("the {} is older than sm_80, which the kernels need", gpu->facts().name.data()));
+    throw Unsupported("the {} is older than sm_80, which the kernels need", gpu->facts().name.data());
   }
   return gpu;
 }

@@ -7,8 +7,8 @@
 #include <fstream>
 #include <vector>
 
+#include "bench/model/errors.hpp"
 #include "bench/runtime/device.hpp"
-#include "bench/runtime/world.hpp"
 
 namespace ringside {
 namespace {
@@ -48,8 +48,7 @@ class HostDevice : public Device {
   Buffer allocate(size_t bytes) override {
     const size_t share = available_bytes() / 4 * 3 / ranks_on_host_;  // MPI needs room of its own
     const auto refusal = [&](const std::string& why) {
-      return Unsupported(
-          fmt::format("does not fit in host memory: a rank needs {} MiB and {}", bytes >> 20, why));
+      return Unsupported("does not fit in host memory: a rank needs {} MiB and {}", bytes >> 20, why);
     };
     if (bytes > share) throw refusal(fmt::format("its share is {} MiB", share >> 20));
     void* data = std::aligned_alloc(kPageBytes, kernels::round_up(bytes + 1, kPageBytes));
@@ -75,6 +74,11 @@ class HostDevice : public Device {
     for (size_t at = 0; at < filler_.size(); at += kLineBytes) static_cast<void>(data[at]);
   }
 
+  GemmCall prepare_gemm(const GemmShape& /*shape*/, DataType /*input*/, DataType /*output*/) override {
+    throw Unsupported("gemm needs a GPU, and this case is on host memory");
+  }
+
+  [[nodiscard]] Gpu* gpu() override { return nullptr; }
   [[nodiscard]] kernels::Stream stream() const override { return nullptr; }
 
  private:

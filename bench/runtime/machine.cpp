@@ -1,14 +1,13 @@
 #include "bench/runtime/machine.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <climits>
 #include <map>
 
-#include "bench/runtime/placement.hpp"
 #include "bench/runtime/progress.hpp"
+#include "bench/system/host.hpp"
 
 namespace ringside {
 namespace {
@@ -18,29 +17,15 @@ struct HostName {
   int leader = 0;
 };
 
-int color_of(const Grouping& grouping, const Seat& seat, int rank) {
-  switch (grouping.kind) {
-    case Grouping::Kind::Host:
-      return seat.host;
-    case Grouping::Kind::LocalRank:
-      return seat.local_rank;
-    case Grouping::Kind::Stride:
-      return rank / grouping.run % grouping.width;
-    case Grouping::Kind::Block:
-      return rank / grouping.width;
-    case Grouping::Kind::Listed:
-      return (*grouping.listed)[rank];
-    default:
-      return 0;
-  }
-}
-
 }  // namespace
 
 Team team_of(const Grouping& grouping, const std::vector<Seat>& seats, int rank) {
+  const auto group_of = [&](int each) {
+    return grouping.group_of(each, seats[each].host, seats[each].local_rank);
+  };
   Team team;
   for (int other = 0; other < static_cast<int>(seats.size()); ++other) {
-    if (color_of(grouping, seats[other], other) != color_of(grouping, seats[rank], rank)) continue;
+    if (group_of(other) != group_of(rank)) continue;
     if (other == rank) team.rank = team.size();
     team.members.push_back(other);
     team.hosts.push_back(seats[other].host);
@@ -48,9 +33,33 @@ Team team_of(const Grouping& grouping, const std::vector<Seat>& seats, int rank)
   return team;
 }
 
+Team Machine::team(const Grouping& grouping) {
+  Team team = team_of(grouping, seats_, world_.rank());
+  team.carry = [this, grouping, members = team.members.size()](std::span<const std::byte> sent,
+                                                               std::span<std::byte> received) {
+    if (sent.size() > INT_MAX) throw Unsupported("setting it up needs more than MPI's int counts hold");
+    MPI_Comm comm = communicator(grouping);
+    world_.agree();
+    const auto each = static_cast<int>(sent.size() / members);
+    check_mpi(MPI_Alltoall(sent.data(), each, MPI_BYTE, received.data(), each, MPI_BYTE, comm),
+              "setting up a case");
+  };
+  return team;
+}
+
+MPI_Comm Machine::communicator(const Grouping& grouping) {
+  if (!communicator_ || grouping != last_grouping_) {
+    communicator_.reset();
+    const Team team = team_of(grouping, seats_, world_.rank());
+    communicator_.emplace(world_.split(team.members.front(), team.rank));
+    last_grouping_ = grouping;
+  }
+  return communicator_->get();
+}
+
 Machine::Machine(World& world, double patience_s) : world_(world) {
   HostName own{.leader = world.host_leader()};
-  gethostname(own.text.data(), own.text.size() - 1);
+  own_host_name().copy(own.text.data(), own.text.size() - 1);
   std::map<int, HostInfo> hosts;
   for (const HostName& name : world.all_gather(own)) {
     HostInfo& host = hosts.try_emplace(name.leader, HostInfo{name.text.data(), {}}).first->second;
@@ -83,10 +92,11 @@ std::string Machine::open_own_gpu(double patience_s) {
 }
 
 void Machine::go_without_gpus(const std::vector<int>& lacking, const std::string& own_reason) {
-  has_gpu_hardware_ = world_.max(gpu_ || has_nvidia_hardware() ? 1 : 0) > 0;
+  has_gpu_hardware_ = world_.any(gpu_ || has_nvidia_hardware());
   gpu_.reset();
   no_gpu_reason_ = world_.broadcast(own_reason, lacking.front());
   if (!has_gpu_hardware_) return;
+  ranks_without_gpu_ = lacking;
   no_gpu_reason_ = fmt::format("rank {} on {} has no usable GPU: {}", lacking.front(),
                                host_name(lacking.front()), no_gpu_reason_);
   if (lacking.size() == 1) return;
@@ -129,12 +139,13 @@ void Machine::place_on_gpus(double patience_s) {
       }
       GpuInfo& gpu = gpus_[known->second];
       gpu.mps = gpu.mps && facts.mps;
+      gpu.sms = std::max(gpu.sms, facts.sms);  // MPS may show a rank only a part
       gpu.ranks.push_back(rank);
       seats_[rank].gpu = gpu.ranks.front();
     }
   }
   if (seats_[world_.rank()].gpu == world_.rank()) gpu_clocks_ = GpuClocks(gpu_->facts().uuid.data());
-  sms_per_rank_ = INT_MAX;
+  sms_per_rank_ = std::ranges::min(all, {}, &GpuFacts::sms).sms;
   for (const GpuInfo& gpu : gpus_) {
     const auto sharing = static_cast<int>(gpu.ranks.size());
     ranks_per_gpu_ = std::max(ranks_per_gpu_, sharing);
@@ -149,7 +160,7 @@ std::string Machine::gpu_problem() const {
 
 const std::string& Machine::host_name(int rank) const {
   const auto is_its = [&](const HostInfo& host) { return host.ranks.front() == seats_[rank].host; };
-  return std::find_if(hosts_.begin(), hosts_.end(), is_its)->name;
+  return std::ranges::find_if(hosts_, is_its)->name;
 }
 
 void Machine::describe(RunInfo& run) const {

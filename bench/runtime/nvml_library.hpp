@@ -3,6 +3,8 @@
 
 #include <dlfcn.h>
 
+#include <cstdint>
+#include <optional>
 #include <string>
 
 namespace ringside {
@@ -55,7 +57,27 @@ class Nvml {
     return call(name, arguments..., &value) ? static_cast<int>(value) : otherwise;
   }
 
+  // A count from nvmlDeviceGetFieldValues. One field a call, so that a driver which refuses a newer field
+  // still gives the others.
+  [[nodiscard]] std::optional<uint64_t> field(Handle gpu, unsigned id, unsigned scope = 0) const {
+    constexpr int kUnsignedInt = 1;
+    FieldValue read{.field = id, .scope = scope};
+    if (!call("nvmlDeviceGetFieldValues", gpu, 1, &read) || read.status != kSuccess) return {};
+    return read.type == kUnsignedInt ? static_cast<uint32_t>(read.value) : read.value;
+  }
+
  private:
+  // nvmlFieldValue_t
+  struct FieldValue {
+    unsigned field = 0;
+    unsigned scope = 0;
+    int64_t timestamp_us = 0;
+    int64_t latency_us = 0;
+    int type = 0;
+    int status = kFunctionNotFound;
+    uint64_t value = 0;
+  };
+
   void* library_;
   int start_status_;
 };

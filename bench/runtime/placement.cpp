@@ -1,30 +1,24 @@
-#include "bench/runtime/placement.hpp"
+#include "bench/runtime/machine.hpp"
 
 #include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
+
+#include "bench/system/host.hpp"
 
 namespace ringside {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::string first_word(const fs::path& file) {
-  std::string word;
-  std::ifstream(file) >> word;
-  return word;
-}
-
 bool has_gpu_on_pci_bus(const std::string& root) {
   constexpr std::string_view kNvidia = "0x10de";
   constexpr std::string_view kDisplayController = "0x03";
   std::error_code no_bus;
   for (const fs::path& device : fs::directory_iterator(root + "/sys/bus/pci/devices", no_bus)) {
-    if (first_word(device / "vendor") == kNvidia &&
-        first_word(device / "class").starts_with(kDisplayController))
+    if (first_in(device / "vendor") == kNvidia && first_in(device / "class").starts_with(kDisplayController))
       return true;
   }
   return false;

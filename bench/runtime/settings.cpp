@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "bench/model/build.hpp"
 #include "bench/model/text.hpp"
+#include "bench/system/host.hpp"
 
 namespace ringside {
 namespace {
@@ -25,7 +25,7 @@ std::vector<Line> lines_by_precedence() {
     for (std::string line; std::getline(file, line);) lines.push_back({origin, line});
   };
   for (char** entry = environ; *entry != nullptr; ++entry) lines.push_back({"", *entry});
-  if (const char* path = std::getenv("NCCL_CONF_FILE"); path != nullptr && *path != '\0') {
+  if (const std::string path = variable("NCCL_CONF_FILE"); !path.empty()) {
     add_file(path, "NCCL_CONF_FILE:");
   } else if (const char* home = std::getenv("HOME")) {
     add_file(std::string(home) + "/.nccl.conf", "~/.nccl.conf:");
@@ -39,7 +39,7 @@ std::vector<Line> lines_by_precedence() {
 Fields recorded_settings() {
   Fields settings;
   for (const Line& line : lines_by_precedence()) record_setting(settings, line.text, line.origin);
-  std::sort(settings.begin(), settings.end());
+  std::ranges::sort(settings);
   return settings;
 }
 
@@ -63,9 +63,8 @@ Fields host_versions() {
                   {"compiler", std::string(__VERSION__)},
                   {"mpi", std::string(trim(mpi_text.substr(0, mpi_text.find_first_of(",\n"))))},
                   {"linux", std::string(system.release)}};
-  if (std::string driver; std::ifstream("/sys/module/nvidia/version") >> driver) {
+  if (const std::string driver = first_in("/sys/module/nvidia/version"); !driver.empty())
     versions.emplace_back("nvidia_driver", driver);
-  }
   return versions;
 }
 

@@ -3,13 +3,10 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <climits>
 #include <mutex>
-#include <new>
 
-#include "bench/model/errors.hpp"
 #include "bench/runtime/progress.hpp"
-#include "bench/runtime/world_transport.hpp"
+#include "kernels/cuda_error.hpp"
 
 namespace ringside {
 namespace {
@@ -23,6 +20,12 @@ Kind kind_of(const std::exception& error) {
   return Kind::Error;
 }
 
+Cause cause_of(const std::exception* error) {
+  if (dynamic_cast<const LibraryAbsent*>(error) != nullptr) return Cause::BackendAbsent;
+  if (dynamic_cast<const NcclError*>(error) != nullptr) return Cause::NcclFailed;
+  return dynamic_cast<const kernels::CudaError*>(error) != nullptr ? Cause::CudaFailed : Cause::None;
+}
+
 // The other ranks may be stuck in a call that the failed one never joined. The run then ends in a timeout,
 // and the watchdog gives this as its cause.
 std::mutex untold_mutex;
@@ -31,10 +34,6 @@ std::string untold;
 void set_untold(const std::string& message) {
   const std::lock_guard lock(untold_mutex);
   untold = message;
-}
-
-void check_count(size_t count) {
-  if (count > INT_MAX) throw std::runtime_error("a rank has more than 2 GiB of samples; take fewer");
 }
 
 }  // namespace
@@ -52,65 +51,62 @@ void check_mpi(int status, const char* doing) {
   throw std::runtime_error(fmt::format("MPI failed while {}: {}", doing, text.data()));
 }
 
-World::World()
-    : transport_(std::make_unique<WorldTransport>()),
-      rank_(transport_->position().rank),
-      size_(transport_->position().size),
-      host_leader_(transport_->position().host_leader) {}
-
-World::~World() = default;
-
+// The gravest failure is reported, by the lowest rank that has one of that kind.
 void World::meet(const std::exception* failure) {
-  // The gravest failure on the lowest rank, and whether every rank failed.
-  std::array<int, 2> state{INT_MAX, 0};
+  constexpr int64_t kNoFailure = INT64_MAX;
+  std::array<int64_t, 2> least{kNoFailure, 0};
+  auto& [kind_and_rank, all_failed] = least;
   std::string message;
   if (failure != nullptr) {
-    state = {static_cast<int>(kind_of(*failure)) * size_ + rank_, 1};
+    kind_and_rank = static_cast<int64_t>(kind_of(*failure)) * size() + rank();
+    all_failed = 1;
     message = message_of(*failure);
     if (kind_of(*failure) != Kind::Timeout) set_untold(message);  // that one is a victim, not a cause
   }
   {
-    const Progress::Meeting meeting(own_progress);
-    transport_->min(state);
+    const Meeting meeting;
+    transport_.reduce(least, MPI_MIN);
   }
   if (failure != nullptr) set_untold({});
-  if (state[0] == INT_MAX) return;
-  const int reporter = state[0] % size_;
-  const auto kind = static_cast<Kind>(state[0] / size_);
-  send_text(message, reporter);
-  const bool name_rank = state[1] == 0 && !(kind == Kind::Input && reporter == 0);
-  throw SharedFailure(kind, name_rank ? fmt::format("rank {}: {}", reporter, message) : message,
-                      state[1] != 0);
+  if (kind_and_rank == kNoFailure) return;
+  const auto reporter = static_cast<int>(kind_and_rank % size());
+  const auto kind = static_cast<Kind>(kind_and_rank / size());
+  std::array<size_t, 2> heading{message.size(), static_cast<size_t>(cause_of(failure))};
+  transport_.broadcast(std::as_writable_bytes(std::span(heading)), reporter);
+  const auto [length, cause] = heading;
+  message.resize(length);
+  transport_.broadcast(std::as_writable_bytes(std::span(message)), reporter);
+  const bool name_rank = all_failed == 0 && !(kind == Kind::Input && reporter == 0);
+  SharedFailure shared(kind, name_rank ? fmt::format("rank {}: {}", reporter, message) : message,
+                       all_failed != 0, static_cast<Cause>(cause));
+  if (all_failed == 0) shared.rank = reporter;
+  throw SharedFailure(shared);
 }
 
 void World::align() {
   agree();
-  const Progress::Meeting meeting(own_progress);
-  transport_->barrier();
+  const Meeting meeting;
+  transport_.barrier();
 }
 
-void World::send_text(std::string& text, int root) {
-  auto length = static_cast<int>(text.size());
-  broadcast_bytes(std::as_writable_bytes(std::span(&length, 1)), root);
-  text.resize(static_cast<size_t>(length));
-  broadcast_bytes(std::as_writable_bytes(std::span(text)), root);
+std::optional<int> World::first_rank(bool holds) {
+  const int first = -max(holds ? -rank() : -size());
+  return first < size() ? std::optional(first) : std::nullopt;
 }
 
-std::string World::broadcast(std::string text, int root) {
+const WorldTransport& World::when_met() {
   agree();
-  send_text(text, root);
-  return text;
+  return transport_;
 }
 
 std::vector<double> World::max(std::vector<double> values) {
-  check_count(values.size());
-  agree();
-  transport_->max(values);
+  if (values.size() > INT_MAX) throw std::runtime_error("a rank has more than 2 GiB of samples; take fewer");
+  when_met().reduce(values, MPI_MAX);
   return values;
 }
 
 MPI_Comm World::split(int color, int key) {
-  MPI_Comm all = transport_->of_all_ranks();
+  MPI_Comm all = transport_.of_all_ranks();
   if (all == MPI_COMM_NULL)
     throw Unsupported("it needs MPI on every rank, so the launcher must start a process for each");
   agree();
@@ -118,19 +114,6 @@ MPI_Comm World::split(int color, int key) {
   MPI_Comm_split(all, color, key, &part);
   if (part != MPI_COMM_NULL) MPI_Comm_set_errhandler(part, MPI_ERRORS_RETURN);
   return part;
-}
-
-void World::broadcast_bytes(std::span<std::byte> bytes, int root) { transport_->broadcast(bytes, root); }
-
-void World::all_gather_bytes(std::span<const std::byte> own, std::span<std::byte> all) {
-  agree();
-  transport_->all_gather(own, all);
-}
-
-void World::gather_bytes(std::span<const std::byte> own, const std::vector<std::span<std::byte>>& places) {
-  check_count(own.size());
-  agree();
-  transport_->gather(own, places);
 }
 
 }  // namespace ringside

@@ -17,22 +17,15 @@ void receive_into(std::span<std::byte> bytes, int place) {
   std::copy_n(message.begin(), std::min(message.size(), bytes.size()), bytes.begin());
 }
 
-void wait_yielding(MPI_Request& request) {
-  for (int done = 0;; std::this_thread::yield()) {
-    MPI_Test(&request, &done, MPI_STATUS_IGNORE);
-    if (done != 0) return;
-  }
-}
-
 }  // namespace
 
-WorldTransport::WorldTransport() {
-  own_progress.enter("MPI_Init");
+WorldTransport::WorldTransport(size_t bytes_per_call) : bytes_per_call_(bytes_per_call) {
+  own_progress.enter_dozing("MPI_Init");
   {
-    const Progress::Meeting meeting(own_progress);
+    const Meeting meeting;
     if (has_mpi()) start_mpi();
   }
-  const Progress::Meeting meeting(own_progress);
+  const Meeting meeting;
   if (has_mpi()) {
     MPI_Comm_dup(MPI_COMM_WORLD, &comm_);
     int process = 0;
@@ -52,7 +45,8 @@ WorldTransport::WorldTransport() {
 void WorldTransport::start_mpi() const {
   // Open MPI's mpirun can crash or hang if the job ends while ranks wait in MPI_Finalize's own barrier. The
   // destructor has one in its place, but over a network that does not show that all has been delivered.
-  if (const Launcher launcher = find_launcher(); launcher.ranks_variable != nullptr && launcher.one_host)
+  if (const Launcher launcher = find_launcher();
+      launcher.kind != Launcher::Kind::Unknown && launcher.one_host)
     setenv("OMPI_MCA_async_mpi_finalize", "1", /*overwrite=*/0);
   // The launcher chose this process's CPUs for one rank.
   if (place_.ranks > 1) setenv("OMPI_MCA_mpi_yield_when_idle", "1", /*overwrite=*/0);
@@ -61,15 +55,15 @@ void WorldTransport::start_mpi() const {
 }
 
 WorldTransport::~WorldTransport() {
-  own_progress.enter("MPI_Finalize");
+  own_progress.enter_dozing("MPI_Finalize");
   {
     // A launcher kills the rest when one rank exits with an error, and rank 0 may be writing.
-    const Progress::Meeting meeting(own_progress);
+    const Meeting meeting;
     await_all();
     expect_ends();
     hand_down({});
   }
-  const Progress::Meeting meeting(own_progress);
+  const Meeting meeting;
   if (has_mpi()) {
     MPI_Comm_free(&comm_);
     MPI_Finalize();
@@ -78,9 +72,22 @@ WorldTransport::~WorldTransport() {
 
 // Only the first rank of each process waits here.
 void WorldTransport::await_all() const {
-  if (!has_mpi()) return send_to_place(0, {});
-  for (int place = 1; place < place_.ranks; ++place) receive_from_place(place);
-  MPI_Barrier(comm_);
+  hand_up({});
+  if (has_mpi()) MPI_Barrier(comm_);
+}
+
+// The first rank of each process gets the bytes of all its ranks, in their order. The others get nothing.
+std::vector<std::byte> WorldTransport::hand_up(std::span<const std::byte> own) const {
+  if (!has_mpi()) {
+    send_to_place(0, own);
+    return {};
+  }
+  std::vector<std::byte> ours(own.begin(), own.end());
+  for (int place = 1; place < place_.ranks; ++place) {
+    const std::vector<std::byte> theirs = receive_from_place(place);
+    ours.insert(ours.end(), theirs.begin(), theirs.end());
+  }
+  return ours;
 }
 
 // From the first rank of each process to its others.
@@ -89,39 +96,38 @@ void WorldTransport::hand_down(std::span<std::byte> bytes) const {
   for (int place = 1; place < place_.ranks; ++place) send_to_place(place, bytes);
 }
 
-template <class T, class Choose>
-void WorldTransport::reduce(std::span<T> values, MPI_Datatype type, MPI_Op op, Choose choose) const {
+template <class T>
+void WorldTransport::reduce(std::span<T> values, MPI_Datatype type, MPI_Op op) const {
+  const std::vector<std::byte> ours = hand_up(std::as_bytes(values));
   if (has_mpi()) {
-    for (int place = 1; place < place_.ranks; ++place) {
-      std::vector<T> theirs(values.size());
-      receive_into(std::as_writable_bytes(std::span(theirs)), place);
-      std::transform(values.begin(), values.end(), theirs.begin(), values.begin(), choose);
-    }
+    const auto count = static_cast<int>(values.size());
+    for (int place = 1; place < place_.ranks; ++place)
+      MPI_Reduce_local(ours.data() + place * values.size_bytes(), values.data(), count, type, op);
     MPI_Request request = MPI_REQUEST_NULL;
-    MPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), type, op, comm_, &request);
-    wait_yielding(request);
-  } else {
-    send_to_place(0, std::as_bytes(values));
+    MPI_Iallreduce(MPI_IN_PLACE, values.data(), count, type, op, comm_, &request);
+    int done = 0;
+    while (MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && done == 0)
+      std::this_thread::yield();
   }
   hand_down(std::as_writable_bytes(values));
 }
+
+void WorldTransport::reduce(std::span<int64_t> values, MPI_Op op) const { reduce(values, MPI_INT64_T, op); }
+void WorldTransport::reduce(std::span<double> values, MPI_Op op) const { reduce(values, MPI_DOUBLE, op); }
 
 void WorldTransport::barrier() const {
   await_all();
   hand_down({});
 }
 
-void WorldTransport::min(std::span<int> values) const { reduce(values, MPI_INT, MPI_MIN, std::ranges::min); }
-
-void WorldTransport::max(std::span<double> values) const {
-  reduce(values, MPI_DOUBLE, MPI_MAX, std::ranges::max);
-}
-
 void WorldTransport::broadcast(std::span<std::byte> bytes, int root) const {
   if (has_mpi()) {
     if (const int place = root - position_.rank; place > 0 && place < place_.ranks)
       receive_into(bytes, place);
-    MPI_Bcast(bytes.data(), count_of(bytes), MPI_BYTE, root / place_.ranks, comm_);
+    for (size_t done = 0; done < bytes.size(); done += bytes_per_call_) {
+      const auto count = static_cast<int>(std::min(bytes_per_call_, bytes.size() - done));
+      MPI_Bcast(&bytes[done], count, MPI_BYTE, root / place_.ranks, comm_);
+    }
   } else if (root == position_.rank) {
     send_to_place(0, bytes);
   }
@@ -129,34 +135,49 @@ void WorldTransport::broadcast(std::span<std::byte> bytes, int root) const {
 }
 
 void WorldTransport::all_gather(std::span<const std::byte> own, std::span<std::byte> all) const {
-  if (has_mpi()) {
-    std::vector<std::byte> ours(own.begin(), own.end());
-    ours.resize(own.size() * place_.ranks);
-    for (int place = 1; place < place_.ranks; ++place)
-      receive_into(std::span(ours).subspan(own.size() * place, own.size()), place);
+  const std::vector<std::byte> ours = hand_up(own);
+  if (has_mpi())
     MPI_Allgather(ours.data(), count_of(ours), MPI_BYTE, all.data(), count_of(ours), MPI_BYTE, comm_);
-  } else {
-    send_to_place(0, own);
-  }
   hand_down(all);
 }
 
-void WorldTransport::gather(std::span<const std::byte> own,
-                            const std::vector<std::span<std::byte>>& places) const {
-  if (!has_mpi()) return send_to_place(0, own);
-  if (position_.rank != 0) {
-    MPI_Send(own.data(), count_of(own), MPI_BYTE, 0, 0, comm_);
-    for (int place = 1; place < place_.ranks; ++place) {
-      const std::vector<std::byte> theirs = receive_from_place(place);
-      MPI_Send(theirs.data(), count_of(theirs), MPI_BYTE, 0, 0, comm_);
-    }
-    return;
+void WorldTransport::gather(std::span<const std::byte> own, std::span<std::byte> all) const {
+  const std::vector<std::byte> ours = hand_up(own);
+  if (has_mpi())
+    MPI_Gather(ours.data(), count_of(ours), MPI_BYTE, all.data(), count_of(ours), MPI_BYTE, 0, comm_);
+}
+
+// Each call of MPI_Gatherv fills the next `bytes_per_call_` of `joined`, so that its counts and offsets fit
+// an int. Rank 0 first tells each process where its bytes go, and so how much it sends in each call.
+void WorldTransport::gather_lists(std::span<const std::byte> own, std::span<const size_t> bytes_of_rank,
+                                  std::span<std::byte> joined) const {
+  const std::vector<std::byte> ours = hand_up(own);
+  if (!has_mpi()) return;
+  struct Stretch {
+    size_t begin = 0;
+    size_t end = 0;
+    size_t total = 0;  // the size of `joined`
+  };
+  std::vector<Stretch> stretches;
+  for (size_t rank = 0, begin = 0; rank < bytes_of_rank.size(); begin += bytes_of_rank[rank++]) {
+    if (rank % place_.ranks == 0) stretches.push_back({.begin = begin, .total = joined.size()});
+    stretches.back().end = begin + bytes_of_rank[rank];
   }
-  std::copy(own.begin(), own.end(), places[0].begin());
-  for (int source = 1; source < place_.ranks; ++source) receive_into(places[source], source);
-  for (int source = place_.ranks; source < position_.size; ++source) {
-    MPI_Recv(places[source].data(), count_of(places[source]), MPI_BYTE, source / place_.ranks, 0, comm_,
-             MPI_STATUS_IGNORE);
+  Stretch mine;
+  MPI_Scatter(stretches.data(), sizeof mine, MPI_BYTE, &mine, sizeof mine, MPI_BYTE, 0, comm_);
+  for (size_t done = 0; done < mine.total; done += bytes_per_call_) {
+    const auto in_call = [&](size_t at) {
+      return static_cast<int>(std::clamp(at, done, done + bytes_per_call_) - done);
+    };
+    std::vector<int> counts;
+    std::vector<int> offsets;
+    for (const Stretch& stretch : stretches) {
+      counts.push_back(in_call(stretch.end) - in_call(stretch.begin));
+      offsets.push_back(in_call(stretch.begin));
+    }
+    const size_t sent = std::clamp(done, mine.begin, mine.end) - mine.begin;
+    MPI_Gatherv(ours.data() + sent, in_call(mine.end) - in_call(mine.begin), MPI_BYTE,
+                joined.empty() ? nullptr : &joined[done], counts.data(), offsets.data(), MPI_BYTE, 0, comm_);
   }
 }
 

@@ -5,16 +5,17 @@
 
 #include <mpi.h>
 
+#include <cstdint>
 #include <span>
 #include <vector>
 
-#include "bench/runtime/watchdog/launcher.hpp"
+#include "bench/system/launcher.hpp"
 
 namespace ringside {
 
 class WorldTransport {
  public:
-  WorldTransport();  // starts MPI
+  explicit WorldTransport(size_t bytes_per_call);  // starts MPI
   WorldTransport(const WorldTransport&) = delete;
   WorldTransport& operator=(const WorldTransport&) = delete;
   ~WorldTransport();
@@ -28,13 +29,15 @@ class WorldTransport {
 
   void barrier() const;
   // These two yield the CPU while they wait, where MPI's blocking calls would spin.
-  void min(std::span<int> values) const;
-  void max(std::span<double> values) const;
+  void reduce(std::span<int64_t> values, MPI_Op op) const;
+  void reduce(std::span<double> values, MPI_Op op) const;
 
   void broadcast(std::span<std::byte> bytes, int root) const;
   void all_gather(std::span<const std::byte> own, std::span<std::byte> all) const;
-  // Only rank 0 has `places`, one of the right size for each rank.
-  void gather(std::span<const std::byte> own, const std::vector<std::span<std::byte>>& places) const;
+  // `all`, `bytes_of_rank` and `joined` are empty except on rank 0.
+  void gather(std::span<const std::byte> own, std::span<std::byte> all) const;
+  void gather_lists(std::span<const std::byte> own, std::span<const size_t> bytes_of_rank,
+                    std::span<std::byte> joined) const;
 
   // Null where ranks are forked, since MPI does not know them all.
   [[nodiscard]] MPI_Comm of_all_ranks() const { return place_.ranks == 1 ? comm_ : MPI_COMM_NULL; }
@@ -44,9 +47,11 @@ class WorldTransport {
   void start_mpi() const;
   void await_all() const;
   void hand_down(std::span<std::byte> bytes) const;
-  template <class T, class Choose>
-  void reduce(std::span<T> values, MPI_Datatype type, MPI_Op op, Choose choose) const;
+  std::vector<std::byte> hand_up(std::span<const std::byte> own) const;
+  template <class T>
+  void reduce(std::span<T> values, MPI_Datatype type, MPI_Op op) const;
 
+  size_t bytes_per_call_;
   PlaceInProcess place_ = own_place;
   MPI_Comm comm_ = MPI_COMM_NULL;
   Position position_;

@@ -46,7 +46,7 @@ std::vector<std::string> cells_of(std::string_view line) {
 }
 
 int place_among(std::span<const std::string_view> names, const std::string& cell, const std::string& what) {
-  const auto found = std::find(names.begin(), names.end(), cell);
+  const auto found = std::ranges::find(names, cell);
   if (found != names.end()) return static_cast<int>(found - names.begin());
   std::string message = "the " + what + " '" + cell.substr(0, 40) + "' is none of";
   for (const std::string_view name : names) message.append(" ").append(name);

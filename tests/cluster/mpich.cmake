@@ -6,7 +6,7 @@ if(NOT mpich_FOUND OR MPI_CXX_LIB_NAMES MATCHES mpich)
 endif()
 
 add_executable(ringside_mpich EXCLUDE_FROM_ALL)
-foreach(part ringside_runtime ringside_workloads ringside_backends ringside_measure ringside)
+foreach(part ringside_runtime ringside_backends ringside_measure ringside_job ringside)
   get_target_property(folder ${part} SOURCE_DIR)
   get_target_property(sources ${part} SOURCES)
   string(REGEX REPLACE "[a-z_/]+[.]cpp" "${folder}/\\0" sources "${sources}")
@@ -16,7 +16,7 @@ target_compile_definitions(ringside_mpich PRIVATE MPICH_SKIP_MPICXX)
 target_precompile_headers(ringside_mpich PRIVATE
   <algorithm> <chrono> <filesystem> <functional> <map> <memory> <fmt/format.h>)
 target_link_libraries(ringside_mpich PRIVATE
-  ringside_analysis ringside_config ringside_kernels ringside_timers
+  ringside_results ringside_kernels ringside_timers
   PkgConfig::mpich PkgConfig::hwloc CLI11::CLI11 Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(ringside_mpich PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 

@@ -1,135 +1,17 @@
-"""Four hosts in network namespaces, each with its own name and monotonic clock, on links of 200 Mbit/s."""
+"""`links`, stalls and late ranks on hosts in network namespaces."""
 
 import json
 import os
-import shutil
-import subprocess
 
 import pytest
-from conftest import BUILD, MPIEXEC, RINGSIDE, execute
+from conftest import BUILD, RINGSIDE
 from faults import SWEEP, assert_named, report_of, shim
+from namespaces import FULL, HOSTS, SLOW, four_hosts  # noqa: F401
 from pair_tables import diagnose, link_rows
 
-HOSTS = range(4)
-SUBNET, SUBNET6 = "198.18.0", "2001:db8"  # exist only inside the namespaces
-FULL, SLOW = "200mbit", "20mbit"
 THRESHOLD = ["--threshold", "60%"]  # the hosts share a few cores with whatever else is running
 
 LINKS = ["--memory", "host", "--iterations", 5, "--batch", 1, "--warmup", 0]
-
-AGENT = """#!/bin/sh
-# Stands in for ssh: ADDRESS COMMAND...
-host=$((${{1##*.}} - 1))
-shift
-exec ip netns exec {prefix}$host unshare --uts --ipc --time --monotonic $((1000 * host)) --fork \\
-  sh -c "hostname host$host; $*"
-"""
-
-
-def call(line):
-    subprocess.run(line.split(), check=True, capture_output=True)
-
-
-class Network:
-    def __init__(self, folder):
-        self.prefix = f"ringside{os.getpid()}-"
-        self.hub = self.prefix + "hub"
-        self.made = []
-        self.agent = folder / "agent"
-        self.agent.write_text(AGENT.format(prefix=self.prefix))
-        self.agent.chmod(0o755)
-
-    def add_namespace(self, name):
-        call(f"ip netns add {name}")
-        self.made.append(name)
-        call(f"ip -n {name} link set lo up")
-
-    def build(self):
-        self.add_namespace(self.hub)
-        call(f"ip -n {self.hub} link add name net type bridge")
-        call(f"ip -n {self.hub} address add {SUBNET}.254/24 dev net")
-        call(f"ip -n {self.hub} link set net up")
-        for host in HOSTS:
-            space = f"{self.prefix}{host}"
-            self.add_namespace(space)
-            call(f"ip -n {self.hub} link add name port{host} type veth peer name net netns {space}")
-            call(f"ip -n {self.hub} link set port{host} master net up")
-            call(f"ip -n {space} address add {SUBNET}.{host + 1}/24 dev net")
-            call(f"ip -n {space} link set net up")
-            call(f"tc -n {space} qdisc add dev net root handle 1: htb")
-            for peer in HOSTS:
-                self.limit(host, peer, FULL)
-                match = f"match ip dst {SUBNET}.{peer + 1} flowid 1:{peer + 1}"
-                call(f"tc -n {space} filter add dev net parent 1: protocol ip u32 {match}")
-
-    def limit(self, sender, receiver, rate):
-        shape = f"htb rate {rate} burst 32k cburst 32k quantum 16000"
-        call(f"tc -n {self.prefix}{sender} class replace dev net parent 1: classid 1:{receiver + 1} {shape}")
-
-    def add_second_nics(self, slow_host):
-        """Each host gains `net1`, which carries whatever is sent from its address."""
-        for host in HOSTS:
-            space, address = f"{self.prefix}{host}", f"{SUBNET}.{host + 101}"
-            call(f"ip -n {self.hub} link add name second{host} type veth peer name net1 netns {space}")
-            call(f"ip -n {self.hub} link set second{host} master net up")
-            call(f"ip -n {space} address add {address}/24 dev net1 noprefixroute")
-            call(f"ip -n {space} link set net1 up")
-            call(f"ip -n {space} route add {SUBNET}.0/24 dev net1 table 101")
-            call(f"ip -n {space} rule add from {address} table 101")
-            for setting, value in (("arp_ignore", 1), ("arp_announce", 2), ("rp_filter", 2)):
-                write = f"echo {value} > /proc/sys/net/ipv4/conf/all/{setting}"
-                subprocess.run(["ip", "netns", "exec", space, "sh", "-c", write], check=True)
-            shape = f"root tbf rate {SLOW if host == slow_host else FULL} burst 32k latency 1s"
-            call(f"tc -n {space} qdisc add dev net1 {shape}")
-            call(f"tc -n {self.hub} qdisc add dev second{host} {shape}")
-
-    def leave_ipv4_to_mpi(self):
-        """The hosts' one common network becomes IPv6. IPv4 is routed, and carries no UDP."""
-        for host in HOSTS:
-            ip, own = f"ip -n {self.prefix}{host}", f"{SUBNET}.{host + 1}"
-            call(f"{ip} address add {SUBNET6}::{host + 1}/64 dev net nodad")
-            call(f"{ip} address delete {own}/24 dev net")
-            call(f"{ip} address add {own}/32 dev net")
-            call(f"{ip} route add {SUBNET}.0/24 dev net")
-            call(f"{ip} rule add ipproto udp prohibit")
-
-    def remove(self):
-        for name in self.made:
-            for process in execute(["ip", "netns", "pids", name]).stdout.split():
-                execute(["kill", "-KILL", process])
-            call(f"ip netns delete {name}")
-
-    def launch(self, *command, code=0, ranks_each=1):
-        settings = {
-            "plm_rsh_agent": self.agent,
-            "plm_rsh_no_tree_spawn": 1,
-            "btl": "self,tcp",
-            "btl_tcp_if_include": "net",
-            "oob_tcp_if_include": "net",
-            "mpi_yield_when_idle": 1,
-            "rtc": "^hwloc",
-        }
-        hosts = ",".join(f"{SUBNET}.{host + 1}:{ranks_each}" for host in HOSTS)
-        launcher = ["ip", "netns", "exec", self.hub, MPIEXEC, "--host", hosts, "-np", ranks_each * len(HOSTS)]
-        done = execute([*launcher, *command], env={f"OMPI_MCA_{k}": str(v) for k, v in settings.items()})
-        assert done.returncode == code, done.stdout + done.stderr
-        return done
-
-
-@pytest.fixture
-def network(tmp_path):
-    if os.geteuid() != 0 or not all(map(shutil.which, ["ip", "tc", "unshare"])):
-        pytest.exit("skipped: needs root, iproute2 and unshare", returncode=77)
-    if execute(["unshare", "--net", "--time", "--fork", "true"]).returncode != 0:
-        pytest.exit("skipped: network and time namespaces cannot be made here", returncode=77)
-    if "Open" not in execute([MPIEXEC, "--version"]).stdout:
-        pytest.exit("skipped: needs a build against Open MPI", returncode=77)
-    made = Network(tmp_path)
-    try:
-        made.build()
-        yield made
-    finally:
-        made.remove()
 
 
 @pytest.mark.parametrize(
@@ -155,14 +37,13 @@ def test_a_network_fault_is_named(network, tmp_path, slowed, named):
 
 
 def test_one_slow_nic_of_two_is_named(network, tmp_path):
-    network.add_second_nics(slow_host=2)
+    network.add_second_nics()
+    for other in HOSTS:
+        network.limit(2, other, SLOW, rail=1)
+        network.limit(other, 2, SLOW, rail=1)
     out = tmp_path / "links"
-    own_nic = tmp_path / "own-nic"
-    own_nic.write_text(
-        '[ "$OMPI_COMM_WORLD_LOCAL_RANK" = 0 ] || export OMPI_MCA_btl_tcp_if_include=net1\nexec "$@"\n'
-    )
     flags = [*LINKS, "--size", "128KiB", *THRESHOLD, "--out", out]
-    network.launch("sh", own_nic, RINGSIDE, "links", *flags, ranks_each=2)
+    network.launch("sh", network.own_nic, RINGSIDE, "links", *flags, ranks_each=2)
     done = diagnose(out, *THRESHOLD, "--bandwidth-column", "bandwidth_gb_s")
     assert done.named == [("rank", "host2:5")], done.stdout
     assert done.found["suspects"][0]["ends"][0]["local_rank"] == 1

@@ -44,6 +44,9 @@ elif words[0] == "launch":
 elif words[0] in ("compare", "diagnose", "tune", "topo"):
     code = subprocess.run([program, *words], check=False).returncode
     sys.exit(0 if code in (0, 1, 6) else code)
+elif words[0] == "accept":
+    code = subprocess.run([program, *words, "--size", "64KiB"], check=False).returncode
+    sys.exit(0 if code in (0, 1, 6) else code)
 elif words[0] == "links":
     words += ["--size", "64KiB", "--iterations", "3"]
 elif words[0] == "run":

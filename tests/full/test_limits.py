@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from conftest import RINGSIDE
+from made_up import write_run
 from readers import COMMANDS, keys, report, topology
 
 MIB = 1 << 20
@@ -52,10 +53,8 @@ PAST_A_LIMIT = [
     ("config.json", 8 * MIB + 1, "larger than the limit of 8 MiB"),
     ("model.json", 64 * MIB + 1, "larger than the limit of 64 MiB"),
     ("routing.csv", 1 << 40, "larger than the limit of 64 MiB"),
-    *(
-        (name, (1 << 30) + 1, "limit of 1 GiB")
-        for name in ("report.json", "pairs.csv", "tool.log", "topo.xml")
-    ),
+    *((name, (1 << 30) + 1, "limit of 1 GiB") for name in ("pairs.csv", "tool.log", "topo.xml")),
+    ("report.json", (64 << 30) + 1, "limit of 64 GiB"),
     ("config.json", config(*[{"count": "1:99999:+1"}] * 10_000), "over 1000000 values in all"),
     ("config.json", "[" * (8 * MIB), "nested deeper than 64 levels"),
     ("report.json", '{"a":' * MIB, "nested deeper than 64 levels"),
@@ -141,9 +140,28 @@ def test_ten_times_the_input_costs_about_ten_times(read, kind):
     assert large.cpu_s < 25 * max(small.cpu_s, 0.02)
 
 
+@pytest.mark.skipif(SANITIZED, reason="it would take minutes")
+def test_a_report_of_the_first_release_opens_in_less_memory_than_its_size(tmp_path):
+    times = dict.fromkeys(("p50", "mean", "min", "max", "p99", "p25", "p75", "stddev"), 0.001234567)
+    ranks = json.dumps([{"rank": rank, "time_us": times, "late_us": 1.234567} for rank in range(16_384)])
+    file = tmp_path / "report.json"
+    with file.open("w") as text:
+        text.write('{"schema": 1, "status": "ok", "run": {"ranks": 16384}, "cases": [')
+        for i in range(312):
+            text.write(("," if i else "") + f'{{"id": "case{i}", "status": "ok", ')
+            text.write(f'"time_us": {{"p50": 1}}, "ranks": {ranks}}}')
+        text.write("]}")
+    assert file.stat().st_size > 1 << 30
+    other = write_run(tmp_path / "other", [{"id": "case311", "status": "ok", "time_us": {"p50": 2}}])
+    command = [RINGSIDE, "compare", "--side-by-side", file, other]
+    done = subprocess.run(command, capture_output=True, text=True, preexec_fn=cap, check=False)
+    file.unlink()
+    assert done.returncode == 0 and "2.000" in done.stdout, done.stderr
+
+
 @pytest.mark.skipif(SANITIZED, reason="its address space cannot be capped")
 def test_running_out_of_memory_is_said_in_words(read):
-    done = read("report.json", 900 * MIB)
+    done = read("report.json", report(case=f'"more": "{"a" * 300 * MIB}"'))
     assert done.returncode == 5 and "ran out of memory while reading report.json" in done.stderr
     # This text fits, and its values do not.
     ranks = ",".join(['{"rank":0,"time_us":{"p50":1,"min":1}}'] * 16_384)

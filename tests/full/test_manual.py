@@ -49,6 +49,7 @@ def users_files(tmp_path_factory):
     swept = {"sweeps": [{"op": "all_reduce", "env": {"OMPI_MCA_btl_vader_eager_limit": [4096, 8192]}}]}
     written = {
         "sweep.json": json.dumps(sweep),
+        "spec.json": json.dumps({"gpu": "h100-sxm", "nics_per_host": 8, "nic_gbit_s": 400}),
         "that.json": json.dumps(swept),
         "my-model/config.json": json.dumps({"hidden_size": 256, "num_experts": 16, "num_experts_per_tok": 2}),
         "loads.json": json.dumps(list(range(1, 17))),

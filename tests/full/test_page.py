@@ -6,7 +6,8 @@ import shutil
 
 import pytest
 from conftest import BUILD, SOURCE, execute, ringside
-from made_up import AWKWARD, case, kernel, summary, unmeasured, write_run
+from made_up import AWKWARD, case, kernel, summary, unmeasured, working_alone, write_run
+from made_up_cluster import write_cluster
 from pair_tables import pair_table, write_links_run
 
 SIZES = [1024 * 4**step for step in range(6)]
@@ -105,6 +106,17 @@ def test_a_point_opens_its_kernels_and_ranks(show, tmp_path):
         "4.9",
     ]
     assert find("#detail .point")[-1].get_dom_attribute("aria-label").endswith("rank 1\nstarts 2.5 µs late")
+
+
+def test_ranks_that_work_alone_show_their_rates(show, tmp_path):
+    copies = [working_alone("copy", "algbw_gb_s", [40, 50], size) for size in SIZES]
+    find = show(write_run(tmp_path / "run", [*copies, working_alone("gemm", "tflop_s", [612, 640])]))
+    assert (
+        texts(find("#curves .title"))[-1] == "algorithm bandwidth (GB/s)" and len(find("#curves .panel")) == 1
+    )
+    assert "TFLOP/s" in texts(find("#cases th")) and "612" in texts(find("#cases tr:last-child td"))
+    assert texts(find("#detail .title"))[-1] == "rate (TFLOP/s)"
+    assert find("#detail .point")[-1].get_dom_attribute("aria-label").endswith("rank 1\n640 TFLOP/s")
 
 
 def test_kernels_that_overlap_share_their_sum(show, tmp_path):
@@ -222,3 +234,35 @@ def test_a_large_job_opens_and_says_that_ranks_are_left_out(show, tmp_path):
     find = show(tmp_path / "run")
     assert any("Not every rank is drawn" in text for text in texts(find("#detail p")))
     assert texts(find("#late tbody tr:first-child td"))[2:4] == ["4001", "node0500"]
+
+
+def test_an_acceptance_opens_with_its_verdict_and_prints_what_a_vendor_needs(show, browser, tmp_path):
+    find = show(write_cluster(tmp_path / "out", link=lambda a, b: 0.5 if (3, 2) in (a, b) else 1, job=0.5))
+    assert texts(find("h1"))[0] == "Cluster acceptance: suspects"
+    assert texts(find(".acceptance h2")) == [
+        "What was bought",
+        "Expected and measured",
+        "Suspects",
+        "Notes",
+        "Not judged",
+    ]
+    assert "local rank 2, GPU 0000:02:00.0, NIC mlx5_2" in texts(find(".acceptance ol"))[0]
+    assert texts(find(".short td:first-child")) == ["links", "load", "job"]
+    assert not find("img") and len(find(".heat")) == 2
+
+    a4_width = 688  # pixels, within the margins
+    browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": "print"})
+    browser.execute_cdp_cmd(
+        "Emulation.setDeviceMetricsOverride",
+        {"width": a4_width, "height": 1000, "deviceScaleFactor": 1, "mobile": False},
+    )
+    try:
+        assert browser.execute_script("return document.documentElement.scrollWidth") <= a4_width
+        assert [find(part)[0].is_displayed() for part in (".signatures", ".heat", "#cases")] == [
+            True,
+            True,
+            False,
+        ]
+    finally:
+        browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+        browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": ""})

@@ -73,7 +73,7 @@ def test_a_case_that_is_only_long_accuses_nobody(tmp_path):
 
 
 def test_links_names_the_rank_and_marks_its_pair(tmp_path):
-    done = stalled(shim("all_to_all_v", "sleep", 1), tmp_path, ["links", *SMALL_LINKS], 2)
+    done = stalled(shim("transfer", "sleep", 1), tmp_path, ["links", *SMALL_LINKS], 2)
     assert_named(done, report_of(tmp_path), 1, "warm-up")
     assert [row["status"] for row in link_rows(tmp_path)] == ["timeout"]
 

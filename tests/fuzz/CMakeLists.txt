@@ -12,11 +12,11 @@ find_package(pugixml REQUIRED)
 cmake_path(SET root NORMALIZE "${PROJECT_SOURCE_DIR}/../../")
 file(GLOB targets CONFIGURE_DEPENDS *.cpp)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${root}"
-     "${root}bench/model/*.cpp" "${root}bench/formats/*.cpp" "${root}bench/config/*.cpp"
+     "${root}bench/model/*.cpp" "${root}bench/ops/*.cpp" "${root}bench/formats/*.cpp" "${root}bench/config/*.cpp"
      "${root}bench/analysis/replay/*.cpp")
 # What parses no text, and no parser calls.
 list(FILTER sources EXCLUDE REGEX "/html/|comparison_|_output|_folder|_none|run_table|schema|trace_file")
-list(APPEND sources bench/tuner/table.cpp)
+list(APPEND sources bench/system/host.cpp bench/tuner/table.cpp)
 list(TRANSFORM sources PREPEND "${root}")
 
 # Only our own functions guide the fuzzer: tracing the libraries' templates too makes it several times slower.
@@ -25,7 +25,9 @@ add_compile_options("-fsanitize-coverage-allowlist=${PROJECT_BINARY_DIR}/traced.
 add_compile_options(-gline-tables-only -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
                     -D_GLIBCXX_ASSERTIONS -ffunction-sections)
 add_executable(ringside_fuzz ${targets} ${sources})
-target_include_directories(ringside_fuzz PRIVATE "${root}")
+file(READ "${root}configs/hardware/facts.json" facts)
+file(CONFIGURE OUTPUT facts.inc CONTENT [[R"facts(@facts@)facts"]] @ONLY)
+target_include_directories(ringside_fuzz PRIVATE "${root}" "${PROJECT_BINARY_DIR}")
 target_precompile_headers(ringside_fuzz PRIVATE
   <filesystem> <functional> <map> <set> <variant> <fmt/format.h> <nlohmann/json.hpp>)
 target_link_libraries(ringside_fuzz PRIVATE fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml)

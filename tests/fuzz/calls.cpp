@@ -1,10 +1,9 @@
 // A job's NCCL log, as far as its profile and its order of calls.
 #include <sstream>
 
-#include "bench/analysis/replay/order.hpp"
-#include "bench/analysis/replay/profile.hpp"
+#include "bench/analysis/replay/logged_job.hpp"
 #include "bench/formats/replay/log_reader.hpp"
-#include "bench/formats/replay/order_file.hpp"
+#include "bench/formats/replay/replay_files.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace ringside::fuzz {

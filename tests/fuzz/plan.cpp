@@ -1,8 +1,10 @@
-// A config and flags, with the files that their axes name, to a plan.
+// A config and flags, with the files that their axes name, to a plan; and a spec, with the hardware that it
+// names.
 #include "bench/config/plan.hpp"
 
 #include <set>
 
+#include "bench/config/criteria_files.hpp"
 #include "bench/model/errors.hpp"
 #include "tests/fuzz/target.hpp"
 
@@ -35,6 +37,12 @@ bool is_small(const SweepRequest& request, const ReadFile& read) {
 }
 
 const Target kPlan("plan", [](const Input& input) {
+  if (input.others.contains("spec")) {
+    Hardware hardware = built_in_hardware();
+    add_hardware(hardware, input.text, "hardware");
+    const Spec spec = spec_from_json(input.others.at("spec"), "spec", hardware);
+    return expect(!spec.gpu || !models_named(hardware, *spec.gpu).empty(), "a spec's GPU is known");
+  }
   SweepRequest request{input.text.empty() ? "" : "config", {}, {}};
   for (const auto& [name, value] : input.flags()) {
     if (name == "only") {

@@ -1,7 +1,8 @@
-// What Ringside stores and reads again: report.json, the lines of cases.jsonl, a large job's lists, and
-// orders of calls.
-#include "bench/formats/rank_csv.hpp"
-#include "bench/formats/replay/order_file.hpp"
+// What Ringside stores and reads again: report.json, the lines of cases.jsonl, a large job's lists,
+// accept.json, and orders of calls.
+#include "bench/formats/cluster/acceptance_json.hpp"
+#include "bench/formats/rank_files.hpp"
+#include "bench/formats/replay/replay_files.hpp"
 #include "bench/formats/report_json.hpp"
 #include "tests/fuzz/target.hpp"
 
@@ -27,6 +28,8 @@ const Target kResults("results", [](const Input& input) {
     return check(input.others.at("ranks"), case_with_list<ranks_from_csv>, ranks_to_csv);
   if (input.others.contains("groups"))
     return check(input.others.at("groups"), case_with_list<groups_from_csv>, groups_to_csv);
+  if (input.others.contains("accept"))
+    return check(input.others.at("accept"), acceptance_from_json, acceptance_to_json);
   if (input.others.contains("order")) return check(input.others.at("order"), order_from_json, order_to_json);
   if (!input.others.contains("cases")) return check(input.text, report_from_json, report_to_json);
   for (const std::string_view line : split(trim(input.others.at("cases")), '\n'))

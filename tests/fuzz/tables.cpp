@@ -49,7 +49,7 @@ const Target kTables("tables", [](const Input& input) {
   ColumnChoice choice;
   for (const auto& [name, value] : input.flags()) {
     if (name == "traffic") {
-      const auto matrix = traffic_from_file(input.text, "t.csv").matrix;
+      const auto matrix = traffic_from_file(input.text, "t.csv");
       return expect(matrix->rows() == matrix->columns, "a traffic matrix is square");
     }
     if (name == "layer") {

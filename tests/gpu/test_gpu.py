@@ -74,6 +74,11 @@ def further_sweeps(ranks):
         },
         {"op": "all_reduce", "size": "32M", "dtype": ["f32", "bf16"]},
         {"op": ["all_reduce", "all_gather"], "group": "stride:2", "size": "1M"},
+        *(
+            [{"op": "transfer", "way": ["forward", "backward", "both"], "count": [1, 70001]}]
+            if ranks % 2 == 0
+            else []
+        ),
     ]
 
 

@@ -55,7 +55,8 @@ def test_a_pytorch_job_replays_with_the_same_calls(run, tmp_path):
     assert done.returncode == 0, done.stderr
     assert done.report["cases"][0]["timer"] == "cupti"
     assert all(step["time_us"] > 0 for step in done.report["cases"][0]["steps"])
-    assert calls_in(convert(tmp_path / "again")) == original + original  # one pass checks, and one is timed
+    passes = 4  # as for any case, one connects, one is timed and two check
+    assert calls_in(convert(tmp_path / "again")) == {call: passes * times for call, times in original.items()}
 
     done = run(weighted, "--backend", "nccl,peer")
     assert done.returncode == 0, done.stderr

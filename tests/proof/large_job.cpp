@@ -60,7 +60,7 @@ class CaseMaker {
                       .timer = TimerKind::Cupti,
                       .time_us = near(time_us),
                       .samples = 20,
-                      .busbw_gb_s = rate(bytes, time_us),
+                      .metrics = {{"busbw_gb_s", rate(bytes, time_us)}},
                       .ranks = ranks_near(time_us)};
     if (job_.late_rank >= 0) result.late_rank = job_.late_rank;
     if (of_experts) {

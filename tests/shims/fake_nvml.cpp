@@ -3,6 +3,8 @@
 //   hot         a GPU is slowed down for heat
 //   capped      it has met its power cap between any two readings, but never at one
 //   braked      the same for the power brake
+//   replaying   its PCIe link replays between any two readings
+//   ecc         it has had an uncorrected ECC error
 //   mute        the driver gives clocks, and nothing about throttling
 //   own_gpu     a rank sees only the GPU of its own number, as under srun --gpus-per-task=1
 //   no_gpu      no rank sees any
@@ -115,9 +117,13 @@ int nvmlDeviceGetFieldValues(size_t /*gpu*/, int count, FieldValue* values) {
   now_ns += 1000;
   for (FieldValue& each : std::span(values, count)) {
     if (is_old() && each.field > 200) return kInvalidArgument;
-    const bool grows = (each.field == 74 && fault_is("capped")) || (each.field == 271 && fault_is("braked"));
+    const bool grows = (each.field == 74 && fault_is("capped")) ||
+                       (each.field == 271 && fault_is("braked")) ||
+                       (each.field == 94 && fault_is("replaying"));
+    const bool is_grave = each.field == 4 || each.field == 144 || each.field == 145 || each.field == 214;
     each.status = fault_is("mute") ? kNotSupported : 0;
     each.value = grows ? now_ns : 5000;
+    if (is_grave) each.value = each.field == 4 && fault_is("ecc") ? 1 : 0;
   }
   return 0;
 }

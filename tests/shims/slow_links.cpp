@@ -23,6 +23,7 @@ bool measuring = false;
 bool exchanging = false;
 int pair_meetings = 0;
 int pretended_host = -1;
+unsigned char* to_corrupt = nullptr;
 
 int world_rank() {
   int rank = 0;
@@ -35,8 +36,14 @@ std::array<int, 2> pair_of(MPI_Comm comm) {
   std::array<int, 2> pair{-1, -1};
   int size = 0;
   PMPI_Comm_size(comm, &size);
-  const int own = world_rank();
-  if (size == 2) PMPI_Allgather(&own, 1, MPI_INT, pair.data(), 1, MPI_INT, comm);
+  if (size != 2) return pair;
+  MPI_Group own = MPI_GROUP_NULL;
+  MPI_Group all = MPI_GROUP_NULL;
+  PMPI_Comm_group(comm, &own);
+  PMPI_Comm_group(MPI_COMM_WORLD, &all);
+  PMPI_Group_translate_ranks(own, 2, std::array{0, 1}.data(), all, pair.data());
+  PMPI_Group_free(&own);
+  PMPI_Group_free(&all);
   return pair;
 }
 
@@ -93,20 +100,29 @@ int MPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm* newcomm) {
   return status;
 }
 
-int MPI_Alltoallv(const void* sendbuf, const int sendcounts[], const int sdispls[], MPI_Datatype sendtype,
-                  void* recvbuf, const int recvcounts[], const int rdispls[], MPI_Datatype recvtype,
-                  MPI_Comm comm) {
+int MPI_Isend(const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
+              MPI_Request* request) {
   constexpr int kLarge = 1024;
   const std::array<int, 2> pair = pair_of(comm);
   while (pair == kChosenPair && fault_is("stuck")) sleep(1);
-  if (pair[0] >= 0 && sendcounts[0] + sendcounts[1] > kLarge) {
+  if (pair[0] >= 0 && count > kLarge) {
     exchanging = true;
     usleep(large_message_us(pair));
   }
-  const int status =
-      PMPI_Alltoallv(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm);
-  if (pair == kChosenPair && fault_is("corrupt") && recvcounts[1] > 0)
-    ++*static_cast<unsigned char*>(recvbuf);
+  return PMPI_Isend(buf, count, datatype, dest, tag, comm, request);
+}
+
+int MPI_Irecv(void* buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+              MPI_Request* request) {
+  if (fault_is("corrupt") && world_rank() == 1 && pair_of(comm) == kChosenPair)
+    to_corrupt = static_cast<unsigned char*>(buf);
+  return PMPI_Irecv(buf, count, datatype, source, tag, comm, request);
+}
+
+int MPI_Waitall(int count, MPI_Request array_of_requests[], MPI_Status* array_of_statuses) {
+  const int status = PMPI_Waitall(count, array_of_requests, array_of_statuses);
+  if (to_corrupt != nullptr) ++*to_corrupt;
+  to_corrupt = nullptr;
   return status;
 }
 }

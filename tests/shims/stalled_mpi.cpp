@@ -1,7 +1,7 @@
 // Preloaded into a job, this strikes the rank $FAULT_RANK. $FAULT says where:
 //   init, finalize, finalized  before MPI_Init, and before and after MPI_Finalize
 //   set_up                     in the first MPI_Allgather, while the ranks get to know each other
-//   all_reduce, all_to_all_v   in the measured call
+//   all_reduce, transfer       in the measured call
 //   repeat                     in all_reduce, from its 200th call on. From the 100th, a call of one
 //                              element gets a wrong result instead, and the next larger call is struck
 //   exit                       in an exit handler
@@ -93,11 +93,10 @@ int MPI_Allreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype da
   return status;
 }
 
-int MPI_Alltoallv(const void* sendbuf, const int sendcounts[], const int sdispls[], MPI_Datatype sendtype,
-                  void* recvbuf, const int recvcounts[], const int rdispls[], MPI_Datatype recvtype,
-                  MPI_Comm comm) {
-  strike_at("all_to_all_v");
-  return PMPI_Alltoallv(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, comm);
+int MPI_Isend(const void* buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
+              MPI_Request* request) {
+  strike_at("transfer");
+  return PMPI_Isend(buf, count, datatype, dest, tag, comm, request);
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's names are reserved

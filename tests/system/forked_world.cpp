@@ -4,10 +4,12 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <numeric>
 
 #include "bench/runtime/clock_offset.hpp"
 #include "bench/runtime/forked_ranks.hpp"
 #include "bench/runtime/watchdog/watchdog.hpp"
+#include "kernels/cuda_error.hpp"
 
 namespace ringside {
 namespace {
@@ -21,10 +23,49 @@ std::string text_of(int rank) {
   return std::string(rank == 2 ? 1 << 20 : rank == 1 ? 0 : rank + 1, 'a' + rank);
 }
 
+// It stands for MPI's 2 GiB. It splits rank 2's text, and falls in the middle of a number.
+constexpr int kBytesPerCall = 100'003;
+bool call_too_large = false;
+
+void check_reductions(World& world) {
+  const int own = world.rank();
+  const int last = world.size() - 1;
+  require(!world.any(false) && !world.first_rank(false), "a condition that holds nowhere");
+  for (int rank = 0; rank <= last; ++rank)
+    require(world.any(own == rank) && world.first_rank(own >= rank) == rank, "a condition that holds");
+  require(world.max(-5 - own) == -5, "max of negative numbers");
+  require(world.max(INT64_MAX - last + own) == INT64_MAX, "max beyond a double's precision");
+  require(world.max(own == last ? UINT64_MAX - 1 : 1) == UINT64_MAX - 1, "max of unsigned numbers");
+  require(world.max(own == last ? ExitCode::Timeout : ExitCode::Ok) == ExitCode::Timeout, "max of an enum");
+  require(world.max(own + 0.5) == last + 0.5, "max of a double");
+  require(world.max({1.0 * own, -1.0 * own}) == std::vector{1.0 * last, 0.0}, "max of a list");
+}
+
+std::vector<uint64_t> numbers_of(int rank) {
+  std::vector<uint64_t> numbers(rank % 3 * size_t{20'000});
+  std::iota(numbers.begin(), numbers.end(), UINT64_MAX / (rank + 2));
+  return numbers;
+}
+
+void check_numbers(World& world) {
+  const int own = world.rank();
+  const std::vector<int> cubes = world.gather(own * own * own);
+  const auto lists = world.gather(numbers_of(own));
+  const size_t gathered = own == 0 ? world.size() : 0;
+  require(cubes.size() == gathered && lists.size() == gathered, "gather's count");
+  require(world.gather(std::string()) == std::vector<std::string>(gathered), "gather of empty lists");
+  for (int rank = 0; rank < world.size(); ++rank) {
+    require(own != 0 || (cubes[rank] == rank * rank * rank && lists[rank] == numbers_of(rank)), "gather");
+    require(world.broadcast(own + 0.5, rank) == rank + 0.5, "broadcast of a value");
+    require(world.broadcast(numbers_of(own), rank) == numbers_of(rank), "broadcast of a vector");
+  }
+}
+
 void check_exchanges(World& world) {
+  check_reductions(world);
+  check_numbers(world);
   const int own = world.rank();
   require(find_launcher().rank == own && find_launcher().ranks == world.size(), "the launcher's numbering");
-  require(world.max({1.0 * own, -1.0 * own}) == std::vector{world.size() - 1.0, 0.0}, "max");
   require(world.broadcast_when_met([&] { return own + 7; }) == 7, "broadcast_when_met");
   const std::vector<int> squares = world.all_gather(own * own);
   const std::vector<std::string> texts = world.gather(text_of(own));
@@ -34,14 +75,20 @@ void check_exchanges(World& world) {
     require(own != 0 || texts[rank] == text_of(rank), "gather");
     require(world.broadcast(text_of(own), rank) == text_of(rank), "broadcast");
     std::string heard;
+    Cause cause = Cause::None;
     try {
-      world.together([&] { require(own != rank, "this"); });
+      world.together([&] {
+        if (own == rank) throw kernels::CudaError("this went wrong");
+      });
     } catch (const SharedFailure& failure) {
       heard = failure.what();
+      cause = failure.cause;
     }
+    require(cause == Cause::CudaFailed, "the cause of a failure");
     require(heard == (world.size() > 1 ? fmt::format("rank {}: ", rank) : "") + "this went wrong",
             "together");
   }
+  require(!call_too_large, "the limit on one call of MPI's");
   // Pretended hosts share a clock.
   const ClockReading clock = read_clocks(world).monotonic;
   require(std::abs(clock.offset_ns) <= clock.error_ns + 1, "read_clocks");
@@ -57,7 +104,7 @@ void strike(std::string_view how) {
 void run(std::string_view how, int struck_rank) {
   Watchdog watchdog(how == "sleep" ? 5 : 60, [](const Outcome&) {});
   {
-    World world;
+    World world(kBytesPerCall);
     watchdog.connect(world);
     world.together([&] { check_exchanges(world); });
     const std::vector<int> leaders = world.all_gather(world.host_leader());
@@ -73,6 +120,18 @@ void run(std::string_view how, int struck_rank) {
 
 }  // namespace
 }  // namespace ringside
+
+extern "C" int MPI_Gatherv(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf,
+                           const int recvcounts[], const int displs[], MPI_Datatype recvtype, int root,
+                           MPI_Comm comm) {
+  int rank = 0;
+  int size = 0;
+  MPI_Comm_rank(comm, &rank);
+  MPI_Comm_size(comm, &size);
+  const int bytes = rank == root ? displs[size - 1] + recvcounts[size - 1] : sendcount;
+  if (bytes > ringside::kBytesPerCall) ringside::call_too_large = true;
+  return PMPI_Gatherv(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, root, comm);
+}
 
 int main(int argc, char** argv) {
   ringside::fork_ranks();

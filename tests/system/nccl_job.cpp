@@ -13,7 +13,7 @@ int main(int /*argc*/, char** argv) {
   constexpr double kTimeoutS = 60;
   fork_ranks();
   Watchdog watchdog(kTimeoutS, [](const Outcome& outcome) {
-    fmt::print(stderr, "recorded: {}\n", name_of(outcome.status));
+    fmt::print(stderr, "recorded: {}, {}\n", name_of(outcome.status), name_of(outcome.cause));
   });
   {
     World world;
@@ -25,7 +25,7 @@ int main(int /*argc*/, char** argv) {
       own_progress.enter("set-up");
       world.together([&] { comm = library.connect({}, world.size(), world.rank(), 0); });
     } catch (const SharedFailure& failure) {
-      fmt::print(stderr, "agreed: {}\n", failure.what());
+      fmt::print(stderr, "agreed: {}, {}\n", name_of(failure.cause), failure.what());
     }
     own_progress.enter("sampling");
     for (int left_s = std::atoi(argv[2]); left_s > 0; --left_s) sleep(1);

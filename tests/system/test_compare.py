@@ -398,5 +398,3 @@ def test_a_raw_log_is_pointed_to_import(baseline, tmp_path, name):
         done = ringside(*command, cwd=tmp_path)
         assert done.returncode == 2 and f"'ringside import {log} --out DIR'" in done.stderr
         assert "raw log" in done.stderr and "JSON" not in done.stderr
-    done = ringside("diagnose", log)
-    assert done.returncode == 2 and "'ringside import" in done.stderr

@@ -54,7 +54,7 @@ def test_a_dead_link_ends_the_job_with_the_rank_and_the_reason(rank):
     done = failing_job("link", rank)
     named = f"rank {rank} on host{rank // 2}: NCCL failed while communicating: {REASON}"
     assert messages(done) == [f"ringside: the case failed in sampling: {named}"]
-    assert done.stderr.count("recorded: error") == 1 and "aborted" in done.stderr
+    assert done.stderr.count("recorded: error, nccl_failed") == 1 and "aborted" in done.stderr
 
 
 def test_a_dead_link_under_forked_ranks_names_those_of_its_process():
@@ -77,4 +77,5 @@ def test_behind_a_firewall_the_rank_speaks_for_itself():
 
 def test_a_failure_that_the_ranks_agree_on_lets_the_job_go_on():
     done = execute([*NCCL_JOB, 4], ranks=2, env={"FAULT": "everywhere"})
-    assert (done.returncode, messages(done), done.stderr.count("agreed: NCCL failed")) == (0, [], 2)
+    assert (done.returncode, messages(done)) == (0, [])
+    assert done.stderr.count("agreed: nccl_failed, NCCL failed") == 2

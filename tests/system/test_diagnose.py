@@ -83,13 +83,38 @@ def test_most_pairs_are_slow(table, hosts, slow):
     assert done.found["tests"][0]["typical"] == pytest.approx(48, rel=0.03)
 
 
-@pytest.mark.parametrize(
-    ("fast", "pairs"), [(lambda a, b: a // 4 == b // 4, 24), (lambda a, b: a + b == 1, 1)]
-)
-def test_two_levels_that_no_host_explains(table, fast, pairs):
-    done = diagnose(table(rows_of("bw", 16, lambda a, b: 48 if fast(a, b) else 10)))
+def test_two_levels_that_no_host_explains(table):
+    done = diagnose(table(rows_of("bw", 16, lambda a, b: 48 if a + b == 1 else 10)))
     assert done.found["verdict"] == "inconclusive"
-    assert f"two levels: {pairs} pairs are near 48, and most near 10" in done.stdout
+    assert "two levels: 1 pairs are near 48, and most near 10" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("group_of", "sizes", "exclude"),
+    [(lambda host: host // 4, [4] * 4, []), (lambda host: host in (3, 9), [14, 2], ["n3", "n9"])],
+)
+def test_groups_are_named_and_only_a_small_one_is_excluded(table, group_of, sizes, exclude):
+    done = diagnose(table(pair_table(16, lambda a, b: 1 if group_of(a) == group_of(b) else 0.5)))
+    (suspect,) = done.found["suspects"]
+    assert (suspect["kind"], [len(group) for group in suspect["groups"]]) == ("groups", sizes)
+    assert done.found["exclude"] == exclude
+
+
+@pytest.mark.parametrize("hosts", [4, 16, 64])
+def test_a_host_that_is_6_percent_slow_is_named_only_in_quiet_data(table, hosts):
+    def named(noise, *flags):
+        return diagnose(
+            table(pair_table(hosts, lambda a, b: 0.94 if 2 in (a, b) else 1, noise)), *flags
+        ).named
+
+    assert named(0.005) == [("host", "n2")]
+    assert named(0.005, "--threshold", "10%") == []
+    assert named(0.05) in ([], [("host", "n2")])
+
+
+def test_several_hosts_that_are_a_little_slow_do_not_hide_each_other(table):
+    done = diagnose(table(pair_table(16, lambda a, b: 0.92 if min(a, b) < 5 else 1, noise=0.005)))
+    assert done.found["exclude"] == [f"n{host}" for host in range(5)]
 
 
 @pytest.mark.parametrize(
@@ -312,7 +337,7 @@ def test_the_real_campaign(table):
         pytest.skip("the sample is not there")
     path = table(sample.read_text())
     done = diagnose(path)
-    assert done.named[0] == ("host", "cnode2-003")
+    assert done.named[1:] == [("host", "cnode2-003")] and done.found["exclude"] == ["cnode2-003"]
     assert "in 11 of the 27 slow pairs" in done.stdout and "column 'avg_bus_bw_GBs'" in done.stdout
     assert diagnose(path, "--only", "G=1").found["verdict"] == "inconclusive"
 

@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 from conftest import BUILD, LOCAL_MPI, MPIEXEC, execute, ringside
@@ -25,6 +26,9 @@ def scratch(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(folder))
     monkeypatch.setenv("OMPI_MCA_mpi_yield_when_idle", "1")
     yield
+    deadline = time.monotonic() + 10  # where the launcher killed a rank, its sweeper outlives the job
+    while list(folder.glob("ringside-*")) and time.monotonic() < deadline:
+        time.sleep(0.05)
     assert list(folder.glob("ringside-*")) == []
 
 
@@ -333,7 +337,8 @@ def test_what_nccl_reports_reaches_the_table(tmp_path):
     def replay(exit_code):
         (earlier / "cases.jsonl").write_text("".join(json.dumps(case) + "\n" for case in cases))
         code = f"shutil.copytree('{earlier}', f := os.getenv('RINGSIDE_OUT') + '.new')"
-        code += f"\nos.rename(f, os.getenv('RINGSIDE_OUT'))\nprint('op backend')\nsys.exit({exit_code})"
+        code += "\nos.rename(f, os.getenv('RINGSIDE_OUT'))\nopen(os.getenv('RINGSIDE_FOLLOWER_FILE'), 'w')"
+        code += f"\nsys.exit({exit_code})"
         return drop_in(command, env=fake_launcher(tmp_path, code))
 
     for case, plugin in zip(cases, ["tuner", "tuner", "network", "tuner"], strict=True):
@@ -342,10 +347,20 @@ def test_what_nccl_reports_reaches_the_table(tmp_path):
     assert (done.returncode, len(done.rows)) == (0, 2), done.stderr
     assert re.findall(r"^# warning: (.*)", done.stdout, re.M) == ["no tuner plugin", "no network plugin"]
 
-    cases[2:] = [{**cases[2], "status": "error", "reason": "rank 1: NCCL failed: remote error"}]
-    done = replay(5)
-    assert (done.returncode, len(done.rows)) == (3, 1)
-    assert "rank 1: NCCL failed: remote error" in done.stdout and "OK" not in done.stdout
+    third, reason = cases[2], "rank 1: words that name no library"
+    for cause, code in [({"cause": "nccl_failed"}, 3), ({"cause": "cuda_failed"}, 2), ({}, 1)]:
+        cases[2:] = [{**third, "status": "error", "reason": reason, **cause}]
+        done = replay(5)
+        assert (done.returncode, len(done.rows)) == (code, 1)
+        assert reason in done.stdout and "OK" not in done.stdout
+
+
+def test_whatever_else_the_ranks_print_is_passed_on_and_their_table_is_not(tmp_path):
+    lines = ["op of a library", "# a comment", "  indented", "all_reduce failed"]
+    code = f"print(*{lines}, sep='\\n', flush=True)\nos.execv('{MPIEXEC}', ['{MPIEXEC}', *sys.argv[1:]])"
+    done = drop_in("all_reduce_perf -b 8 -e 8 -g 2", env=fake_launcher(tmp_path, code))
+    assert (done.returncode, len(done.rows), done.stdout.splitlines()[:4]) == (0, 1, lines), done.stderr
+    assert "median us" not in done.stdout and "results are in" not in done.stdout
 
 
 def test_a_job_that_takes_the_folder_first_lends_no_rows(tmp_path):

@@ -116,6 +116,14 @@ def test_an_mca_parameter_reaches_ranks_on_a_host_that_inherits_nothing(config, 
     assert ringside("report", out, "--html", tmp_path / "page.html").returncode == 0
 
 
+def test_the_environments_are_learnt_from_a_job_whose_output_is_thrown_away(config, tmp_path):
+    script = f"{shlex.quote(str(RINGSIDE))} run {config({'A': [1, 2]})} >/dev/null 2>&1"
+    done = ringside("launch", "--repeat", 1, "--out", tmp_path / "runs", "--", "sh", "-c", script, "sh")
+    assert done.returncode == 0, done.stdout + done.stderr
+    merged = json.loads((tmp_path / "runs" / "1" / "report.json").read_text())
+    assert [each["params"]["env"] for each in merged["cases"]] == ["A=1", "A=2"]
+
+
 @pytest.fixture
 def fake(tmp_path):
     """Lists an environment for each of its first words, and does in each job what $WHAT says."""
@@ -123,15 +131,15 @@ def fake(tmp_path):
         write_run(tmp_path / what, [case(8, 1, suffix=f"/env=WHAT={what}")])
     skipped = case(8, 1, suffix="/env=WHAT=skip", status="skipped", reason="NCCL rejects this")
     report = write_run(tmp_path / "skip", [skipped], "error") / "report.json"
-    report.write_text(json.dumps(json.loads(report.read_text()) | {"reason": "nothing ran"}))
+    report.write_text(json.dumps(json.loads(report.read_text()) | {"cause": "nothing_ran"}))
 
     def launch(*whats, flags=(), repeat=1):
-        listing = "".join(
-            f"echo '[1,0]<stderr>:ringside-environment {len(whats)} {json.dumps([w, {'WHAT': w}])}'\n"
-            for w in whats
+        (tmp_path / "environments.jsonl").write_text(
+            "".join(f"{json.dumps([w, {'WHAT': w}])}\n" for w in whats)
         )
         (tmp_path / "job.sh").write_text(
-            f'if [ "$OMPI_RINGSIDE_ENV" = ask ]; then\n{listing}exit 2; fi\necho "$SIDE$WHAT" >> order\n'
+            'if [ "$OMPI_RINGSIDE_ENV" = ask ]; then cp environments.jsonl "$2"; exit 2; fi\n'
+            'echo "$SIDE$WHAT" >> order\n'
             "case $WHAT in die) kill -9 $$;; hang) exec sleep 60;; esac\n"
             'sed "s/[0-9:]*Z/$$/" $WHAT/report.json > "$2/report.json"\n'  # each job has its own start
         )

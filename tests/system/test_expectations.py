@@ -46,6 +46,19 @@ def test_the_strictest_limit_holds_for_the_cases_selected(run, config):
     ] == missed
 
 
+def test_any_metric_can_be_limited_and_one_that_is_lacking_misses(run, config):
+    met = {"min_algbw_gb_s": 1e-9, "max_skew_us": 1e9, "min_time_us": 1e-9, "max_link_bytes": 1e9}
+    missed = {"max_link_bytes": 1, "min_tflop_s": 2, "max_imbalance": 1.5}
+    done = run(config(met, missed, sweeps=[{"op": "all_reduce", "size": "1MiB"}]))
+    (case,) = done.report["cases"]
+    assert done.returncode == 1 and case["expected"] == {**met, **missed} and "tflop_s" not in case
+    assert case["missed"] == [
+        f"traffic over links is {case['link_bytes']} bytes, and at most 1 is expected",
+        "no imbalance was measured, and at most 1.5 is expected",
+        "no arithmetic rate was measured, and at least 2 TFLOP/s is expected",
+    ]
+
+
 def test_a_skipped_case_misses_and_launch_says_so(run, config, tmp_path):
     sweeps = [{"op": "all_reduce", "size": 8, "backend": ["mpi", "nccl"]}]  # nccl never takes host memory
     done = run(config({"max_time_us": 1e9}, sweeps=sweeps), "--allow-skips")

@@ -99,7 +99,7 @@ def change_only_case(folder, **fields):
 
 
 def test_resuming_does_not_forget_a_backend_that_was_not_there(killed):
-    change_only_case(killed, status="skipped", reason="mpi is not there: it had no fabric")
+    change_only_case(killed, status="skipped", reason="it had no fabric", cause="backend_absent")
     done = resume(killed)
     assert done.returncode == 5 and "it had no fabric (--allow-skips" in done.stderr
 

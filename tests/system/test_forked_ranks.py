@@ -24,7 +24,7 @@ def each(ranks):
     return ["env", f"RINGSIDE_RANKS_PER_PROCESS={ranks}"]
 
 
-@pytest.mark.parametrize(("processes", "ranks_each"), [(None, 4), (3, 2)])
+@pytest.mark.parametrize(("processes", "ranks_each"), [(None, 4), (3, 2), (4, 1)])
 def test_the_worlds_exchanges_on_one_cpu(processes, ranks_each):
     one_cpu = ["taskset", "-c", min(os.sched_getaffinity(0))]
     done = execute([*one_cpu, *each(ranks_each), WORLD], ranks=processes)

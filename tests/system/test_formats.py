@@ -77,11 +77,13 @@ def check_opens_whole(folder, tmp_path):
 
 def test_the_schema_describes_every_record():
     described = [set(part["properties"]) for part in objects_in(SCHEMA) if "properties" in part]
-    for name in "report_fields.hpp", "cluster/topology_fields.hpp":
-        records = (SOURCE / "bench" / "formats" / name).read_text().split("void visit_fields(")[1:]
-        assert records
-        for record in records:
-            assert set(re.findall(r'visit[.\w]*\("(\w+)"', record)) in described, record
+    metrics = set(re.findall(r'MetricInfo\{"(\w+)"', (SOURCE / "bench/model/metrics.hpp").read_text()))
+    assert "tflop_s" in metrics and metrics <= set(SCHEMA["$defs"]["case"]["properties"])
+    records = (SOURCE / "bench/formats/report_fields.hpp").read_text().split("void visit_fields(")[1:]
+    assert records
+    for record in records:
+        known = [keys - metrics for keys in described] if "visit.metrics" in record else described
+        assert set(re.findall(r'visit[.\w]*\("(\w+)"', record)) in known, record
 
 
 def test_a_soak_of_a_weighted_job_and_a_replay(run, tmp_path):

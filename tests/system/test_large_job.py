@@ -66,6 +66,34 @@ def test_diagnose_reads_a_run_its_launches_and_its_journal(tmp_path):
     assert diagnose(large_job(tmp_path / "sound", faults=())).found["verdict"] == "healthy"
 
 
+def test_lists_inside_a_report_or_journal_of_the_first_release_are_read(tmp_path):
+    report = report_of(large_job(tmp_path / "new", faults=(LATE_RANK, -1)))
+    for case in report["cases"]:
+        case.pop("groups_file", None)
+        case["ranks"] = [
+            {
+                "rank": int(row["rank"]),
+                "time_us": {"p50": float(row["time_us_p50"])},
+                "late_us": float(row["late_us"]),
+            }
+            for row in rows_of(tmp_path / "new", case.pop("ranks_file"))
+            if not row["phase"]
+        ]
+    shutil.rmtree(tmp_path / "new")
+    (tmp_path / "report.json").write_text(json.dumps(report | {"schema": 1}))
+    assert diagnose(tmp_path).named == SUSPECTS[:1]
+    (tmp_path / "report.json").write_text(
+        json.dumps(report | {"schema": 1, "status": "incomplete", "cases": []})
+    )
+    (tmp_path / "cases.jsonl").write_text(
+        "".join(json.dumps(case) + "\n" for case in report["cases"]) + '{"id": "to'
+    )
+    assert (
+        "late_rank node0012:101" in (said := ringside("diagnose", tmp_path).stdout)
+        and "10 of the 10 cases" in said
+    )
+
+
 def test_a_report_alone_can_be_compared_and_is_not_called_healthy(tmp_path):
     shutil.copy(large_job(tmp_path / "a") / "report.json", tmp_path / "b.json")
     other = large_job(tmp_path / "b", seed=2, faults=())
@@ -82,6 +110,7 @@ def test_a_report_alone_can_be_compared_and_is_not_called_healthy(tmp_path):
     [
         (lambda text: text[: text.index(f"\n,{LATE_RANK},")], "has 101 rows, where its report says 264"),
         (lambda text: "", "has 0 rows"),
+        (lambda text: text.replace(",2000,", ",2,"), "has been changed since the run wrote it"),
         (lambda text: text.replace(",2000,", ",soon,"), ".csv:103: 'soon' is not a number"),
         (lambda text: text.replace("\n,5,", "\nnap,5,"), "no phase 'nap'"),
         (lambda text: text.replace("rank,late_us", "late_us,rank"), "expected the headings"),

@@ -1,11 +1,13 @@
 """`ringside launch`, with a script in the launcher's place."""
 
+import os
 import shlex
 import subprocess
 import time
 
 import pytest
 from conftest import RINGSIDE, ringside
+from drop_ins import await_no_process_with
 from made_up import case, write_run
 
 
@@ -105,6 +107,30 @@ def test_a_request_to_stop_reaches_the_command(tmp_path):
         process.terminate()
         assert process.wait(timeout=30) == 5
     assert (tmp_path / "stopped").exists() and not (tmp_path / "runs" / "2").exists()
+
+
+def test_the_command_does_not_outlive_a_killed_launch(tmp_path):
+    command = [RINGSIDE, "launch", "--repeat", "1", "--out", "runs", "--", "sh", "-c"]
+    with subprocess.Popen(
+        [*command, "touch started; exec sleep 60"], cwd=tmp_path, env={**os.environ, "MARK": str(tmp_path)}
+    ) as process:
+        while not (tmp_path / "started").exists() and process.poll() is None:
+            time.sleep(0.01)
+        process.kill()
+    assert (tmp_path / "started").exists()
+    await_no_process_with(f"MARK={tmp_path}")
+
+
+def test_a_sides_path_chooses_its_launcher(fake, tmp_path):
+    sides = []
+    for side in ("baseline", "candidate"):
+        (tmp_path / side).mkdir()
+        (tmp_path / side / "starter").write_text(f'#!/bin/sh\nSIDE={side} exec {shlex.join(fake)} "$@"\n')
+        (tmp_path / side / "starter").chmod(0o755)
+        sides += [f"--{side}-env", f"PATH={tmp_path / side}:{os.environ['PATH']}"]
+    done = ringside("launch", "--repeat", 1, "--out", "runs", *sides, "--", "starter", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "order").read_text().split() == ["baseline", "candidate"]
 
 
 @pytest.mark.parametrize(

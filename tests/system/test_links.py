@@ -1,12 +1,11 @@
 """`ringside links` and late ranks, on one host and on hosts that a preloaded library pretends."""
 
 import json
-import os
 from collections import Counter
 from itertools import permutations
 
 import pytest
-from conftest import BUILD, RINGSIDE, SOURCE, execute, ringside
+from conftest import BUILD, RINGSIDE, execute, ringside
 from pair_tables import SMALL_LINKS, diagnose, link_rows
 
 
@@ -142,34 +141,6 @@ def test_bad_usage(tmp_path, flags, cause):
     done = ringside("links", *flags, "--out", tmp_path / "out")
     assert done.returncode == 2 and cause in done.stderr
     assert not (tmp_path / "out").exists()
-
-
-@pytest.mark.parametrize("flags", [["--threshold", "30%"], ["--threshold=30%"], []])
-@pytest.mark.parametrize(("links", "code"), [(0, 6), (3, 3)])
-def test_the_example_script_passes_on_the_threshold_and_a_failure(tmp_path, flags, links, code):
-    programs = {
-        "srun": 'exec "$@"',
-        "ringside": f'echo "$@"; case $1 in links) exit {links};; diagnose) exit 6;; esac',
-    }
-    for name, text in programs.items():
-        (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
-        (tmp_path / name).chmod(0o755)
-    env = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "RINGSIDE": "ringside"}
-    done = execute(["bash", SOURCE / "scripts" / "accept.sbatch", "out", "--rounds", 4, *flags], env=env)
-    assert done.returncode == code
-    assert done.stdout.splitlines()[-1].split() == [
-        "diagnose",
-        "out",
-        "--json",
-        "out/diagnosis.json",
-        *flags,
-    ]
-
-
-def test_the_example_script_wants_a_task_for_each_gpu():
-    env = {"SLURM_TASKS_PER_NODE": "1(x16)", "SLURM_GPUS_ON_NODE": "8"}
-    done = execute(["bash", SOURCE / "scripts" / "accept.sbatch", "out"], env=env)
-    assert done.returncode == 2 and "--ntasks-per-node=8" in done.stderr
 
 
 def test_a_launcher_that_mpi_does_not_see_is_refused(tmp_path):

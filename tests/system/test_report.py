@@ -5,7 +5,7 @@ import re
 
 import pytest
 from conftest import ringside
-from made_up import AWKWARD, case, unmeasured, write_launches, write_run
+from made_up import AWKWARD, case, unmeasured, working_alone, write_launches, write_run
 
 
 def page_of(tmp_path, *runs):
@@ -66,6 +66,21 @@ def test_environments_are_not_one_curve(tmp_path):
     cases = [case(1024, 10), case(2048, 90, suffix="/env=A=1"), case(4096, 900, suffix="/env=A=2")]
     _, [run] = page_of(tmp_path, write_run(tmp_path / "run", cases))
     assert run["cliffs"] == []
+
+
+def test_ranks_that_work_alone_are_compared_and_never_late(tmp_path):
+    def cases(speed):
+        rates = [speed * rate for rate in (600, 610, 620, 630)]
+        return [working_alone("gemm", "tflop_s", rates), working_alone("copy", "algbw_gb_s", rates, 1024)]
+
+    before = write_launches(tmp_path / "before", cases, ranks=4)
+    after = write_launches(tmp_path / "after", lambda speed: cases(speed / 2), ranks=4)
+    done = ringside("compare", before, after)
+    assert done.returncode == 1 and "2 slower" in done.stdout
+    done = ringside("diagnose", before)
+    assert done.returncode == 6 and "the ranks' rates are not compared" in done.stdout
+    [run] = page_of(tmp_path, before)[1]
+    assert run["cliffs"] == [] and run["report"]["cases"][0]["tflop_s"] == pytest.approx(600, rel=0.01)
 
 
 def test_never_writes_over_a_run(tmp_path):

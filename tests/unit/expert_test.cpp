@@ -1,21 +1,30 @@
 // Routing, the byte rules, and whether the checks catch what goes wrong in an exchange.
-#include "bench/workloads/expert.hpp"
+#include "bench/ops/expert/expert.hpp"
 
 #include <gtest/gtest.h>
 
 #include <set>
 
-#include "bench/backends/packed_exchange.hpp"
-#include "bench/workloads/expert_reference.hpp"
+#include "bench/backends/transport.hpp"
+#include "bench/ops/expert/reference.hpp"
+#include "tests/unit/teams.hpp"
 
 namespace ringside {
 namespace {
 
 using Kind = Routing::Kind;
 
-std::vector<int> loads(const Case& c, int ranks) {
-  std::vector<int> counts(c.model.experts);
-  for (const Choices& choices : route_tokens(c, ranks, 0)) {
+Case case_of(ExpertParams own, int64_t seed = 1) {
+  return {.op = Op::ExpertParallel, .seed = seed, .own = std::move(own)};
+}
+
+std::vector<Choices> routed(const Case& c, int ranks) {
+  return on_every_rank(ranks, [&](const Team& team) { return route_tokens(c, team, 0); });
+}
+
+std::vector<int> loads(const ExpertParams& own, int ranks) {
+  std::vector<int> counts(own.model.experts);
+  for (const Choices& choices : routed(case_of(own), ranks)) {
     for (const int id : choices.ids) counts.at(id) += 1;
   }
   return counts;
@@ -23,9 +32,7 @@ std::vector<int> loads(const Case& c, int ranks) {
 
 TEST(Routing, ASeedGivesTheseChoicesOnEveryStandardLibrary) {
   const auto first = [](Routing routing) {
-    return route_tokens({.model = {8, 16, 3}, .tokens = 2, .routing = std::move(routing), .seed = 42}, 2,
-                        0)[1]
-        .ids;
+    return routed(case_of({.model = {8, 16, 3}, .tokens = 2, .routing = std::move(routing)}, 42), 2)[1].ids;
   };
   EXPECT_EQ(first({}), (std::vector<int32_t>{6, 12, 9, 2, 13, 6}));
   EXPECT_EQ(first({Kind::Zipf, 1.2}), (std::vector<int32_t>{2, 15, 11, 2, 5, 11}));
@@ -34,7 +41,7 @@ TEST(Routing, ASeedGivesTheseChoicesOnEveryStandardLibrary) {
 
 TEST(Routing, ATokensExpertsDifferAndComeFromItsGroups) {
   for (const Routing& routing : {Routing{}, Routing{Kind::Zipf, 4}, Routing{Kind::GroupLimited, 0, 8, 2}}) {
-    const Choices choices = route_tokens({.model = {8, 64, 8}, .tokens = 200, .routing = routing}, 1, 0)[0];
+    const Choices choices = routed(case_of({.model = {8, 64, 8}, .tokens = 200, .routing = routing}), 1)[0];
     for (auto token = choices.ids.begin(); token != choices.ids.end(); token += 8) {
       std::set<int> groups;
       std::for_each(token, token + 8, [&](int id) { groups.insert(id / 8); });
@@ -45,7 +52,7 @@ TEST(Routing, ATokensExpertsDifferAndComeFromItsGroups) {
 }
 
 TEST(Routing, LoadsFollowTheirWeights) {
-  Case c{.model = {8, 4, 1}, .tokens = 8000};
+  ExpertParams c{.model = {8, 4, 1}, .tokens = 8000};
   c.routing = {.kind = Kind::Counts,
                .recorded = std::make_shared<NumberTable>(NumberTable{4, {10, 0, 30, 60}})};
   EXPECT_NEAR(loads(c, 1)[0], 800, 100);
@@ -62,7 +69,7 @@ TEST(Routing, LoadsFollowTheirWeights) {
 }
 
 TEST(Routing, RecordedLoadsKeepTheirSkewWhenATokenTakesSeveralExperts) {
-  Case c{.model = {8, 4, 2}, .tokens = 8000};
+  ExpertParams c{.model = {8, 4, 2}, .tokens = 8000};
   const auto recorded = [&](std::vector<int64_t> counts) {
     c.routing = {.kind = Kind::Counts,
                  .recorded = std::make_shared<NumberTable>(NumberTable{4, std::move(counts)})};
@@ -77,8 +84,9 @@ TEST(Routing, RecordedLoadsKeepTheirSkewWhenATokenTakesSeveralExperts) {
 //   rank 0: {0, 1, 2} to 0, 0, 1   {4, 5, masked} to 2, 2       rank 3: {7, 0, 1} to 3, 0, 0
 // That is 8 selections and 5 distinct rows: 2 stay on their rank, 1 on its host, and 2 leave it.
 TEST(Bytes, MatchAHandCalculation) {
-  Case c{.model = {136, 8, 3}, .tokens = 2, .dispatch_dtype = DispatchType::Fp8E4m3};
-  const std::vector<Choices> routing{{{0, 1, 2, 4, 5, -1}}, {}, {}, {{7, 0, 1}}};
+  ExpertParams c{.model = {136, 8, 3}, .tokens = 2, .dispatch_dtype = DispatchType::Fp8E4m3};
+  const std::vector<Choices> routing{
+      {{0, 1, 2, 4, 5, -1}, std::vector<float>(6), {0, 1}}, {}, {}, {{7, 0, 1}, std::vector<float>(3), {0}}};
   const auto listed = [](const PhaseBytes& b) {
     return std::vector{b.selected, b.deduplicated, b.own_rank, b.same_host, b.other_hosts};
   };
@@ -88,7 +96,13 @@ TEST(Bytes, MatchAHandCalculation) {
   };
   constexpr int64_t kFp8Row = 136 + 2 * 4;  // two scales, the second for a partial block
   constexpr int64_t kBf16Row = 272;
-  Volume volume = expert_volume(expert_shape(c, 4, 0), routing, {0, 0, 2, 2});
+  const auto count_bytes = [&] {
+    return on_every_rank({0, 0, 2, 2}, [&](const Team& team) {
+      const kernels::ExpertShape shape = expert_shape(case_of(c), 4, team.rank);
+      return expert_volume(shape, team, arriving_tokens(shape, team, routing[team.rank]));
+    })[0];
+  };
+  Volume volume = count_bytes();
   EXPECT_EQ(listed(volume.phases[kDispatch]), rows(kFp8Row, {8, 5, 2, 1, 2}));
   EXPECT_EQ(listed(volume.phases[kCombine]), rows(kBf16Row, {8, 5, 2, 1, 2}));
   EXPECT_EQ(volume.least_link_bytes, 3 * (kFp8Row + kBf16Row));
@@ -96,7 +110,7 @@ TEST(Bytes, MatchAHandCalculation) {
   EXPECT_EQ(volume.memory_bytes, 2 * 2 * kBf16Row + 4 * (kFp8Row + kBf16Row));
 
   c.combine = CombineMode::DirectSend;
-  volume = expert_volume(expert_shape(c, 4, 0), routing, {0, 0, 2, 2});
+  volume = count_bytes();
   EXPECT_EQ(listed(volume.phases[kCombine]), rows(kBf16Row, {8, 8, 3, 1, 4}));
 }
 
@@ -110,24 +124,26 @@ class OneRank {
   // The tensor that was found wrong, or an empty string.
   std::string wrong_tensor(const Tamper& before_dispatch, const Tamper& before_combine) {
     const auto device = make_host_device(1);
-    const Team team{0, {0}, {0}};
+    const Team team = lone_rank();
     const auto workload = make_workload(case_, team, *device);
-    const Job job{case_, team, workload->slot_bytes()};
-    const Buffer memory = device->allocate(job.slots_bytes + packed_workspace_bytes(job));
-    const auto to_self = [](const std::vector<Message>& sends, const std::vector<Message>& receives) {
-      for (size_t i = 0; i < sends.size(); ++i) std::memcpy(receives[i].data, sends[i].data, sends[i].bytes);
+    const Request request{case_, team, workload->outline().work, *device, workload->outline().slot_bytes};
+    const Buffer memory = device->allocate(request.slots_bytes + packed_workspace_bytes(request.work));
+    const auto to_self = [](std::byte* base, const Messages& messages) {
+      for (size_t i = 0; i < messages.sends.size(); ++i)
+        std::memcpy(base + messages.receives[i].offset, base + messages.sends[i].offset,
+                    messages.sends[i].bytes);
     };
-    const auto operation = make_packed_exchange(job, *device, memory.get(), {to_self});
+    const auto operation = make_packed_exchange(request, {memory.get(), to_self});
     const kernels::ExpertTensors at = place_tensors(expert_shape(case_, 1, 0));
     workload->fill(memory.get(), 0);
     if (before_dispatch) before_dispatch(memory.get(), at);
     operation->enqueue(kDispatch, 0);
-    workload->between_phases(memory.get(), 0);
+    workload->before_step(kCombine, memory.get(), 0);
     if (before_combine) before_combine(memory.get(), at);
     operation->enqueue(kCombine, 0);
     kernels::Mismatch mismatch{};
     workload->check(memory.get(), 0, &mismatch);
-    return mismatch.count == 0 ? "" : workload->tensor_name(mismatch.tensor);
+    return mismatch.count == 0 ? "" : workload->tensor_name(0, mismatch.tensor);
   }
 
  private:
@@ -135,11 +151,7 @@ class OneRank {
 };
 
 Case small_exchange(DispatchType type, CombineMode combine) {
-  return {.op = Op::ExpertParallel,
-          .model = {264, 8, 8},
-          .tokens = 16,
-          .dispatch_dtype = type,
-          .combine = combine};
+  return case_of({.model = {264, 8, 8}, .tokens = 16, .dispatch_dtype = type, .combine = combine});
 }
 
 TEST(Validation, CatchesOneLostRowAndTwoSwappedWeights) {

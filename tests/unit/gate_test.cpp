@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "bench/analysis/compare.hpp"
-#include "bench/analysis/rank_test.hpp"
+#include "bench/analysis/statistics.hpp"
 
 namespace ringside {
 namespace {

@@ -5,10 +5,11 @@
 #include <map>
 
 #include "bench/backends/peer/peer_plan.hpp"
-#include "bench/workloads/random.hpp"
-#include "bench/workloads/routing.hpp"
+#include "bench/ops/expert/reference.hpp"
+#include "bench/ops/random.hpp"
 #include "kernels/expert/exchange.hpp"
 #include "kernels/verify/collective_tasks.hpp"
+#include "tests/unit/teams.hpp"
 
 namespace ringside::kernels {
 namespace {
@@ -39,10 +40,10 @@ TEST(Fp8Scale, FollowsBothRules) {
 }
 
 TEST(Fp8Scale, LieByExpertBlockAndRowOrByRowAndBlock) {
-  Case c{.model = {264, 6, 2}, .tokens = 5, .dispatch_dtype = DispatchType::Fp8E4m3};
+  Case c{.own = ExpertParams{.model = {264, 6, 2}, .tokens = 5, .dispatch_dtype = DispatchType::Fp8E4m3}};
   const ExpertShape by_expert = expert_shape(c, 2, 0);  // 10 rows to an expert, and 3 blocks to a row
   EXPECT_EQ(by_expert.first_scale(2 * 10 + 7) + 1 * by_expert.scale_stride(), (2 * 3 + 1) * 10 + 7);
-  c.layout = ExpertLayout::Flat;
+  c.edit<ExpertParams>().layout = ExpertLayout::Flat;
   const ExpertShape flat = expert_shape(c, 2, 0);
   EXPECT_EQ(flat.first_scale(7) + 1 * flat.scale_stride(), 7 * 3 + 1);
 }
@@ -62,8 +63,8 @@ TEST(Divisor, IsExactOverTheRangesThatTheKernelsUse) {
 TEST(ExchangeWork, BlocksTileTheUnitsAndNameTheirTokens) {
   Random random(1);
   for (int trial = 0; trial < 300; ++trial) {
-    const Case c{.model = {8 + 8 * static_cast<int>(random.below(1200)), 8, 2},
-                 .tokens = 1 + static_cast<int>(random.below(300))};
+    const Case c{.own = ExpertParams{.model = {8 + 8 * static_cast<int>(random.below(1200)), 8, 2},
+                                     .tokens = 1 + static_cast<int>(random.below(300))}};
     const ExpertShape shape = expert_shape(c, 2, 0);
     const int blocks = exchange_blocks(shape, 1 + static_cast<int>(random.below(132)));
     for (const int channels : {kDispatchChunkChannels, kCombineChunkChannels}) {
@@ -77,14 +78,14 @@ TEST(ExchangeWork, BlocksTileTheUnitsAndNameTheirTokens) {
         ASSERT_EQ(share.tokens.begin, share.units.begin / chunks);
         ASSERT_EQ(share.tokens.end, (next - 1) / chunks + 1);
       }
-      ASSERT_EQ(next, c.tokens * chunks);
+      ASSERT_EQ(next, shape.tokens * chunks);
     }
   }
 }
 
 TEST(ExchangeWorkspace, GrowsWithRanksTokensAndHiddenAndNotWithExperts) {
   const auto bytes = [](int experts) {
-    return place_workspace(expert_shape({.model = {7168, experts, 8}}, 8, 0), 0).end;
+    return place_workspace(expert_shape({.own = ExpertParams{.model = {7168, experts, 8}}}, 8, 0), 0).end;
   };
   const size_t rows = size_t{8} * 128 * 7168 * 2;
   EXPECT_LT(bytes(256), rows + rows / 100);
@@ -146,8 +147,9 @@ TEST(Pattern, PartialSumsAndProductsAreExactInNarrowTypesAtAnyRankCount) {
 // Carries out every rank's plan on heaps of bytes, as the kernels' headers say that they do.
 class HostHeaps {
  public:
-  explicit HostHeaps(const CollectiveShape& shape)
-      : shape_(shape), heaps_(shape.ranks(), std::vector<uint8_t>(shape.slot_bytes())) {
+  explicit HostHeaps(const std::vector<CollectiveShape>& shapes)
+      : shapes_(shapes), shape_(shapes[0]), heaps_(shapes.size(), std::vector<uint8_t>(shape_.slot_bytes())) {
+    const CollectiveShape& shape = shape_;
     for (int rank = 0; rank < shape.ranks(); ++rank) {
       for (size_t i = 0; i < shape.input_count(rank); ++i) {
         heaps_[rank][shape.input_offset(rank) + i] = heaps_[rank][shape.send_offset(rank) + i] =
@@ -178,6 +180,9 @@ class HostHeaps {
   }
 
   void run(int rank, const CopyPlan& plan) {
+    size_t bytes = 0;
+    for (const Transfer& t : plan.transfers) bytes += t.bytes;
+    EXPECT_LE(bytes, plan.largest_bytes);
     for (const Transfer& t : plan.transfers) {
       link_bytes += t.from == rank ? 0 : t.bytes;
       if (t.to == kEveryRank && t.from != rank && t.from_offset == t.to_offset) link_bytes -= t.bytes;
@@ -189,7 +194,7 @@ class HostHeaps {
   [[nodiscard]] bool outputs_are_right() const {
     bool right = true;
     for (int rank = 0; rank < shape_.ranks(); ++rank) {
-      for (const Piece& piece : shape_.pieces_to(rank)) {
+      for (const Piece& piece : shapes_[rank].pieces_to(rank)) {
         for (size_t i = 0; i < piece.count; ++i) {
           const size_t from = piece.source_index + i;
           right &= heaps_[rank][shape_.output_offset(rank) + piece.output_index + i] ==
@@ -220,6 +225,7 @@ class HostHeaps {
     }
   }
 
+  const std::vector<CollectiveShape>& shapes_;  // each rank's own
   const CollectiveShape& shape_;
   std::vector<std::vector<uint8_t>> heaps_;
   std::vector<std::vector<uint8_t>> before_;
@@ -227,20 +233,27 @@ class HostHeaps {
 
 TEST(PeerPlans, EveryAlgorithmGivesTheRightOutputAndSendsTheBytesThatItReports) {
   Random random(2);
+  std::vector<Op> collectives;
+  for (size_t row = 0; row < op_types().size(); ++row) {
+    if (op_types()[row].collective) collectives.push_back(static_cast<Op>(row));
+  }
   std::map<Algorithm, int> tried;
   for (int trial = 0; trial < 400; ++trial) {
     const int ranks = 1 + static_cast<int>(random.below(9));
-    const Case c{.op = static_cast<Op>(trial % 11),
-                 .count = random.below(70) * (trial % 2 == 0 ? 8 : 7),
+    const Case c{.op = collectives[trial % collectives.size()],
+                 .count = random.below(70) * (random.below(2) == 0 ? 8 : 7),
                  .dtype = DataType::U8,
-                 .root = static_cast<int>(random.below(ranks)),
-                 .in_place = random.below(2) == 0};
-    const CollectiveShape shape(c, ranks);
+                 .own = CollectiveParams{.root = static_cast<int>(random.below(ranks)),
+                                         .in_place = random.below(2) == 0 &&
+                                                     collectives[trial % collectives.size()] <= Op::Barrier,
+                                         .way = static_cast<TransferWay>(random.below(3))}};
+    const auto shapes = on_every_rank(ranks, [&](const Team& team) { return CollectiveShape(c, team); });
+    const CollectiveShape& shape = shapes[0];
     for (const Algorithm algorithm : peer_algorithms(shape, 16)) {
       SCOPED_TRACE(testing::Message() << name_of(c.op) << " " << name_of(algorithm) << ", trial " << trial);
-      HostHeaps heaps(shape);
+      HostHeaps heaps(shapes);
       for (int rank = 0; rank < ranks; ++rank)
-        std::visit([&](const auto& plan) { heaps.run(rank, plan); }, plan_for(algorithm, shape, rank));
+        std::visit([&](const auto& plan) { heaps.run(rank, plan); }, plan_for(algorithm, shapes[rank]));
       ASSERT_TRUE(heaps.outputs_are_right());
       ASSERT_GE(peer_link_bytes(algorithm, shape), shape.least_link_bytes());
       if (algorithm != Algorithm::Packets) {

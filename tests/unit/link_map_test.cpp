@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <set>
 
 #include "bench/analysis/cluster/diagnose.hpp"
@@ -37,11 +38,26 @@ TEST(LinkMap, EachRankMeetsEachCounterpartOnce) {
   EXPECT_EQ(map.rounds(), 7);
 }
 
+TEST(LinkMap, AQuickRunCoversEveryRankInFewRounds) {
+  for (const int hosts : {2, 3, 5, 16, 17, 100, 1024, 1025}) {
+    const LinkMap map(run_with(std::vector(hosts, 2)), Pairing::Rails, Memory::Device, Schedule::Sparse);
+    EXPECT_LE(map.rounds(), 2 * std::log2(hosts) + 4) << hosts;
+    std::vector<std::set<int>> partners(map.endpoints().size());
+    for (int round = 0; round < map.rounds(); ++round) {
+      std::set<int> busy;
+      for (const auto& [a, b] : map.round(round)) {
+        EXPECT_TRUE(busy.insert(a).second && busy.insert(b).second) << hosts;
+        partners[a].insert(b);
+        partners[b].insert(a);
+      }
+    }
+    for (const std::set<int>& met : partners) EXPECT_GE(std::ssize(met), std::min(hosts - 1, 4)) << hosts;
+  }
+}
+
 TEST(LinkMap, ThePathBetweenHostsIsTheCommunicators) {
   const LinkMap map(run_with({1, 1}), Pairing::Rails, Memory::Device);
-  const auto path = [&](const Fields& resolved) {
-    return map.path(0, 1, route_from_text(route_to_text(route_of(resolved))), {});
-  };
+  const auto path = [&](const Fields& resolved) { return map.path(0, 1, route_of(resolved), {}); };
   EXPECT_EQ(path({}), "NET");
   EXPECT_EQ(path({{"mnnvl", true}}), "MNNVL");
   EXPECT_EQ(path({{"mnnvl", true}, {"nics", "mlx5_0"}}), "NET");
@@ -82,11 +98,11 @@ TEST(LinkMap, ASlowRailIsMeasuredAgainInOnlyAFewPairs) {
   for (int round = 0; round < map.rounds(); ++round) {
     for (const auto& [a, b] : map.round(round)) results.rows.push_back({a, b, 0, a % 4 == 1 ? 5.0F : 48.0F});
   }
-  const Pairs again = pairs_to_recheck(results, kDefaultSlowShare);
+  const PairList again = pairs_to_recheck(results, {});
   EXPECT_EQ(again.size(), 8U);
   for (const auto& [a, b] : again)
     results.rows.push_back({.from = a, .to = b, .bandwidth_gb_s = 5, .alone = true});
-  const Diagnosis diagnosis = diagnose_pairs(results, kDefaultSlowShare);
+  const Diagnosis diagnosis = diagnose_pairs(results, {});
   ASSERT_EQ(diagnosis.suspects.size(), 1U);
   EXPECT_EQ(diagnosis.suspects[0].rail, 1);
 }

@@ -6,7 +6,7 @@
 
 #include "bench/analysis/statistics.hpp"
 #include "bench/measure/figures.hpp"
-#include "bench/measure/sequence.hpp"
+#include "bench/measure/lane.hpp"
 #include "bench/runtime/settings.hpp"
 
 namespace ringside {
@@ -15,16 +15,17 @@ namespace {
 using timers::Region;
 
 const std::string kKernel = "kernel";
-constexpr std::array<const char*, 1> kOnePhase{"call"};
 
 // A region of one kernel.
 Region region(int64_t start_us, int64_t end_us) {
   return {start_us * 1000, end_us * 1000, false, {{&kKernel, start_us * 1000, end_us * 1000}}};
 }
 
-RankSamples samples_of(const std::vector<Region>& regions, const SampleForm& form = {{0}, 1, false, true}) {
+const SampleForm kOneCall{.phases = {"call"}, .phase_of_region = {0}, .from_activities = true};
+
+RankSamples samples_of(const std::vector<Region>& regions, const SampleForm& form = kOneCall) {
   RankSamples samples;
-  samples.add(regions, form);
+  samples.add(regions.size() / form.phase_of_region.size(), regions, form);
   return samples;
 }
 
@@ -43,34 +44,57 @@ TEST(Statistics, SummariseAndBoundTheMedian) {
 
 TEST(Samples, PhasesAddUpInLatencyModeAndGapsCountInThroughputMode) {
   const std::vector<Region> regions{region(10, 13), region(20, 25), region(26, 29), region(30, 38)};
-  const RankSamples apart = samples_of(regions, {{0, 1}, 1, false, true});
+  const RankSamples apart = samples_of(regions, {.phases = {"a", "b"}, .phase_of_region = {0, 1}});
   EXPECT_EQ(apart.samples[0].time_us, 8);
-  EXPECT_EQ(apart.samples[1].phase_us[1], 8);
+  EXPECT_EQ(apart.phases[3].time_us, 8);
   EXPECT_EQ(apart.kernels.size(), 2);  // one name, in two phases
 
-  const RankSamples queued = samples_of(regions, {{0, 1, 0, 1}, 2, true, true});
+  const RankSamples queued = samples_of(
+      regions, {.phases = {"a", "b"}, .phase_of_region = {0, 1, 0, 1}, .calls = 2, .back_to_back = true});
   EXPECT_EQ(queued.samples[0].time_us, 14);
-  EXPECT_EQ(queued.samples[0].phase_us[0], 3);
+  EXPECT_EQ(queued.phases[0].time_us, 3);
+}
+
+TEST(Figures, LanesThatOverlapCountOnceAndEachRankThatWorksAloneHasItsOwnRate) {
+  const SampleForm form{
+      .phases = {"up", "down"}, .phase_of_region = {0, 1}, .back_to_back = true, .has_skew = false};
+  const Volume volume{.rates = {gb_s("algbw_gb_s", 30'000), gb_s("algbw_gb_s", 10'000)}};
+  const Case copy{.op = static_cast<Op>(index_of_name("op", "copy", op_names()))};
+  CaseResult result;
+  add_figures(result, copy,
+              {{.volume = volume, .taken = samples_of({region(12, 20), region(10, 16)}, form)},
+               {.volume = volume, .taken = samples_of({region(50, 70), region(51, 60)}, form)}},
+              form);
+  EXPECT_EQ(result.time_us.value_or(Summary{}).p50, 20);
+  EXPECT_EQ(result.phases.at(1).time_us.p50, 9);
+  EXPECT_EQ(result.metrics.get("algbw_gb_s"), 2);
+  EXPECT_EQ(result.ranks[0].metrics.get("algbw_gb_s"), 4);
+  EXPECT_EQ(result.ranks[1].metrics.get("algbw_gb_s"), 2);
+  EXPECT_FALSE(result.metrics.get("busbw_gb_s") || result.metrics.get("link_bytes") ||
+               result.metrics.get("skew_us"));
 }
 
 TEST(Figures, ASampleIsTheSlowestRankAndALostRecordOnAnyRankDropsIt) {
   Region dropped = region(300, 301);
   dropped.spoiled = true;
-  const Volume volume{.algorithm_bytes = 16'000, .bus_bytes = 8000};
-  const Gathered gathered{{{0, 0, volume, 77}, {0, 0, volume, 77}},
-                          {samples_of({region(100, 110), region(200, 206), dropped, region(400, 900)}),
-                           samples_of({region(104, 110), region(204, 206), region(300, 800), Region{}})}};
-  CaseResult result{.params = {{"group", std::string("all")}}};
-  add_figures(result, gathered, kOnePhase, 1);
+  const Volume volume{.rates = {gb_s("algbw_gb_s", 16'000), gb_s("busbw_gb_s", 8000)}};
+  const auto report = [&](const std::vector<Region>& regions) {
+    return RankReport{.volume = volume, .link_bytes = 77, .taken = samples_of(regions)};
+  };
+  CaseResult result;
+  add_figures(result, {},
+              {report({region(100, 110), region(200, 206), dropped, region(400, 900)}),
+               report({region(104, 110), region(204, 206), region(300, 800), Region{}})},
+              kOneCall);
   EXPECT_EQ(result.samples, 2);
   EXPECT_EQ(result.spoiled_samples, 2);
   EXPECT_EQ(result.time_us.value_or(Summary{}).p50, 8);
   EXPECT_EQ(result.time_us.value_or(Summary{}).max, 10);
-  EXPECT_EQ(result.algbw_gb_s, 2);
-  EXPECT_EQ(result.busbw_gb_s, 1);
-  EXPECT_EQ(result.link_bytes, 77);
-  EXPECT_EQ(result.rank_mean_us, 6);
-  EXPECT_EQ(result.skew_us, 4);
+  EXPECT_EQ(result.metrics.get("algbw_gb_s"), 2);
+  EXPECT_EQ(result.metrics.get("busbw_gb_s"), 1);
+  EXPECT_EQ(result.metrics.get("link_bytes"), 77);
+  EXPECT_EQ(result.metrics.get("rank_mean_us"), 6);
+  EXPECT_EQ(result.metrics.get("skew_us"), 4);
   EXPECT_EQ(result.ranks[0].late_us, 0);
   EXPECT_EQ(result.ranks[1].late_us, 4);  // though its kernel is the shorter
 }
@@ -88,15 +112,38 @@ TEST(Teams, FollowHostsLocalRanksStridesAndBlocks) {
 TEST(Slots, ColdCallsTakeTurnsAndADestructiveBatchEndsOnFreshInput) {
   const auto device = make_host_device(1);
   const auto plan = [&](Cache cache, bool in_place) {
-    const Case c{
-        .size_bytes = 1 << 20, .in_place = in_place, .mode = Mode::Throughput, .cache = cache, .batch = 5};
-    return plan_slots(c, *make_workload(c, {0, {0}, {0}}, *device), size_t{4} << 20);
+    const Case c{.size_bytes = 1 << 20,
+                 .own = CollectiveParams{.in_place = in_place},
+                 .sampling = {.mode = Mode::Throughput, .cache = cache, .batch = 5}};
+    return plan_slots(c, make_workload(c, {0, {0}, {0}}, *device)->outline(), size_t{4} << 20);
   };
   using Slots = std::vector<size_t>;
   EXPECT_EQ(plan(Cache::Warm, false).timed, Slots({0, 0, 0, 0, 0}));
   EXPECT_EQ(plan(Cache::Cold, false).timed, Slots({0, 1, 2, 0, 1}));
   EXPECT_EQ(plan(Cache::Warm, true).timed, Slots({0, 0, 0, 0, 1}));
   EXPECT_EQ(plan(Cache::Warm, true).checked, Slots({1}));
+}
+
+TEST(Copy, ACopyThatIsShortStaleOrDamagedShows) {
+  const auto device = make_host_device(1);
+  for (const int64_t bytes : {4096, 1001}) {
+    const Case c{.op = static_cast<Op>(index_of_name("op", "copy", op_names())), .size_bytes = bytes};
+    const auto workload = make_workload(c, {0, {0}, {0}}, *device);
+    const Buffer slot = device->allocate(workload->outline().slot_bytes);
+    const auto wrong = [&](int round) {
+      kernels::Mismatch found{};
+      workload->check(slot.get(), round, &found);
+      return static_cast<int64_t>(found.count);
+    };
+    const int64_t elements = bytes % 8 == 0 ? bytes / 8 : bytes;
+    workload->fill(slot.get(), 0);
+    EXPECT_EQ(wrong(0), elements);
+    std::get<LocalCall>(workload->outline().work).enqueue(slot.get());
+    EXPECT_EQ(wrong(0), 0);
+    EXPECT_GT(wrong(1), elements * 9 / 10);
+    slot.get()[workload->outline().slot_bytes / 2 + bytes - 1] ^= std::byte{1};
+    EXPECT_EQ(wrong(0), 1);
+  }
 }
 
 TEST(Settings, TuningIsRecordedAndSecretsAreNot) {

@@ -32,7 +32,7 @@ TEST(NcclQueue, CallsAheadFitAtAnyNumberOfRanks) {
 TEST(NcclQueue, SmallTeamsAndPlainCollectivesAreNotHeldBack) {
   EXPECT_GE(nccl_calls_ahead({.op = Op::AllToAll}, 256, ""), 32);
   EXPECT_GE(nccl_calls_ahead({.op = Op::AllReduce}, 16'384, ""), 32);
-  EXPECT_GE(nccl_calls_ahead({.op = Op::AllToAll, .graph = true}, 16'384, ""), 32);
+  EXPECT_GE(nccl_calls_ahead({.op = Op::AllToAll, .sampling = {.graph = true}}, 16'384, ""), 32);
 }
 
 TEST(NcclQueue, ItsSizeIsReadAsNcclReadsIt) {

@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include "bench/model/patterns.hpp"
+#include "bench/config/config.hpp"
 #include "bench/runtime/machine.hpp"
 
 namespace ringside::compat {
@@ -12,16 +12,19 @@ namespace {
 void expect_teams_by_colour(int processes, int ranks_each) {
   const Split split(processes, ranks_each);
   const int ranks = processes * ranks_each;
-  const Grouping as_run_reads_it = parse_grouping(describe(split.grouping()));
+  const Axis& group = find_axis("group");
+  FilesUnder no_files({}, {});
+  Case as_run_reads_it;
+  group.parse(to_text(group.get({.group = split.grouping()})), no_files)(as_run_reads_it);
   const std::vector<Seat> seats(ranks);
   for (int rank = 0; rank < ranks; ++rank) {
     std::vector<int> same_colour;
     for (int other = 0; other < ranks; ++other) {
       if (split.colour(other) == split.colour(rank)) same_colour.push_back(other);
     }
-    EXPECT_EQ(team_of(as_run_reads_it, seats, rank).members, same_colour);
+    EXPECT_EQ(team_of(as_run_reads_it.group, seats, rank).members, same_colour);
   }
-  EXPECT_EQ(split.ranks_in_first_group(ranks), team_of(as_run_reads_it, seats, 0).size());
+  EXPECT_EQ(split.ranks_in_first_group(ranks), team_of(as_run_reads_it.group, seats, 0).size());
 }
 
 TEST(Split, GroupsWholeProcesses) {

@@ -1,6 +1,6 @@
 // Random jobs are logged, with their ranks' lines shuffled together, and must come back as an order that has
 // the same calls.
-#include "bench/analysis/replay/order.hpp"
+#include "bench/analysis/replay/logged_job.hpp"
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
@@ -12,7 +12,7 @@
 #include <sstream>
 
 #include "bench/formats/replay/log_reader.hpp"
-#include "bench/formats/replay/order_file.hpp"
+#include "bench/formats/replay/replay_files.hpp"
 #include "bench/model/errors.hpp"
 
 namespace ringside {

@@ -1,10 +1,13 @@
-#include "bench/runtime/placement.hpp"
+#include "bench/runtime/machine.hpp"
 
 #include <gtest/gtest.h>
 #include <unistd.h>
 
 #include <filesystem>
 #include <fstream>
+
+#include "bench/runtime/topology/probe.hpp"
+#include "tests/unit/in_folder.hpp"
 
 namespace ringside {
 namespace {
@@ -79,6 +82,27 @@ TEST_F(Hardware, AGpuOnTheBusCountsWithNoDriver) {
 TEST_F(Hardware, ADriverCountsWhoseGpusHaveFallenOffTheBus) {
   write("proc/driver/nvidia/version", "580");
   EXPECT_TRUE(has_nvidia_hardware(root));
+}
+
+class NearGpu : public InFolder {};
+
+TEST_F(NearGpu, ARankMovesToItsGpusCpusOnlyIfItMayUseOne) {
+  const auto allowed = [] {
+    cpu_set_t cpus{};
+    sched_getaffinity(0, sizeof cpus, &cpus);
+    return cpus;
+  };
+  const auto count_after_moving_to = [&](const std::string& list) {
+    std::filesystem::create_directories(folder / "sys/bus/pci/devices/0000:1b:00.0");
+    std::ofstream(folder / "sys/bus/pci/devices/0000:1b:00.0/local_cpulist") << list << '\n';
+    move_near_gpu("00000000:1B:00.0", folder);
+    const cpu_set_t cpus = allowed();
+    return CPU_COUNT(&cpus);
+  };
+  const cpu_set_t before = allowed();
+  EXPECT_EQ(count_after_moving_to("1022-1023"), CPU_COUNT(&before));
+  EXPECT_EQ(count_after_moving_to(std::to_string(sched_getcpu()) + ",1022-1023"), 1);
+  sched_setaffinity(0, sizeof before, &before);
 }
 
 }  // namespace

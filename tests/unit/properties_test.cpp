@@ -72,7 +72,7 @@ std::string config_of(const Lists& sweep) { return fmt::format(R"({{"sweeps": [{
 Point point_of(const Case& c, const Lists& lists) {
   const Fields params = case_params(c);
   Point point;
-  for (const auto& list : lists) point[list.first] = field_text(params, find_axis(list.first).param());
+  for (const auto& list : lists) point[list.first] = field_text(params, find_axis(list.first).param);
   return point;
 }
 
@@ -155,11 +155,12 @@ class Property : public testing::TestWithParam<int> {
     for (const PlannedCase& planned : plan("", sweep())) {
       CaseResult result{planned.id, case_params(planned.spec), {}, static_cast<CaseStatus>(below(5))};
       result.reason = awkward_text();
+      result.cause = static_cast<Cause>(below(5));
       result.wrong = static_cast<int64_t>(random_() >> 1);
       result.time_us = summary();
-      if (below(2) == 0) result.busbw_gb_s = figure();
+      if (below(2) == 0) result.metrics.set("busbw_gb_s", figure());
       result.kernels = {{awkward_text(), "dispatch", below(1000), figure(), {1, 2, 3}, {4, 5, 6}, summary()}};
-      result.ranks = {{below(4), summary(), figure()}};
+      result.ranks = {{below(4), summary(), figure(), {{"tflop_s", figure()}}}};
       made.cases.push_back(result);
     }
     return made;
@@ -227,9 +228,9 @@ TEST_P(Property, AReportReadsAsItWasWritten) {
             std::tie(written.status, written.reason, written.run.name, written.run.environment));
   ASSERT_EQ(read.cases.size(), written.cases.size());
   const auto parts = [](const CaseResult& c) {
-    return std::tuple(c.id, c.params, c.status, c.reason, c.wrong, c.busbw_gb_s,
-                      c.time_us.value_or(Summary{}).p99, c.kernels.at(0).name, c.kernels.at(0).block,
-                      c.ranks.at(0).late_us);
+    return std::tuple(c.id, c.params, c.status, c.reason, c.wrong, c.cause, c.metrics.get("busbw_gb_s"),
+                      c.ranks.at(0).metrics.get("tflop_s"), c.time_us.value_or(Summary{}).p99,
+                      c.kernels.at(0).name, c.kernels.at(0).block, c.ranks.at(0).late_us);
   };
   for (size_t i = 0; i < read.cases.size(); ++i) {
     EXPECT_EQ(parts(read.cases[i]), parts(written.cases[i]));

@@ -1,8 +1,9 @@
-#include "bench/runtime/watchdog/routes.hpp"
+#include "bench/runtime/watchdog/side_channel.hpp"
 
 #include <arpa/inet.h>
 #include <gtest/gtest.h>
 
+#include <bit>
 #include <string>
 
 namespace ringside {
@@ -11,17 +12,17 @@ namespace {
 using Routes = std::vector<std::optional<IpAddress>>;
 
 IpAddress ip(const std::string& text) {
-  if (in_addr v4{}; inet_pton(AF_INET, text.c_str(), &v4) == 1) return IpAddress::of(v4);
+  if (in_addr v4{}; inet_pton(AF_INET, text.c_str(), &v4) == 1) return ip_address(v4);
   in6_addr v6{};
   EXPECT_EQ(inet_pton(AF_INET6, text.c_str(), &v6), 1);
-  return IpAddress::of(v6);
+  return std::bit_cast<IpAddress>(v6);
 }
 
 NetworkPlace place(int host, const std::vector<std::string>& addresses, size_t stack = 0) {
   NetworkPlace made{host, stack};
   for (size_t i = 0; i < addresses.size(); ++i) {
     const IpAddress address = ip(addresses[i]);
-    made.interfaces[i] = {address, ip(address.is_v4() ? "255.255.255.0" : "ffff:ffff:ffff:ffff::")};
+    made.interfaces[i] = {address, ip(is_v4(address) ? "255.255.255.0" : "ffff:ffff:ffff:ffff::")};
   }
   return made;
 }

@@ -55,6 +55,19 @@ TEST(Secrets, OrdinaryValuesStay) {
   }
 }
 
+TEST(Secrets, IdsThatDifferInASecretStayApart) {
+  const auto cleaned = [](const std::string& id) {
+    CaseResult result{.id = id};
+    remove_secrets(result);
+    return result.id;
+  };
+  const std::string id = cleaned("barrier/mpi/host/ranks=2/env=A=1+HF_TOKEN=a/mode=throughput");
+  EXPECT_EQ(id, "barrier/mpi/host/ranks=2/env=A=1+HF_TOKEN=hidden~e40c/mode=throughput");
+  EXPECT_EQ(cleaned(id), id);
+  EXPECT_NE(cleaned("barrier/mpi/host/ranks=2/env=A=1+HF_TOKEN=b/mode=throughput"), id);
+  EXPECT_EQ(cleaned("/op=a//env=A=1"), "/op=a//env=A=1");
+}
+
 TEST(Secrets, AFailedLinksReasonIsFiltered) {
   LinkRow row;
   row.reason = "no answer from redis://me:pw@db";

@@ -1,4 +1,4 @@
-#include "bench/cli/soak_log.hpp"
+#include "bench/results/soak_log.hpp"
 
 #include <gtest/gtest.h>
 #include <unistd.h>

@@ -42,6 +42,9 @@ TEST(Stall, NobodyIsAccusedWithoutEvidence) {
   const Witness asleep = in("libnccl", 10, Activity::Asleep);
   Witness moving = in("libmpi", 11);
   moving.where.moving = true;
+  Witness dozing = asleep;
+  dozing.where.dozes = true;
+  EXPECT_EQ(accused({dozing, in("libnccl"), in("libnccl")}), Ranks{});
   EXPECT_EQ(accused({in("libmpi"), in("libmpi")}), Ranks{});
   EXPECT_EQ(accused({in("libcuda"), in("libcuda")}), Ranks{});
   EXPECT_EQ(accused({asleep, asleep, in("libnccl")}), Ranks{});
@@ -62,6 +65,7 @@ TEST(Stall, AMessageStaysShortAmongThousandsOfRanks) {
 Witness in_emergency(std::string_view reason) {
   Witness witness = in("libcuda");
   witness.where.in_emergency = true;
+  witness.where.cause = Cause::NcclFailed;
   reason.copy(witness.where.failure.data(), reason.size());
   std::string_view("sampling").copy(witness.where.phase.data(), witness.where.phase.size());
   return witness;
@@ -90,6 +94,7 @@ TEST(Emergency, EndsTheCaseInHandAndKeepsTheOthers) {
   EXPECT_EQ(report.cases[0].status, CaseStatus::Ok);
   EXPECT_EQ(report.cases[1].status, CaseStatus::Error);
   EXPECT_EQ(report.cases[1].reason, outcome.reason);
+  EXPECT_EQ(report.cases[1].cause, Cause::NcclFailed);
 }
 
 template <class Time>

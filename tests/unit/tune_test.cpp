@@ -3,10 +3,9 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <functional>
 #include <random>
-
-#include "bench/analysis/tuning/safeguards.hpp"
 
 namespace ringside {
 namespace {

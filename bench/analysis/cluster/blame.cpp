@@ -1,16 +1,30 @@
-#include "bench/analysis/cluster/blame.hpp"
+#include "bench/analysis/cluster/grade_pairs.hpp"
 
 #include <fmt/core.h>
 
 #include <cmath>
+#include <map>
 
-#include "bench/analysis/cluster/rails.hpp"
+#include "bench/analysis/cluster/islands.hpp"
+#include "bench/analysis/cluster/verdict.hpp"
 #include "bench/analysis/statistics.hpp"
 
 namespace ringside {
 namespace {
 
 constexpr double kFalseAlarmChance = 0.001;
+
+struct RailCount {
+  int pairs = 0;
+  int bad = 0;
+  int lagging = 0;  // half as slow as a bad pair or more, since a rail near the threshold has many just short
+  int most_of_one_end = 0;
+
+  // Where one endpoint is in every pair, that endpoint explains them as well.
+  [[nodiscard]] bool is_slow() const {
+    return pairs >= 3 && most_of_one_end < pairs && 3 * bad >= pairs && 10 * lagging >= 9 * pairs;
+  }
+};
 
 struct Count {
   int pairs = 0;
@@ -39,11 +53,11 @@ class Blamer {
   Blamer(const GradedTest& test, const PairResults& results)
       : test_(test), results_(results), counts_(results.endpoints.size()), accused_(counts_.size()) {
     for (const GradedPair& pair : test.pairs) count(pair, 1);
-    present_ = static_cast<int>(
-        std::count_if(counts_.begin(), counts_.end(), [](const Count& c) { return c.pairs > 0; }));
+    present_ = static_cast<int>(std::ranges::count_if(counts_, [](const Count& c) { return c.pairs > 0; }));
   }
 
   Blame run() {
+    accuse_islands();
     for (const int rail : slow_rails(test_, results_)) accuse_rail(rail);
     for (const int end : wholly_bad()) accuse(end);
     for (int end = standing_out(); end >= 0; end = standing_out()) accuse(end);
@@ -53,14 +67,15 @@ class Blamer {
 
  private:
   [[nodiscard]] int sound(int end) const { return counts_[end].pairs - counts_[end].bad; }
+  [[nodiscard]] int rail_at(int end) const { return results_.endpoints[end].local_rank; }
 
   void count(const GradedPair& pair, int sign) {
-    if (failed_with_round(pair, results_)) return;
+    if (pair.failed_with_round) return;
     for (Count* tally : {&counts_[pair.low], &counts_[pair.high], &all_}) tally->add(pair, sign);
   }
 
   [[nodiscard]] bool open(const GradedPair& pair) const {
-    return !accused_[pair.low] && !accused_[pair.high];
+    return !accused_[pair.low] && !accused_[pair.high] && !islands_.are_crossed_by(pair);
   }
 
   [[nodiscard]] bool eligible(const Count& own) const {
@@ -73,15 +88,15 @@ class Blamer {
     const auto whole = [&](int end) {
       return eligible(counts_[end]) && counts_[end].bad == counts_[end].pairs;
     };
-    const auto rail = [&](int end) { return results_.endpoints[end].local_rank; };
     std::set<int> unclear_rails;
     for (const GradedPair& pair : test_.pairs) {
-      if (!pair.bad || !open(pair) || failed_with_round(pair, results_)) continue;
-      if (!whole(pair.low) && !whole(pair.high)) unclear_rails.insert({rail(pair.low), rail(pair.high)});
+      if (!pair.bad || !open(pair) || pair.failed_with_round) continue;
+      if (!whole(pair.low) && !whole(pair.high))
+        unclear_rails.insert({rail_at(pair.low), rail_at(pair.high)});
     }
     std::vector<int> ends;
     for (int end = 0; all_.bad < all_.pairs && end < std::ssize(counts_); ++end) {
-      if (whole(end) && !unclear_rails.contains(rail(end))) ends.push_back(end);
+      if (whole(end) && !unclear_rails.contains(rail_at(end))) ends.push_back(end);
     }
     return ends;
   }
@@ -100,15 +115,24 @@ class Blamer {
     return found;
   }
 
-  [[nodiscard]] std::string heading() const {
-    return fmt::format("{}, {}", test_.summary.test, test_.summary.metric);
+  void add_suspect(Suspect suspect, const Count& own, std::string details) {
+    if (own.confirmed > 0) details += fmt::format("; {} confirmed alone", own.confirmed);
+    suspect.evidence = {fmt::format("{}: {} of its {} pairs are bad{}", test_.summary.heading(), own.bad,
+                                    own.pairs, details)};
+    blame_.suspects.push_back(std::move(suspect));
   }
 
-  [[nodiscard]] std::string figure(double loss) const {
-    const double typical = test_.summary.typical;
-    const bool latency = test_.summary.metric == "latency";
-    return fmt::format("{:.4g} against a typical {:.4g}",
-                       latency ? typical / (1 - loss) : typical * (1 - loss), typical);
+  void accuse_islands() {
+    islands_ = find_islands(test_, results_);
+    blame_ = blame_islands(islands_, test_, results_);
+    for (const GradedPair& pair : test_.pairs) {
+      if (islands_.are_crossed_by(pair)) count(pair, -1);
+    }
+  }
+
+  // Whether the pair says anything of its own ends.
+  [[nodiscard]] bool tells(const GradedPair& pair) const {
+    return !pair.failed_with_round && !islands_.are_crossed_by(pair);
   }
 
   void accuse_rail(int rail) {
@@ -116,22 +140,19 @@ class Blamer {
     Count own;
     std::vector<double> losses;
     for (const GradedPair& pair : test_.pairs) {
-      if (rail_of(pair, results_) != rail || failed_with_round(pair, results_)) continue;
+      if (rail_of(pair, results_) != rail || !tells(pair)) continue;
       own.add(pair, 1);
       suspect.strength += pair.bad ? pair.worse().loss : 0;
       if (!pair.worse().failed) losses.push_back(pair.worse().loss);
     }
     if (!eligible(own)) return;
-    const auto is_on_rail = [&](int end) { return results_.endpoints[end].local_rank == rail; };
     for (const GradedPair& pair : test_.pairs) {
-      if (open(pair) && (is_on_rail(pair.low) || is_on_rail(pair.high))) count(pair, -1);
+      if (open(pair) && (rail_at(pair.low) == rail || rail_at(pair.high) == rail)) count(pair, -1);
     }
-    for (int end = 0; end < std::ssize(accused_); ++end) accused_[end] = accused_[end] || is_on_rail(end);
-    std::string text = fmt::format("{}: {} of its {} pairs are bad", heading(), own.bad, own.pairs);
-    if (!losses.empty()) text += ", at " + figure(median(losses));
-    if (own.confirmed > 0) text += fmt::format("; {} confirmed alone", own.confirmed);
-    suspect.evidence.push_back(text);
-    blame_.suspects.push_back(std::move(suspect));
+    for (int end = 0; end < std::ssize(accused_); ++end)
+      accused_[end] = accused_[end] || rail_at(end) == rail;
+    add_suspect(std::move(suspect), own,
+                losses.empty() ? "" : ", at " + test_.summary.against_typical(median(losses)));
   }
 
   void accuse(int end) {
@@ -142,7 +163,7 @@ class Blamer {
     int sending = 0;
     int receiving = 0;
     for (const GradedPair& pair : test_.pairs) {
-      if ((pair.low != end && pair.high != end) || failed_with_round(pair, results_)) continue;
+      if ((pair.low != end && pair.high != end) || !tells(pair)) continue;
       own.add(pair, 1);
       if (open(pair)) count(pair, -1);
       if (!pair.bad) continue;
@@ -154,15 +175,13 @@ class Blamer {
     if (4 * std::max(sending, receiving) > 3 * own.bad)
       suspect.direction = sending > receiving ? "send" : "receive";
     const auto failed = own.bad - std::ssize(losses);
-    std::string text = fmt::format("{}: {} of its {} pairs are bad", heading(), own.bad, own.pairs);
+    std::string text;
     if (!losses.empty())
       text += fmt::format("; in {} of the {} slow pairs, at {}", losses.size(), test_.summary.slow,
-                          figure(median(losses)));
+                          test_.summary.against_typical(median(losses)));
     if (failed > 0) text += fmt::format("; in {} of the {} failed pairs", failed, test_.summary.failed);
     if (!suspect.direction.empty()) text += fmt::format("; only when it {}s", suspect.direction);
-    if (own.confirmed > 0) text += fmt::format("; {} confirmed alone", own.confirmed);
-    suspect.evidence.push_back(text);
-    blame_.suspects.push_back(std::move(suspect));
+    add_suspect(std::move(suspect), own, text);
   }
 
   [[nodiscard]] std::string record_of_ends(int from, int to) const {
@@ -177,15 +196,16 @@ class Blamer {
   void accuse_links() {
     const bool few = all_.bad <= std::max(1, results_.rechecks ? all_.pairs / 4 : present_ / 8);
     for (const GradedPair& pair : test_.pairs) {
-      if (!pair.bad || !open(pair)) continue;
+      if (!pair.bad || !open(pair) || pair.only_steadily_slow) continue;
       const Way& way = pair.worse();
-      if (!few || failed_with_round(pair, results_) || (results_.rechecks && !way.alone && !way.failed)) {
+      if (!few || pair.failed_with_round || (results_.rechecks && !way.alone && !way.failed)) {
         ++blame_.unexplained;
         continue;
       }
       const int from = pair.one_way() ? pair.sender() : pair.low;
       const int to = pair.low + pair.high - from;
-      std::string text = fmt::format("{}: {}", heading(), way.failed ? "failed" : figure(way.loss));
+      std::string text = fmt::format("{}: {}", test_.summary.heading(),
+                                     way.failed ? "failed" : test_.summary.against_typical(way.loss));
       if (pair.one_way()) text += "; the other direction is sound";
       if (way.alone) text += "; confirmed alone";
       text += "; " + record_of_ends(from, to);
@@ -205,12 +225,40 @@ class Blamer {
   const PairResults& results_;
   std::vector<Count> counts_;  // by endpoint; these and `all_` leave out the pairs of the accused
   std::vector<bool> accused_;
+  Islands islands_;
   Count all_;
   int present_ = 0;
   Blame blame_;
 };
 
 }  // namespace
+
+int rail_of(const GradedPair& pair, const PairResults& results) {
+  const int rail = results.endpoints[pair.low].local_rank;
+  return rail == results.endpoints[pair.high].local_rank ? rail : -1;
+}
+
+std::set<int> slow_rails(const GradedTest& test, const PairResults& results) {
+  std::map<int, RailCount> rails;
+  std::vector<int> pairs_of(results.endpoints.size());
+  for (const GradedPair& pair : test.pairs) {
+    const int rail = rail_of(pair, results);
+    if (rail < 0 || pair.failed_with_round) continue;
+    RailCount& count = rails[rail];
+    ++count.pairs;
+    count.bad += pair.bad ? 1 : 0;
+    count.lagging += pair.worse().loss > test.least_loss / 2 ? 1 : 0;
+    count.most_of_one_end = std::max({count.most_of_one_end, ++pairs_of[pair.low], ++pairs_of[pair.high]});
+  }
+  std::set<int> slow;
+  bool any_sound = false;
+  for (const auto& [rail, count] : rails) {
+    if (count.is_slow()) slow.insert(rail);
+    any_sound |= !count.is_slow() && 4 * count.bad < 3 * count.pairs;
+  }
+  if (!any_sound) slow.clear();
+  return slow;
+}
 
 Blame assign_blame(const GradedTest& test, const PairResults& results) { return Blamer(test, results).run(); }
 

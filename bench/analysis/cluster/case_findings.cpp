@@ -1,13 +1,11 @@
-#include "bench/analysis/cluster/case_findings.hpp"
-
+// What an ordinary run's cases say outright.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
-#include "bench/analysis/cluster/run_places.hpp"
-#include "bench/analysis/cluster/sockets.hpp"
-#include "bench/analysis/cluster/verdict.hpp"
+#include "bench/analysis/cluster/diagnose.hpp"
+#include "bench/analysis/cluster/run_facts.hpp"
 #include "bench/analysis/soak_history.hpp"
 #include "bench/model/limits.hpp"
 
@@ -92,20 +90,13 @@ void add_unmeasured_cases(Diagnosis& diagnosis, const Report& report) {
 
 Diagnosis findings_of_cases(const Report& report) {
   Diagnosis diagnosis;
-  int unlimited = 0;
   for (const CaseResult& result : report.cases) {
     for (const std::string& missed : result.missed) add_finding(diagnosis, "expectations", result, missed);
-    unlimited += result.time_us && result.expected.empty() && result.missed.empty() ? 1 : 0;
   }
   add_soaks(diagnosis, report);
   add_throttled_gpus(diagnosis, report);
   add_sockets(diagnosis, report);
   add_unmeasured_cases(diagnosis, report);
-  if (unlimited > 0) {
-    diagnosis.not_judged.push_back(
-        fmt::format("{} of {} cases have no expectation, so an evenly slow cluster would pass them",
-                    unlimited, report.cases.size()));
-  }
   if (report.run.shared_gpu) diagnosis.not_judged.emplace_back(kSharedGpuGap);
   conclude(diagnosis, report.run.hosts.size());
   return diagnosis;

@@ -3,10 +3,8 @@
 #include <fmt/core.h>
 
 #include <map>
-#include <set>
 
-#include "bench/analysis/cluster/blame.hpp"
-#include "bench/analysis/cluster/rails.hpp"
+#include "bench/analysis/cluster/islands.hpp"
 #include "bench/analysis/statistics.hpp"
 
 namespace ringside {
@@ -20,8 +18,8 @@ std::string doubt_about(const GradedTest& test, const Blame& blame, bool recheck
     return fmt::format("no {}host stands out among {} slow or failed pairs",
                        blame.suspects.empty() ? "" : "other ", blame.unexplained);
   if (test.fast_pairs > 0)
-    return fmt::format("two levels: {} pairs are near {:.4g}, and most near {:.4g}", test.fast_pairs,
-                       against_fast_pairs(test).summary.typical, summary.typical);
+    return fmt::format("two levels: {} pairs are near {:.4g}, and most near {}", test.fast_pairs,
+                       against_fast_pairs(test).summary.typical, summary.with_unit(summary.typical));
   if (test.cleared > 0 && summary.failed == 0)
     return fmt::format("{} pairs failed with their rounds, and none fails alone", test.cleared);
   if (!test.comparable) return test.uneven > 0 ? "too few pairs to compare, and they disagree" : "";
@@ -54,6 +52,10 @@ void add_test(Diagnosis& diagnosis, GradedTest& test, const PairResults& results
   diagnosis.suspects.insert(diagnosis.suspects.end(), blame.suspects.begin(), blame.suspects.end());
   diagnosis.exclude.insert(diagnosis.exclude.end(), blame.exclude.begin(), blame.exclude.end());
   TestVerdict& result = diagnosis.tests.emplace_back(test.summary);
+  std::vector<double> rates;
+  for (const GradedPair& pair : test.pairs) rates.push_back(result.typical * (1 - pair.worse().loss));
+  result.slowest = rates.empty() ? 0 : std::ranges::min(rates);
+  result.middle = rates.empty() ? 0 : median(std::move(rates));
   result.reason = doubt_about(test, blame, results.rechecks, slow_share);
   if (!result.reason.empty()) diagnosis.verdict = Verdict::Inconclusive;
   if (result.reason.empty() && !test.comparable) result.reason = "too few pairs to compare";
@@ -62,8 +64,8 @@ void add_test(Diagnosis& diagnosis, GradedTest& test, const PairResults& results
   if (!result.reason.empty()) result.verdict = Verdict::Inconclusive;
   if (!blame.suspects.empty()) result.verdict = Verdict::Suspects;
   if (results.rechecks && test.comparable && test.uneven > 0)
-    diagnosis.notes.push_back(fmt::format("{}, {}: {} pairs were slow among others, but sound alone",
-                                          result.test, result.metric, test.uneven));
+    diagnosis.notes.push_back(
+        fmt::format("{}: {} pairs were slow among others, but sound alone", result.heading(), test.uneven));
 }
 
 // A host whose jobs died may have left only a few rows. A rail that few hosts have has fewer pairs.
@@ -103,36 +105,80 @@ void promote_ranks(std::vector<Suspect>& suspects, const std::map<std::string, s
   }
 }
 
+// A run of neighbouring hosts that are all slow, or all slow on one rail, has more likely one fault than
+// many.
+void join_neighbours(Diagnosis& diagnosis, const PairResults& results) {
+  constexpr size_t kFewestNeighbours = 8;
+  std::map<std::string, size_t> places;
+  for (const Endpoint& end : results.endpoints) places.try_emplace(end.host, places.size());
+  std::map<int, std::map<size_t, Suspect>> by_rail;  // -1 for whole hosts
+  const auto rail_of_suspect = [](const Suspect& suspect) {
+    return suspect.kind == SuspectKind::Host ? -1 : suspect.ends[0].local_rank;
+  };
+  const auto is_part = [](const Suspect& suspect) { return suspect.ends.size() == 1; };
+  for (const Suspect& suspect : diagnosis.suspects) {
+    if (is_part(suspect)) by_rail[rail_of_suspect(suspect)].emplace(places.at(suspect.ends[0].host), suspect);
+  }
+  for (const auto& [rail, suspects] : by_rail) {
+    for (auto first = suspects.begin(), end = first; first != suspects.end(); first = end) {
+      Suspect joined{.kind = SuspectKind::Groups, .rail = rail, .groups = {{}}};
+      std::vector<std::string>& hosts = joined.groups[0];
+      for (; end != suspects.end() && end->first == first->first + hosts.size(); ++end) {
+        hosts.push_back(end->second.ends[0].host);
+        joined.strength += end->second.strength;
+      }
+      if (hosts.size() < kFewestNeighbours || 2 * hosts.size() > places.size()) continue;
+      joined.title = fmt::format("of hosts: {} from {} to {}", hosts.size(), hosts.front(), hosts.back());
+      if (rail >= 0) joined.title += fmt::format(", on local rank {}", rail);
+      joined.evidence = {"these neighbours are all slow, so look at what they share, such as a switch",
+                         fmt::format("{}: {}", hosts.front(), first->second.evidence[0])};
+      std::erase_if(diagnosis.suspects, [&, own_rail = rail](const Suspect& each) {
+        return is_part(each) && rail_of_suspect(each) == own_rail &&
+               std::ranges::count(hosts, each.ends[0].host) > 0;
+      });
+      diagnosis.exclude.insert(diagnosis.exclude.end(), hosts.begin(), hosts.end());
+      diagnosis.suspects.push_back(std::move(joined));
+    }
+  }
+}
+
+bool all_reach(const GradedTest& test, double gb_s) {
+  return std::ranges::all_of(test.pairs, [&](const GradedPair& pair) {
+    return test.summary.typical * (1 - pair.worse().loss) >= gb_s;
+  });
+}
+
 struct Recheck {
   GradedPair pair;
-  int slow_rail = -1;  // the rail that it lies on, where all of that is slow
+  int slow_rail = -1;  // the rail that it lies on, where all of that is slow or it falls into groups
 };
 
 // Each pair once, the worst first. Those that were alone before lead, so that a second look is at the same
 // pairs.
-std::vector<Recheck> bad_pairs(const PairResults& results, double slow_share) {
+std::vector<Recheck> bad_pairs(const PairResults& results, const Threshold& threshold) {
   std::vector<Recheck> bad;
-  for (GradedTest& graded : grade_pairs(results, slow_share)) {
+  for (GradedTest& graded : grade_pairs(results, threshold)) {
     const GradedTest test = against_fast_pairs(std::move(graded));
     const std::set<int> rails = slow_rails(test, results);
+    const Islands islands = find_islands(test, results);
     for (const GradedPair& pair : test.pairs) {
       const int rail = rail_of(pair, results);
-      if (pair.bad) bad.push_back({pair, rails.contains(rail) ? rail : -1});
+      if (pair.bad)
+        bad.push_back({pair, rails.contains(rail) || islands.are_crossed_by(pair) ? std::max(rail, 0) : -1});
     }
   }
-  const auto urgency = [](const Recheck& each) {
+  std::ranges::stable_sort(bad, std::greater(), [](const Recheck& each) {
     return std::pair(each.pair.worse().alone, each.pair.worse().loss);
-  };
-  std::ranges::stable_sort(bad, std::greater(), urgency);
+  });
   std::set<std::pair<int, int>> seen;
   std::erase_if(bad,
                 [&](const Recheck& each) { return !seen.emplace(each.pair.low, each.pair.high).second; });
   return bad;
 }
 
-Pairs choose_rechecks(const std::vector<Recheck>& bad, size_t endpoints, int most_for_an_endpoint) {
+PairList choose_rechecks(const std::vector<Recheck>& bad, size_t endpoints, int most_for_an_endpoint) {
   constexpr int kMostForARail = 8;
-  Pairs chosen;
+  PairList chosen;
   std::vector<int> turns(endpoints);
   std::map<int, int> turns_of_rail;
   for (const auto& [pair, slow_rail] : bad) {
@@ -147,12 +193,14 @@ Pairs choose_rechecks(const std::vector<Recheck>& bad, size_t endpoints, int mos
 
 }  // namespace
 
-Diagnosis diagnose_pairs(const PairResults& results, double slow_share) {
+Diagnosis diagnose_pairs(const PairResults& results, const Threshold& threshold, double sound_gb_s) {
   Diagnosis diagnosis{.notes = results.notes, .not_judged = results.not_judged};
   bool any_compared = false;
   std::vector<int> pairs_of(results.endpoints.size());
-  for (GradedTest& test : grade_pairs(results, slow_share)) {
-    add_test(diagnosis, test, results, slow_share);
+  for (GradedTest& test : grade_pairs(results, threshold)) {
+    if (!test.comparable && test.summary.test == kNetworkTest && !test.summary.of_latency)
+      test.comparable = all_reach(test, sound_gb_s);
+    add_test(diagnosis, test, results, threshold.share);
     any_compared |= test.comparable;
     if (test.secondary) continue;
     for (const GradedPair& pair : test.pairs) {
@@ -166,15 +214,16 @@ Diagnosis diagnose_pairs(const PairResults& results, double slow_share) {
   for (size_t end = 0; end < pairs_of.size(); ++end)
     endpoints_on[results.endpoints[end].host] += pairs_of[end] > 0 ? 1 : 0;
   promote_ranks(diagnosis.suspects, endpoints_on);
+  join_neighbours(diagnosis, results);
   conclude(diagnosis, endpoints_on.size());
   return diagnosis;
 }
 
 // Pairs are measured alone one after another, so where many are bad each endpoint gets fewer turns.
-Pairs pairs_to_recheck(const PairResults& results, double slow_share) {
+PairList pairs_to_recheck(const PairResults& results, const Threshold& threshold) {
   constexpr size_t kAffordablePairs = 256;
-  const std::vector<Recheck> bad = bad_pairs(results, slow_share);
-  Pairs chosen;
+  const std::vector<Recheck> bad = bad_pairs(results, threshold);
+  PairList chosen;
   for (const int turns : {8, 4, 2}) {
     chosen = choose_rechecks(bad, results.endpoints.size(), turns);
     if (chosen.size() <= kAffordablePairs) break;
@@ -186,8 +235,8 @@ std::vector<HeatMap> heat_maps(const PairResults& results) {
   constexpr int kMostCellsASide = 64;
   const auto count = static_cast<int>(results.endpoints.size());
   std::vector<HeatMap> maps;
-  for (const GradedTest& test : grade_pairs(results, kDefaultSlowShare)) {
-    if (test.summary.metric != "bandwidth") continue;
+  for (const GradedTest& test : grade_pairs(results, {})) {
+    if (test.summary.of_latency) continue;
     HeatMap map{test.summary.test, test.summary.typical, (count + kMostCellsASide - 1) / kMostCellsASide};
     for (const Endpoint& end : results.endpoints) map.labels.push_back(end.label());
     std::map<std::pair<int, int>, HeatMap::Cell> worst;

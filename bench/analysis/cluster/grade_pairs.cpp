@@ -1,6 +1,5 @@
 #include "bench/analysis/cluster/grade_pairs.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 namespace ringside {
@@ -9,6 +8,8 @@ namespace {
 constexpr int kFewestPairs = 3;
 constexpr double kGrossLatencyLoss = 2.0 / 3;  // three times as long: a switch or two more costs less
 constexpr double kGrossLoss = 0.5;
+constexpr double kFewResults = 36;
+constexpr double kWidestForFew = 1.7;
 
 using Rows = std::vector<const PairResult*>;
 
@@ -35,6 +36,19 @@ Level level_of(std::vector<double> logs, double least_gap) {
   const double centre = share_point(logs, 0.5);
   for (double& value : logs) value = std::abs(value - centre);
   return {centre, kSigmasPerMad * share_point(logs, 0.5)};
+}
+
+// There may be millions, so each row's key is worked out once. Those measured alone come last in their pair.
+void sort_by_pair(Rows& rows) {
+  std::vector<std::pair<uint64_t, const PairResult*>> keyed;
+  keyed.reserve(rows.size());
+  for (const PairResult* row : rows) {
+    const auto [low, high] =
+        std::minmax<uint64_t>({static_cast<uint64_t>(row->from), static_cast<uint64_t>(row->to)});
+    keyed.emplace_back(low << 32 | high << 1 | (row->alone ? 1U : 0U), row);
+  }
+  std::ranges::sort(keyed, {}, &std::pair<uint64_t, const PairResult*>::first);
+  for (size_t i = 0; i < rows.size(); ++i) rows[i] = keyed[i].second;
 }
 
 // Until the level is known, `loss` and `worst_loss` hold rates.
@@ -71,8 +85,7 @@ std::vector<GradedPair> best_rates(const Rows& rows, bool latency) {
 
 // A pair may well be faster alone than among others, and must not raise the bar for those that never were.
 std::vector<GradedPair> pairs_for_level(Rows rows, bool latency) {
-  if (std::any_of(rows.begin(), rows.end(),
-                  [](const PairResult* row) { return !row->alone && !row->failed; }))
+  if (std::ranges::any_of(rows, [](const PairResult* row) { return !row->alone && !row->failed; }))
     std::erase_if(rows, [](const PairResult* row) { return row->alone; });
   return best_rates(rows, latency);
 }
@@ -119,18 +132,16 @@ void count_uneven_pairs(GradedTest& test, double slow_share, bool rechecks) {
   for (const GradedPair& pair : test.pairs) {
     if (pair.bad) continue;
     test.uneven += std::max(pair.up.worst_loss, pair.down.worst_loss) > least ? 1 : 0;
-    test.cleared += pair.up.cleared || pair.down.cleared ? 1 : 0;
+    test.cleared += pair.cleared() ? 1 : 0;
   }
 }
 
 GradedTest grade(const Rows& rows, bool latency, double slow_share, bool rechecks) {
-  GradedTest test{.summary = {.metric = latency ? "latency" : "bandwidth"},
-                  .pairs = best_rates(rows, latency)};
+  GradedTest test{.summary = {.of_latency = latency}, .pairs = best_rates(rows, latency)};
   const std::vector<GradedPair> rates = pairs_for_level(rows, latency);
   std::vector<double> logs = logs_of(rates);
-  const auto timed_pairs = std::count_if(test.pairs.begin(), test.pairs.end(), [](const GradedPair& pair) {
-    return pair.up.loss > 0 || pair.down.loss > 0;
-  });
+  const auto timed_pairs = std::ranges::count_if(
+      test.pairs, [](const GradedPair& pair) { return pair.up.loss > 0 || pair.down.loss > 0; });
   test.comparable = timed_pairs >= kFewestPairs;
   const double count = std::max<double>(1, logs.size());
   const double least_gap = -std::log1p(-slow_share);
@@ -144,9 +155,14 @@ GradedTest grade(const Rows& rows, bool latency, double slow_share, bool recheck
   }
   // The worst of n normal deviates is near sqrt(2 ln n).
   const double sigmas = std::max(4.0, std::sqrt(2 * std::log(count)) + 1);
-  test.least_loss = -std::expm1(-std::max(least_gap, sigmas * level.sigma));
+  // A few results can make the noise look far smaller than it is, so there it may widen the gap by more.
+  const double doubtful_gap =
+      std::min(kWidestForFew * least_gap, sigmas * level.sigma * (1 + kFewResults / count));
+  test.least_loss = -std::expm1(-std::max({least_gap, sigmas * level.sigma, doubtful_gap}));
   const double typical = std::exp(level.centre);
   for (GradedPair& pair : test.pairs) {
+    pair.failed_with_round =
+        rechecks && pair.up.failed && pair.down.failed && !pair.up.alone && !pair.down.alone;
     for (Way* way : {&pair.up, &pair.down}) {
       if (!way->measured) continue;
       way->worst_loss = static_cast<float>(1 - way->worst_loss / typical);
@@ -166,32 +182,32 @@ GradedTest grade(const Rows& rows, bool latency, double slow_share, bool recheck
 
 }  // namespace
 
-std::vector<GradedTest> grade_pairs(const PairResults& results, double slow_share) {
+std::vector<GradedTest> grade_pairs(const PairResults& results, const Threshold& threshold) {
+  const double slow_share = threshold.share;
   std::vector<Rows> by_test(results.tests.size());
   for (const PairResult& row : results.rows) by_test[row.test].push_back(&row);
   std::vector<GradedTest> graded;
   for (size_t i = 0; i < by_test.size(); ++i) {
     Rows& rows = by_test[i];
     if (rows.empty()) continue;
-    const auto by_pair = [](const PairResult* a, const PairResult* b) {
-      return std::pair(std::minmax(a->from, a->to), a->alone) <
-             std::pair(std::minmax(b->from, b->to), b->alone);
-    };
-    if (!std::is_sorted(rows.begin(), rows.end(), by_pair)) std::sort(rows.begin(), rows.end(), by_pair);
+    sort_by_pair(rows);
     const auto any = [&](float PairResult::*figure) {
-      return std::any_of(rows.begin(), rows.end(), [&](const PairResult* row) { return row->*figure > 0; });
+      return std::ranges::any_of(rows, [&](const PairResult* row) { return row->*figure > 0; });
     };
     const bool latencies = any(&PairResult::latency_us);
     const bool bandwidths = any(&PairResult::bandwidth_gb_s) || !latencies;
     if (bandwidths) {
       graded.push_back(grade(rows, false, slow_share, results.rechecks));
       graded.back().summary.test = results.tests[i];
+      graded.back().summary.unit = results.bandwidth_unit;
+      mark_steady_losses(graded.back(), results, threshold.steady_share);
       std::erase_if(rows, [](const PairResult* row) { return row->failed; });  // a failure counts once
     }
     if (latencies) {
       graded.push_back(grade(rows, true, bandwidths ? std::max(slow_share, kGrossLatencyLoss) : slow_share,
                              results.rechecks));
       graded.back().summary.test = results.tests[i];
+      graded.back().summary.unit = results.latency_unit;
       graded.back().secondary = bandwidths;
     }
   }
@@ -206,7 +222,7 @@ GradedTest against_fast_pairs(GradedTest test) {
     }
   }
   mark_bad_pairs(test, test.least_loss);
-  test.summary.typical *= test.summary.metric == "latency" ? 1 / test.fast_level : test.fast_level;
+  test.summary.typical *= test.summary.of_latency ? 1 / test.fast_level : test.fast_level;
   test.fast_level = test.fast_pairs = 0;
   return test;
 }

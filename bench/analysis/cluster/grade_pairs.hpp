@@ -1,13 +1,13 @@
-// Which pairs of one test are slow, against the others and against the test's own noise.
+// Which pairs of one test are slow, against the others and its own noise, and which parts account for them.
 #pragma once
 
 #include <algorithm>
+#include <set>
 
+#include "bench/model/criteria.hpp"
 #include "bench/model/pairs.hpp"
 
 namespace ringside {
-
-inline constexpr double kDefaultSlowShare = 0.1;
 
 // One direction's best result, unless it has failed.
 struct Way {
@@ -25,6 +25,12 @@ struct GradedPair {
   Way up;  // from `low` to `high`
   Way down;
   bool bad = false;  // slow or failed, either way
+  // Wrong data or an error marks both directions of every pair in its round, and so says nothing about one of
+  // them. A stuck pair marks only itself, with one row.
+  bool failed_with_round = false;
+  bool only_steadily_slow = false;  // it is bad only as one of many pairs of an end that all lag a little
+
+  [[nodiscard]] bool cleared() const { return up.cleared || down.cleared; }
 
   [[nodiscard]] const Way& worse() const {
     return !up.measured || (down.measured && down.loss > up.loss) ? down : up;
@@ -49,17 +55,30 @@ struct GradedTest {
   bool secondary = false;  // latencies beside bandwidths: only a gross one counts
 };
 
-// Wrong data or an error marks both directions of every pair in its round, and so says nothing about one of
-// them. A stuck pair marks only itself, with one row.
-inline bool failed_with_round(const GradedPair& pair, const PairResults& results) {
-  return results.rechecks && pair.up.failed && pair.down.failed && !pair.up.alone && !pair.down.alone;
-}
+// Each test's bandwidths, and then its latencies. A pair is slow where it loses more than the threshold
+// of the typical rate, and more than noise would cost any of the pairs.
+std::vector<GradedTest> grade_pairs(const PairResults& results, const Threshold& threshold);
 
-// Each test's bandwidths, and then its latencies. A pair is slow where it loses more than `slow_share` of the
-// typical rate, and more than noise would cost any of the pairs.
-std::vector<GradedTest> grade_pairs(const PairResults& results, double slow_share);
+// Marks the pairs of each endpoint that is surely slower than the rest of its rail, by `steady_share` or
+// more.
+void mark_steady_losses(GradedTest& test, const PairResults& results, double steady_share);
 
 // The same test with its fast pairs as the standard, if it has any.
 GradedTest against_fast_pairs(GradedTest test);
+
+struct Blame {
+  std::vector<Suspect> suspects;
+  std::vector<std::string> exclude;  // the likelier ends of the bad links
+  int unexplained = 0;               // slow or failed pairs that no suspect accounts for
+};
+
+Blame assign_blame(const GradedTest& test, const PairResults& results);
+
+// A rail is the ranks that have one local rank, one on each host, and the network between them. This is the
+// local rank that both ends have, or -1.
+int rail_of(const GradedPair& pair, const PairResults& results);
+
+// The rails that are slow between nearly all of their hosts, while some other rail is not.
+std::set<int> slow_rails(const GradedTest& test, const PairResults& results);
 
 }  // namespace ringside

@@ -1,29 +1,27 @@
-#include "bench/analysis/cluster/host_checks.hpp"
-
+// The checks within one host. topology_checks.hpp declares the functions.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>
 
 #include "bench/analysis/cluster/paths.hpp"
+#include "bench/analysis/cluster/topology_checks.hpp"
 
 namespace ringside {
 namespace {
-
-using Sentences = std::vector<std::string>;
 
 constexpr double kSameRate = 0.9;  // a rate of at least this share of another is as good
 
 // Devices without ids could be anything, so they are never of one model.
 bool same_model(const PciDevice& a, const PciDevice& b) { return has_model(a) && a.model == b.model; }
+bool same_card(const PciDevice& a, const PciDevice& b) { return same_model(a, b) && a.variant == b.variant; }
 
 // A file does not say what a link could do, so there the best card of the same model stands for that.
 std::string pcie_problem(const PciDevice& device, const std::vector<PciDevice>& all) {
   const PcieLink& link = device.pcie;
   PcieLink best{link.max_generation, link.max_width};
   for (const PciDevice& other : all) {
-    const bool alike = same_model(device, other) && device.variant == other.variant;
-    if (link.max_width == 0 && alike && other.pcie.gb_s > best.gb_s) best = other.pcie;
+    if (link.max_width == 0 && same_card(device, other) && other.pcie.gb_s > best.gb_s) best = other.pcie;
   }
   const bool narrow = link.width > 0 && link.width < best.width;
   const bool slow = link.generation > 0 ? link.generation < best.generation && !link.may_idle
@@ -115,8 +113,8 @@ struct Port {
   std::string path_to_gpu;
 
   [[nodiscard]] bool serves_like(const Port& other) const {
-    return same_model(*nic, *other.nic) && nic->variant == other.nic->variant &&
-           ports_on_card == other.ports_on_card && path_to_gpu == other.path_to_gpu;
+    return same_card(*nic, *other.nic) && ports_on_card == other.ports_on_card &&
+           path_to_gpu == other.path_to_gpu;
   }
 };
 
@@ -155,20 +153,10 @@ std::string port_problem(const Port& port, const std::vector<Port>& all) {
 std::string gpu_direct_problem(const PciDevice& device, const std::vector<PciDevice>& all) {
   if (device.gpu_direct != false) return {};
   for (const PciDevice& other : all) {
-    if (other.gpu_direct == true && same_model(device, other) && device.variant == other.variant)
+    if (other.gpu_direct == true && same_card(device, other))
       return fmt::format("GPUDirect RDMA is off, but on for {} of its model", other.name);
   }
   return {};
-}
-
-void find_far_ranks(const HostTopology& host, Sentences& findings) {
-  for (const RankPlace& place : host.ranks) {
-    const PciDevice* gpu = place.gpu.empty() ? nullptr : find_gpu(host, place.gpu);
-    if (gpu == nullptr || place.numa.empty() || std::ranges::count(place.numa, gpu->numa) > 0) continue;
-    findings.push_back(
-        fmt::format("rank {} is bound far from its GPU: CPUs {} are on NUMA node {}, and {} is on node {}",
-                    place.rank, place.cpus, fmt::join(place.numa, ","), gpu->name, gpu->numa));
-  }
 }
 
 template <class Test>
@@ -182,6 +170,18 @@ void list_devices(Sentences& sentences, const std::vector<PciDevice>& devices, c
 }
 
 }  // namespace
+
+Sentences far_ranks(const HostTopology& host) {
+  Sentences findings;
+  for (const RankPlace& place : host.ranks) {
+    const PciDevice* gpu = place.gpu.empty() ? nullptr : find_gpu(host, place.gpu);
+    if (gpu == nullptr || place.numa.empty() || std::ranges::count(place.numa, gpu->numa) > 0) continue;
+    findings.push_back(
+        fmt::format("rank {} is bound far from its GPU: CPUs {} are on NUMA node {}, and {} is on node {}",
+                    place.rank, place.cpus, fmt::join(place.numa, ","), gpu->name, gpu->numa));
+  }
+  return findings;
+}
 
 Sentences host_findings(const HostTopology& host) {
   Sentences findings;
@@ -203,14 +203,14 @@ Sentences host_findings(const HostTopology& host) {
     add(nic, port_problem(port, ports));
     add(nic, gpu_direct_problem(nic, host.nics));
   }
-  find_far_ranks(host, findings);
+  std::ranges::move(far_ranks(host), std::back_inserter(findings));
   return findings;
 }
 
 Sentences host_not_checked(const HostTopology& host) {
   Sentences gaps;
   if (const size_t count = host.unknown_devices.size(); count > 0)
-    gaps.push_back(fmt::format("{} device{} of unknown kind", count, count == 1 ? "" : "s"));
+    gaps.push_back(counted(count, "device") + " of unknown kind");
   if (host.partial && host.gpus.empty()) gaps.emplace_back("GPUs, since the source lists no such device");
   if (host.partial && host.nics.empty()) gaps.emplace_back("NICs, since the source lists no such device");
   list_devices(gaps, host.gpus, "NVLinks, which no driver or file told of; paths are those over PCIe",

@@ -24,25 +24,15 @@ Path path_of(const PciDevice& a, const PciDevice& b) {
   return a.switches == b.switches ? Pix : Pxb;
 }
 
+using Tally = std::map<std::string, int>;
+
 // "6 x A, 2 x B"
-class Tally {
- public:
-  void add(const std::string& text) { ++counts_[text]; }
-
-  void write(Fields& summary, const char* name, const char* if_empty) const {
-    std::string text;
-    for (const auto& [what, count] : counts_)
-      text += fmt::format("{}{} x {}", text.empty() ? "" : ", ", count, what);
-    summary.emplace_back(name, text.empty() ? if_empty : text);
-  }
-
-  void write_if_any(Fields& summary, const char* name) const {
-    if (!counts_.empty()) write(summary, name, "");
-  }
-
- private:
-  std::map<std::string, int> counts_;
-};
+std::string text_of(const Tally& tally) {
+  std::string text;
+  for (const auto& [what, count] : tally)
+    text += fmt::format("{}{} x {}", text.empty() ? "" : ", ", count, what);
+  return text;
+}
 
 }  // namespace
 
@@ -61,8 +51,7 @@ std::vector<const PciDevice*> nearest_nics(const HostTopology& host, const PciDe
 }
 
 const PciDevice* find_gpu(const HostTopology& host, const std::string& bus_id) {
-  const auto found = std::find_if(host.gpus.begin(), host.gpus.end(),
-                                  [&](const PciDevice& gpu) { return gpu.bus_id == bus_id; });
+  const auto found = std::ranges::find(host.gpus, bus_id, &PciDevice::bus_id);
   return found == host.gpus.end() ? nullptr : &*found;
 }
 
@@ -108,37 +97,40 @@ bool is_optional_line(std::string_view name) {
 void summarize_devices(HostTopology& host) {
   Tally gpus, gpu_pcie, uplinks, links, paths, nic_paths, nics, nic_pcie, gpu_direct;
   for (const PciDevice& gpu : host.gpus) {
-    gpus.add(gpu.model);
-    gpu_pcie.add(describe_at_work(gpu.pcie));
-    if (gpu.uplink_gb_s > 0) uplinks.add(fmt::format("{:.0f} GB/s", gpu.uplink_gb_s));
-    if (gpu.gpu_direct) gpu_direct.add(*gpu.gpu_direct ? "GPU on" : "GPU off");
-    if (!gpu.links_known) links.add("unknown");
-    if (link_count(gpu) > 0) links.add(std::to_string(link_count(gpu)));
+    ++gpus[gpu.model];
+    ++gpu_pcie[describe_at_work(gpu.pcie)];
+    if (gpu.uplink_gb_s > 0) ++uplinks[fmt::format("{:.0f} GB/s", gpu.uplink_gb_s)];
+    if (gpu.gpu_direct) ++gpu_direct[*gpu.gpu_direct ? "GPU on" : "GPU off"];
+    if (!gpu.links_known) ++links["unknown"];
+    if (link_count(gpu) > 0) ++links[std::to_string(link_count(gpu))];
     for (const PciDevice* other = host.gpus.data(); other != &gpu; ++other) {
       const Path path = path_of(gpu, *other);
-      paths.add(path == Nvl || (knows_peers(gpu) && knows_peers(*other)) ? kPathNames[path] : "unknown");
+      ++paths[path == Nvl || (knows_peers(gpu) && knows_peers(*other)) ? kPathNames[path] : "unknown"];
     }
     if (const auto nearest = nearest_nics(host, gpu); !nearest.empty())
-      nic_paths.add(path_between(gpu, *nearest[0]));
+      ++nic_paths[path_between(gpu, *nearest[0])];
   }
   for (const PciDevice& nic : host.nics) {
     const std::string port = describe_port(nic);
-    nics.add(port.empty() ? nic.model : nic.model + (nic.port_up == false ? " " : " at ") + port);
-    nic_pcie.add(describe(nic.pcie));
-    if (nic.gpu_direct) gpu_direct.add(*nic.gpu_direct ? "NIC on" : "NIC off");
+    ++nics[port.empty() ? nic.model : nic.model + (nic.port_up == false ? " " : " at ") + port];
+    ++nic_pcie[describe(nic.pcie)];
+    if (nic.gpu_direct) ++gpu_direct[*nic.gpu_direct ? "NIC on" : "NIC off"];
   }
-  const char* no_gpu_facts = host.partial && host.gpus.empty() ? "unknown" : "none";
-  const char* no_nic_facts = host.partial && host.nics.empty() ? "unknown" : "none";
+  const auto write = [&](const char* name, const Tally& tally, bool may_be_unlisted) {
+    if (tally.empty() && is_optional_line(name)) return;
+    const char* if_empty = host.partial && may_be_unlisted ? "unknown" : "none";
+    host.summary.emplace_back(name, tally.empty() ? if_empty : text_of(tally));
+  };
   host.summary.emplace_back("numa_nodes", int64_t{std::ssize(host.numa_nodes)});
-  gpus.write(host.summary, "gpus", no_gpu_facts);
-  gpu_pcie.write(host.summary, "gpu_pcie", no_gpu_facts);
-  uplinks.write_if_any(host.summary, "gpu_uplinks");
-  links.write(host.summary, "nvlinks", no_gpu_facts);
-  paths.write(host.summary, "gpu_paths", no_gpu_facts);
-  nics.write(host.summary, "nics", no_nic_facts);
-  nic_pcie.write(host.summary, "nic_pcie", no_nic_facts);
-  nic_paths.write(host.summary, "gpu_nic_paths", host.partial ? "unknown" : "none");
-  gpu_direct.write_if_any(host.summary, "gpu_direct");
+  write("gpus", gpus, host.gpus.empty());
+  write("gpu_pcie", gpu_pcie, host.gpus.empty());
+  write("gpu_uplinks", uplinks, host.gpus.empty());
+  write("nvlinks", links, host.gpus.empty());
+  write("gpu_paths", paths, host.gpus.empty());
+  write("nics", nics, host.nics.empty());
+  write("nic_pcie", nic_pcie, host.nics.empty());
+  write("gpu_nic_paths", nic_paths, true);
+  write("gpu_direct", gpu_direct, true);
   if (!host.unknown_devices.empty())
     host.summary.emplace_back("unknown_devices", int64_t{std::ssize(host.unknown_devices)});
   if (!host.driver_fault.empty()) host.summary.emplace_back(kDriverFaultLine, host.driver_fault);
@@ -147,8 +139,7 @@ void summarize_devices(HostTopology& host) {
 Topology kinds_of_host(const Topology& topology) {
   Topology kinds;
   for (const HostTopology& host : topology) {
-    const auto kind = std::find_if(kinds.begin(), kinds.end(),
-                                   [&](const HostTopology& known) { return known.summary == host.summary; });
+    const auto kind = std::ranges::find(kinds, host.summary, &HostTopology::summary);
     if (kind == kinds.end()) {
       kinds.push_back(host);
     } else {

@@ -1,14 +1,12 @@
-#include "bench/analysis/cluster/slow_groups.hpp"
-
+// Finds the slow ones among groups that ran side by side.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 #include <set>
 
-#include "bench/analysis/cluster/rails.hpp"
-#include "bench/analysis/cluster/run_places.hpp"
-#include "bench/analysis/cluster/verdict.hpp"
+#include "bench/analysis/cluster/diagnose.hpp"
+#include "bench/analysis/cluster/run_facts.hpp"
 #include "bench/analysis/statistics.hpp"
 
 namespace ringside {
@@ -48,7 +46,7 @@ class GroupJudge {
   // links.
   void add(const CaseResult& result) {
     std::map<std::tuple<size_t, size_t, int64_t>, Groups> by_shape;
-    for (const GroupResult& group : result.groups) {
+    for (const GroupResult& group : result.loaded_groups()) {
       if (group.ranks.size() > (spans_hosts_ ? 0U : 1U) && group.time_us.p50 > 0)
         by_shape[{group.ranks.size(), hosts_of(group.ranks).size(), group.size_bytes}].push_back(&group);
     }

@@ -6,13 +6,10 @@
 #include <map>
 #include <set>
 
-#include "bench/analysis/cluster/host_checks.hpp"
 #include "bench/analysis/cluster/paths.hpp"
 
 namespace ringside {
 namespace {
-
-using Sentences = std::vector<std::string>;
 
 void add_names(std::vector<std::string>& names, const HostTopology& host) {
   names.push_back(host.name);
@@ -36,23 +33,23 @@ Camps::const_iterator standard_of(const Camps& camps) {
   return tied || (!sound(*usual) && std::ranges::any_of(camps, sound)) ? camps.end() : usual;
 }
 
-void compare_camps(const std::string& line, const Camps& camps, Sentences& findings) {
+void compare_camps(const std::string& line, const Camps& camps, Findings& findings) {
   const auto usual = standard_of(camps);
   Sentences sides;
   for (const auto& [value, camp] : camps) {
     if (usual == camps.end()) {
       sides.push_back(fmt::format("'{}' on {}", value, fmt::join(camp.hosts, ",")));
     } else if (value != usual->first) {
-      findings.push_back(fmt::format("{}: odd host: {} is '{}', but '{}' on {} others",
-                                     fmt::join(camp.hosts, ","), line, value, usual->first,
-                                     usual->second.hosts.size()));
+      findings.push_back({fmt::to_string(fmt::join(camp.hosts, ",")),
+                          fmt::format("odd host: {} is '{}', but '{}' on {} others", line, value,
+                                      usual->first, usual->second.hosts.size())});
     }
   }
   if (!sides.empty())
-    findings.push_back(fmt::format("hosts differ: {} is {}", line, fmt::join(sides, ", and ")));
+    findings.push_back({.message = fmt::format("hosts differ: {} is {}", line, fmt::join(sides, ", and "))});
 }
 
-void find_odd_hosts(const Topology& topology, const std::vector<Sentences>& by_host, Sentences& findings) {
+void find_odd_hosts(const Topology& topology, const std::vector<Sentences>& by_host, Findings& findings) {
   std::set<std::string> lines;
   for (const HostTopology& host : topology) {
     for (const auto& field : host.summary) lines.insert(field.first);
@@ -73,13 +70,13 @@ void find_odd_hosts(const Topology& topology, const std::vector<Sentences>& by_h
 
 }  // namespace
 
-Sentences topology_findings(const Topology& topology) {
+Findings topology_findings(const Topology& topology) {
   std::vector<Sentences> by_host;
   for (const HostTopology& host : topology) by_host.push_back(host_findings(host));
-  Sentences findings;
+  Findings findings;
   find_odd_hosts(topology, by_host, findings);
   for (size_t i = 0; i < topology.size(); ++i) {
-    for (const std::string& finding : by_host[i]) findings.push_back(topology[i].name + ": " + finding);
+    for (const std::string& finding : by_host[i]) findings.push_back({topology[i].name, finding});
   }
   return findings;
 }
@@ -90,8 +87,11 @@ Sentences topology_not_checked(const Topology& topology) {
     for (const std::string& gap : host_not_checked(host)) add_names(hosts_by_gap[gap], host);
   }
   Sentences gaps;
-  for (const auto& [gap, hosts] : hosts_by_gap)
-    gaps.push_back(fmt::format("{}: {}", fmt::join(hosts, ","), gap));
+  constexpr size_t kMostNamed = 8;
+  for (const auto& [gap, hosts] : hosts_by_gap) {
+    const bool everywhere = hosts.size() > kMostNamed && hosts.size() == topology.size();
+    gaps.push_back(everywhere ? "every host: " + gap : fmt::format("{}: {}", fmt::join(hosts, ","), gap));
+  }
   return gaps;
 }
 

@@ -11,8 +11,6 @@
 namespace ringside {
 namespace {
 
-using Sentences = std::vector<std::string>;
-
 struct Fact {
   std::map<std::string, size_t> hosts_by_value;
   std::map<std::string, std::string> value_by_host;
@@ -38,15 +36,15 @@ std::string place_of(const PciDevice& device) {
 std::string link_targets(const PciDevice& gpu) {
   std::set<std::string> targets;
   for (const GpuLinks& links : gpu.links) targets.insert(fmt::format("{} to {}", links.count, links.target));
-  return targets.empty() ? "none" : fmt::format("{}", fmt::join(targets, ", "));
+  return targets.empty() ? "none" : fmt::to_string(fmt::join(targets, ", "));
 }
 
 void add_facts(const HostTopology& host, Facts& facts) {
-  const auto add = [&](const std::string& name, const std::string& value, const std::string& optional_kind) {
+  const auto add = [&](const std::string& name, const std::string& value, const std::string& kind = "") {
     Fact& fact = facts[name];
     fact.hosts_by_value[value] += 1 + host.alike.size();
     fact.value_by_host[host.name] = value;
-    fact.optional_kind = optional_kind;
+    fact.optional_kind = kind;
   };
   const auto add_optional = [&](const std::string& part, const std::string& kind, const std::string& value) {
     add(part + " " + kind, value, kind);
@@ -58,7 +56,7 @@ void add_facts(const HostTopology& host, Facts& facts) {
   }
   for (const auto* devices : {&host.gpus, &host.nics, &host.unknown_devices}) {
     for (const PciDevice& device : *devices) {
-      add(device.name, place_of(device), "");
+      add(device.name, place_of(device));
       if (has_model(device)) add_optional(device.name, "model", device.model);
       if (device.gpu_direct) add_optional(device.name, "GPUDirect RDMA", *device.gpu_direct ? "on" : "off");
       if (const std::string port = describe_port(device); !port.empty())
@@ -93,8 +91,8 @@ std::string tally(const Fact& fact, size_t hosts) {
   if (values.size() == 1) return values.begin()->first;
   Sentences parts;
   for (const auto& [value, count] : values)
-    parts.push_back(fmt::format("{} ({} host{})", value, count, count == 1 ? "" : "s"));
-  return fmt::format("{}", fmt::join(parts, " | "));
+    parts.push_back(fmt::format("{} ({})", value, counted(count, "host")));
+  return fmt::to_string(fmt::join(parts, " | "));
 }
 
 // A fault that has moved to another host leaves the counts as they were.

@@ -53,6 +53,10 @@ Suspect cluster_suspect(std::string title, std::vector<std::string> evidence) {
   return {.kind = SuspectKind::Cluster, .evidence = std::move(evidence), .title = std::move(title)};
 }
 
+Suspect rail_suspect(int rail) {
+  return {.kind = SuspectKind::Rail, .title = fmt::format("local rank {}", rail), .rail = rail};
+}
+
 void conclude(Diagnosis& diagnosis, size_t hosts) {
   order_suspects(diagnosis);
   // A link is avoided by leaving out either end, so links come after the hosts that go anyway.
@@ -65,6 +69,11 @@ void conclude(Diagnosis& diagnosis, size_t hosts) {
     }
   }
   diagnosis.exclude.assign(excluded.begin(), excluded.end());
+  keep_useful_exclusions(diagnosis, hosts);
+}
+
+void keep_useful_exclusions(Diagnosis& diagnosis, size_t hosts) {
+  if (hosts > 2 && diagnosis.exclude.size() >= hosts) diagnosis.exclude.clear();
 }
 
 void add_part(Diagnosis& whole, Diagnosis part, const std::string& label) {
@@ -78,15 +87,18 @@ void add_part(Diagnosis& whole, Diagnosis part, const std::string& label) {
   add_new(whole.exclude, part.exclude);
   std::ranges::sort(whole.exclude);
   for (TestVerdict& test : part.tests) whole.tests.emplace_back(std::move(test)).test.insert(0, prefix);
+  for (Figure& figure : part.figures) {
+    if (figure.stage.empty()) figure.stage = label;
+    whole.figures.push_back(std::move(figure));
+  }
   for (Suspect& suspect : part.suspects) mark(whole.suspects.emplace_back(std::move(suspect)).evidence);
   if (part.verdict != Verdict::Healthy) cast_doubt(whole);
   order_suspects(whole);
 }
 
-std::string some_of(const std::vector<std::string>& names) {
-  constexpr ptrdiff_t kMostNamed = 8;
-  const ptrdiff_t named = std::min(kMostNamed, std::ssize(names));
-  const std::string text = fmt::format("{}", fmt::join(names.begin(), names.begin() + named, ", "));
+std::string some_of(const std::vector<std::string>& names, ptrdiff_t most_named) {
+  const ptrdiff_t named = std::min(most_named, std::ssize(names));
+  const std::string text = fmt::to_string(fmt::join(names.begin(), names.begin() + named, ", "));
   return named == std::ssize(names) ? text : fmt::format("{} and {} more", text, std::ssize(names) - named);
 }
 

@@ -1,15 +1,15 @@
 // A collective becomes a step once every rank of its communicator has come to it. A rank posts a run of sends
 // and receives together, and those that match become one step. Only when nothing else can move is a run
 // split, or does a rank go on past calls that are still open, as a job does with another stream.
-#include "bench/analysis/replay/order.hpp"
+#include "bench/analysis/replay/logged_job.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>
-#include <set>
 
 #include "bench/model/errors.hpp"
+#include "bench/ops/collective/collective.hpp"
 
 namespace ringside {
 namespace {
@@ -57,7 +57,7 @@ class Player {
       refuse_leftovers();
       break;
     }
-    if (order_.steps.empty()) throw InputError(fmt::format("--skip: the job has only {} steps", taken_));
+    if (order_.steps.empty()) throw InputError("--skip: the job has only {} steps", taken_);
     return {std::move(order_), moved_steps_};
   }
 
@@ -167,7 +167,7 @@ class Player {
       if (places_[first.handle] != 0) continue;
       const std::vector<size_t>& handles = job_.communicators[communicator_of(first)].handles;
       const auto is_free = [&](size_t handle) { return rank_of(handle).open == 0; };
-      if (past_open || std::all_of(handles.begin(), handles.end(), is_free))
+      if (past_open || std::ranges::all_of(handles, is_free))
         any |= take_collective(communicator_of(first), 1);
     }
     return any;
@@ -212,8 +212,7 @@ class Player {
   void add(OrderStep step) {
     if (is_full() || taken_++ < window_.skip) return;
     if (order_.steps.size() == kMostSteps)
-      throw InputError(
-          fmt::format("the job has over {} steps; --skip and --steps choose a part of it", kMostSteps));
+      throw InputError("the job has over {} steps; --skip and --steps choose a part of it", kMostSteps);
     const auto [entry, fresh] = numbers_.try_emplace(step.communicator, order_.communicators.size());
     if (fresh) order_.communicators.push_back(job_.members_of(step.communicator));
     step.communicator = entry->second;
@@ -258,8 +257,8 @@ class Player {
   }
 
   [[noreturn]] void refuse(const std::vector<std::string>& lines) const {
-    std::string text = fmt::format("the ranks' logs disagree after {} step{}:\n  {}", taken_,
-                                   taken_ == 1 ? "" : "s", fmt::join(lines, "\n  "));
+    std::string text = fmt::format("the ranks' logs disagree after {}:\n  {}", counted(taken_, "step"),
+                                   fmt::join(lines, "\n  "));
     if (log_.torn_lines > 0)
       text += fmt::format(
           "\nA call may be lost in a torn line, such as {}; NCCL_DEBUG_FILE=nccl.%h.%p.log keeps lines "
@@ -285,19 +284,18 @@ class Player {
 
 void require_whole_communicators(const JobLog& log, const JobRanks& job) {
   if (!job.has_every_rank()) {
-    throw InputError(fmt::format("--ordered needs every rank's log, and this has {} of a job of {}",
-                                 job.names.size(), job.world_size));
+    throw InputError("--ordered needs every rank's log, and this has {} of a job of {}", job.names.size(),
+                     job.world_size);
   }
   for (size_t i = 0; i < log.handles.size(); ++i) {
     const LoggedHandle& handle = log.handles[i];
     const JobCommunicator& communicator = job.communicators[job.communicator_of[i]];
     if (handle.tally.empty() || communicator.complete) continue;
-    throw InputError(
-        fmt::format("cannot tell which {} ranks share the communicator that starts at {}: {}", handle.ranks,
-                    log.text_of(handle.first),
-                    handle.id.empty() && handle.split.empty()
-                        ? "that takes the INIT lines of NCCL 2.17 or later (NCCL_DEBUG_SUBSYS=INIT,COLL)"
-                        : fmt::format("INIT lines name {} for it", communicator.handles.size())));
+    throw InputError("cannot tell which {} ranks share the communicator that starts at {}: {}", handle.ranks,
+                     log.text_of(handle.first),
+                     handle.id.empty() && handle.split.empty()
+                         ? "that takes the INIT lines of NCCL 2.17 or later (NCCL_DEBUG_SUBSYS=INIT,COLL)"
+                         : fmt::format("INIT lines name {} for it", communicator.handles.size()));
   }
 }
 

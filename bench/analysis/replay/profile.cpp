@@ -1,11 +1,11 @@
-#include "bench/analysis/replay/profile.hpp"
+#include "bench/analysis/replay/logged_job.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
 #include "bench/model/secrets.hpp"
+#include "bench/ops/collective/collective.hpp"
 
 namespace ringside {
 namespace {
@@ -16,12 +16,11 @@ std::optional<Grouping::Kind> layout_of(size_t communicator, int size, const Job
   if (size == 1) return Grouping::Kind::Block;
   if (!job.has_every_rank() || !job.communicators[communicator].complete) return {};
   std::vector<int> members = job.members_of(communicator);
-  std::sort(members.begin(), members.end());
+  std::ranges::sort(members);
   if (members[0] % size == 0 && members.back() - members[0] == size - 1) return Grouping::Kind::Block;
   const int stride = job.world_size / size;
   const auto in_step = [&](int rank) { return rank % stride == members[0]; };
-  if (job.world_size % size == 0 && std::all_of(members.begin(), members.end(), in_step))
-    return Grouping::Kind::Stride;
+  if (job.world_size % size == 0 && std::ranges::all_of(members, in_step)) return Grouping::Kind::Stride;
   return {};
 }
 
@@ -34,10 +33,10 @@ std::string extent_text(const LogAlert& alert, const JobLog& log) {
     names.emplace_back("...");
   }
   const std::string hosts = names.size() < 2
-                                ? fmt::format("{}", fmt::join(names, ""))
+                                ? fmt::to_string(fmt::join(names, ""))
                                 : fmt::format("{} hosts ({})", alert.hosts.size(), fmt::join(names, ", "));
-  return fmt::format("{} line{}{}{}, the first at {}", alert.lines, alert.lines == 1 ? "" : "s",
-                     hosts.empty() ? "" : " from ", hosts, log.text_of(alert.first));
+  return fmt::format("{}{}{}, the first at {}", counted(alert.lines, "line"), hosts.empty() ? "" : " from ",
+                     hosts, log.text_of(alert.first));
 }
 
 void add_alerts(std::vector<std::string>& notes, const JobLog& log) {
@@ -57,18 +56,15 @@ void add_notes(JobProfile& profile, const JobLog& log, const JobRanks& job,
     notes.push_back(fmt::format("{} torn line{} left out, the first at {}", log.torn_lines,
                                 log.torn_lines == 1 ? " is" : "s are", log.text_of(log.first_torn)));
   }
-  if (log.partial_exchanges > 0)
-    notes.push_back(
-        fmt::format("counted as whole: {} x an all_to_all that has lost lines", log.partial_exchanges));
+  const auto note_calls = [&](std::string_view treatment, int64_t calls, std::string_view what) {
+    if (calls > 0) notes.push_back(fmt::format("{}: {} x {}", treatment, calls, what));
+  };
+  note_calls("counted as whole", log.partial_exchanges, "an all_to_all that has lost lines");
   for (const auto& [name, calls] : log.unknown)
-    notes.push_back(fmt::format("left out, since Ringside lacks the call or its type: {} x {}", calls, name));
-  if (log.own_reductions > 0)
-    notes.push_back(
-        fmt::format("taken as sums: {} x a reduction that the job made for itself", log.own_reductions));
-  if (log.uneven_exchanges > 0)
-    notes.push_back(
-        fmt::format("weighted as even all_to_all calls of the same bytes: {} x an uneven exchange",
-                    log.uneven_exchanges));
+    note_calls("left out, since Ringside lacks the call or its type", calls, name);
+  note_calls("taken as sums", log.own_reductions, "a reduction that the job made for itself");
+  note_calls("weighted as even all_to_all calls of the same bytes", log.uneven_exchanges,
+             "an uneven exchange");
   if (profile.logged_ranks < profile.ranks)
     notes.emplace_back("the ranks that are not in the log are taken to make the same calls");
   if (job.repeated_handle) {
@@ -77,11 +73,9 @@ void add_notes(JobProfile& profile, const JobLog& log, const JobRanks& job,
                     "copy of a log, or another process with the same host name and pid",
                     log.text_of(log.handles[*job.repeated_handle].first)));
   }
-  const auto spans_job = [&](const LoggedHandle& handle) { return handle.ranks == job.world_size; };
-  if (std::none_of(log.handles.begin(), log.handles.end(), spans_job))
+  if (std::ranges::count(log.handles, job.world_size, &LoggedHandle::ranks) == 0)
     notes.emplace_back("no communicator has all the ranks; check that the logs are of one run");
-  const auto unnumbered = [](const LoggedHandle& handle) { return !handle.rank; };
-  if (std::any_of(log.handles.begin(), log.handles.end(), unnumbered)) {
+  if (std::ranges::any_of(log.handles, [](const LoggedHandle& handle) { return !handle.rank; })) {
     notes.emplace_back(
         "INIT lines are missing, so the ranks are told apart by their processes, [device] and calls; "
         "NCCL_DEBUG_SUBSYS=INIT,COLL records them");
@@ -128,19 +122,17 @@ JobProfile profile_of(const JobLog& log, const JobRanks& job) {
   JobProfile profile{job.world_size, static_cast<int>(calling_ranks.size())};
   for (const auto& [key, calls] : totals) {
     const auto& [size, layout, call] = key;
-    Case c{.ranks = size,
-           .op = call.op,
-           .count = call.count,
-           .dtype = call.dtype,
-           .reduce_op = call.reduce_op,
-           .root = call.root,
-           .in_place = call.in_place};
+    Case c{
+        .ranks = size,
+        .op = call.op,
+        .count = call.count,
+        .dtype = call.dtype,
+        .own = CollectiveParams{.reduce_op = call.reduce_op, .root = call.root, .in_place = call.in_place}};
     c.group = {layout, layout == Grouping::Kind::Stride ? job.world_size / size : size};
     c.calls = static_cast<double>(calls) / profile.logged_ranks;
     profile.calls.push_back({c, extent_of(c, size).size_bytes});
   }
-  std::stable_sort(profile.calls.begin(), profile.calls.end(),
-                   [](const auto& a, const auto& b) { return a.total_bytes() > b.total_bytes(); });
+  std::ranges::stable_sort(profile.calls, std::greater(), &ProfiledCall::total_bytes);
   add_notes(profile, log, job, unplaced_sizes);
   return profile;
 }

@@ -1,9 +1,6 @@
-#include "bench/analysis/tuning/safeguards.hpp"
+#include "bench/analysis/tuning/tune.hpp"
 
 #include <algorithm>
-
-#include "bench/model/text.hpp"
-#include "bench/tuner/table.hpp"
 
 namespace ringside {
 namespace {

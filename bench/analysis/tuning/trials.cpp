@@ -1,14 +1,12 @@
 #include "bench/analysis/tuning/trials.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <unordered_map>
 #include <utility>
 
 #include "bench/analysis/statistics.hpp"
-#include "bench/analysis/tuning/safeguards.hpp"
-#include "bench/model/job_total.hpp"
+#include "bench/analysis/tuning/tune.hpp"
+#include "bench/ops/backend_table.hpp"
+#include "bench/ops/job_total.hpp"
 
 namespace ringside {
 namespace {
@@ -33,8 +31,8 @@ void add_environment(const Environment& environment, Trials& trials) {
   Variables& known = trials.environments.emplace(environment.label, environment).first->second.variables;
   if (known.empty()) known = environment.variables;
   if (!environment.variables.empty() && known != environment.variables) {
-    throw InputError(fmt::format("{} is {} in one launch and {} in another", environment.label,
-                                 shell_settings(known), shell_settings(environment.variables)));
+    throw InputError("{} is {} in one launch and {} in another", environment.label, shell_settings(known),
+                     shell_settings(environment.variables));
   }
 }
 
@@ -78,8 +76,8 @@ Trials trials_of(const LaunchSet& set, const std::string& baseline) {
   if (!trials.environments.contains(baseline) && !trials.environments.empty()) {
     std::vector<std::string_view> labels;
     for (const auto& entry : trials.environments) labels.push_back(entry.first);
-    throw InputError(fmt::format("{}; add {{}} to the sweep's env, or name one with --baseline",
-                                 unknown_name_message("baseline environment", baseline, labels)));
+    throw InputError("{}; add {{}} to the sweep's env, or name one with --baseline",
+                     unknown_name_message("baseline environment", baseline, labels));
   }
   if (trials.environments.size() < 2 && trials.failed.empty())
     throw InputError("there is nothing to choose from: launch a config that sweeps the axis 'env'");
@@ -87,13 +85,12 @@ Trials trials_of(const LaunchSet& set, const std::string& baseline) {
     return entry.first != baseline && trials.failed.contains(entry.first);
   });
 
-  const std::array<std::string, 1> env{"env"};
-  std::unordered_map<std::string, size_t> positions;
+  std::map<CaseKey, size_t> positions;
   for (CaseHistory& history : case_histories(set)) {
     const std::string label = label_of(*history.results.front());
     if (history.timed.empty() && label == baseline) ++trials.untimed;
     if (history.timed.empty() || !trials.environments.contains(label)) continue;
-    const auto [entry, fresh] = positions.emplace(id_without(history.id(), env), trials.cases.size());
+    const auto [entry, fresh] = positions.emplace(history.key().without({"env"}), trials.cases.size());
     Trial& trial = fresh ? trials.cases.emplace_back() : trials.cases[entry->second];
     if (label == baseline) {
       trial.usual = history.timed.front();
@@ -103,8 +100,7 @@ Trials trials_of(const LaunchSet& set, const std::string& baseline) {
     trial.timed.emplace(label, std::move(history));
   }
   std::erase_if(trials.cases, [](const Trial& trial) { return trial.usual == nullptr; });
-  if (trials.cases.empty())
-    throw InputError(fmt::format("no case was measured in the baseline, {}", baseline));
+  if (trials.cases.empty()) throw InputError("no case was measured in the baseline, {}", baseline);
   return trials;
 }
 
@@ -130,5 +126,38 @@ std::vector<double> Mix::totals(const std::string& environment) const {
   }
   return sums;
 }
+
+std::optional<Method> method_of(const CaseResult& result) {
+  Method method{field_text(result.resolved, "algorithm"), field_text(result.resolved, "protocol"),
+                static_cast<int>(
+                    std::clamp<int64_t>(whole_field(result.resolved, "channels"), 0, tuner::kMostChannels))};
+  if (std::ranges::count(tuner::kAlgorithms, method.algorithm) == 0 ||
+      std::ranges::count(tuner::kProtocols, method.protocol) == 0)
+    return std::nullopt;
+  return method;
+}
+
+Method method_in(const Trial& trial, const std::string& environment) {
+  return method_of(*trial.timed.at(environment).timed.front()).value_or(Method{});
+}
+
+std::optional<TunerCall> call_of(const CaseResult& result) {
+  constexpr std::array kTuned{Op::AllReduce, Op::AllGather, Op::ReduceScatter, Op::Broadcast, Op::Reduce};
+  const std::string name = field_text(result.params, "op");
+  const auto* op = std::ranges::find_if(kTuned, [&](Op each) { return name_of(each) == name; });
+  if (field_text(result.params, "backend") != name_of(BackendKind::Nccl) || op == kTuned.end() ||
+      whole_field(result.params, "fused") > 1)
+    return std::nullopt;
+  TunerCall call{*op, job_ranks(result), static_cast<int>(whole_field(result.resolved, "nodes")),
+                 whole_field(result.params, "size_bytes")};
+  for (const GroupResult& group : result.loaded_groups()) {
+    if (group.ranks.size() != result.groups.front().ranks.size()) return std::nullopt;
+    call.ranks = static_cast<int>(group.ranks.size());
+    call.size_bytes = group.size_bytes;
+  }
+  return call.ranks > 1 && call.size_bytes > 0 ? std::optional(call) : std::nullopt;
+}
+
+int job_ranks(const CaseResult& result) { return static_cast<int>(whole_field(result.params, "ranks")); }
 
 }  // namespace ringside

@@ -1,11 +1,10 @@
 // A sweep of environments, turned about so that each case has its results under every one.
 #pragma once
 
-#include <map>
 #include <set>
 
-#include "bench/analysis/case_history.hpp"
-#include "bench/model/environment.hpp"
+#include "bench/analysis/pool.hpp"
+#include "bench/model/tuning.hpp"
 
 namespace ringside {
 
@@ -48,5 +47,18 @@ class Mix {
   std::vector<const Trial*> cases_;
   bool weighted_ = false;
 };
+
+// How NCCL carried the call out. Absent where that was not recorded, or is none that a tuner can ask for.
+std::optional<Method> method_of(const CaseResult& result);
+
+// Empty where `method_of` is absent.
+Method method_in(const Trial& trial, const std::string& environment);
+
+// The call as a tuner plugin would see it. Absent where no tuner is asked, or no one call stands for the
+// case: NCCL adds up the sizes of a fused group.
+std::optional<TunerCall> call_of(const CaseResult& result);
+
+// The ranks of the whole job, which no communicator exceeds.
+int job_ranks(const CaseResult& result);
 
 }  // namespace ringside

@@ -2,15 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
-#include "bench/analysis/gpu_sharing.hpp"
-#include "bench/analysis/rank_test.hpp"
+#include "bench/analysis/compare.hpp"
 #include "bench/analysis/statistics.hpp"
-#include "bench/analysis/tuning/calls.hpp"
-#include "bench/analysis/tuning/safeguards.hpp"
 #include "bench/analysis/tuning/trials.hpp"
-#include "bench/model/job_total.hpp"
+#include "bench/ops/job_total.hpp"
+#include "bench/ops/op.hpp"
 
 namespace ringside {
 namespace {
@@ -94,8 +93,7 @@ class Tuner {
       : trials_(trials), options_(options), tuning_(tuning) {
     for (const auto& [label, environment] : trials.environments) {
       if (label != options.baseline)
-        changes_[label] =
-            change_of(trials.environments.at(options.baseline).variables, environment.variables);
+        changes_[label] = change_of(variables_of(options.baseline), environment.variables);
     }
   }
 
@@ -123,7 +121,7 @@ class Tuner {
       if (tuned.win) bound_by_neighbours(tuned, *tuned.win);
       if (options_.full && call.keeps_fp8_off_ring() && tuned.usual.algorithm == "ring" && !tuned.win) {
         taken_off_ring_.emplace(name_of(call.op));
-        unknown_gains_.insert(mix.cases().begin(), mix.cases().end());
+        for (const Trial* trial : mix.cases()) table_gains_[trial].reset();
       }
       tuning_.calls.push_back(std::move(tuned));
     }
@@ -131,8 +129,7 @@ class Tuner {
 
   void tune_jobs() {
     std::map<std::string, Mix> jobs;
-    const std::array<std::string, 1> env{"env"};
-    for (const Trial& trial : trials_.cases) jobs[id_without(job_id(*trial.usual), env)].add(trial);
+    for (const Trial& trial : trials_.cases) jobs[job_key(*trial.usual).without({"env"}).text()].add(trial);
     size_t comparisons = 0;
     for (const auto& job : jobs) {
       for (const auto& change : changes_) comparisons += job.second.totals(change.first).empty() ? 0 : 1;
@@ -187,6 +184,10 @@ class Tuner {
     return **std::ranges::max_element(mix.cases(), {}, [](const Trial* trial) { return trial->calls; });
   }
 
+  [[nodiscard]] const Variables& variables_of(const std::string& label) const {
+    return trials_.environments.at(label).variables;
+  }
+
   // Cases that a tuner cannot tell apart, such as two data types, get one decision.
   void gather_calls() {
     size_t unrecorded = 0;
@@ -236,19 +237,18 @@ class Tuner {
 
   // A run that was started by hand records only a name, and a file of settings is not read here.
   [[nodiscard]] bool hides_settings(const std::string& label) const {
-    const Variables& variables = trials_.environments.at(label).variables;
+    const Variables& variables = variables_of(label);
     return (variables.empty() && label != kDefaultEnvironment) || variables.contains("NCCL_CONF_FILE");
   }
 
   [[nodiscard]] bool may_force_ll128(const std::string& label) const {
-    return trials_.inherits_ll128 || hides_settings(label) ||
-           forces_ll128(trials_.environments.at(label).variables);
+    return trials_.inherits_ll128 || hides_settings(label) || forces_ll128(variables_of(label));
   }
 
   // By what the environment sets, or else by what NCCL was seen to do under it.
   [[nodiscard]] std::optional<Hazard> hazard_in(const Mix& job, const std::string& label) const {
     const int ranks = job_ranks(*job.cases().front()->usual);
-    if (const auto hazard = hazard_of(trials_.environments.at(label).variables, ranks)) return hazard;
+    if (const auto hazard = hazard_of(variables_of(label), ranks)) return hazard;
     const bool hidden = hides_settings(label);
     for (const Trial& trial : trials_.cases) {
       if (!trial.timed.contains(label)) continue;
@@ -309,13 +309,14 @@ class Tuner {
     double least = 0;
     bool any = false;
     for (const Trial* trial : mix.cases()) {
-      if (unknown_gains_.contains(trial)) return std::nullopt;
       const auto found = table_gains_.find(trial);
       if (found == table_gains_.end()) continue;
+      const std::optional<Gain>& gain = found->second;
+      if (!gain) return std::nullopt;
       any = true;
       const double share = mix.weight(*trial) * trial->usual_us / total;
-      expected += share * found->second.expected;
-      least += share * found->second.least.value_or(0);
+      expected += share * gain->expected;
+      least += share * gain->least.value_or(0);
     }
     return any ? std::optional(Gain{expected, least}) : std::nullopt;
   }
@@ -327,17 +328,17 @@ class Tuner {
   std::map<TunerCall, Mix> calls_;
   std::map<std::pair<int, int>, Communicator> communicators_;                         // by ranks and nodes
   std::set<std::string> too_wide_, doubted_ll128_, lossy_, taken_off_ring_, tuners_;  // for the notes
-  std::map<const Trial*, Gain> table_gains_;
-  std::set<const Trial*> unknown_gains_;  // the table runs these in a way that was not chosen by measuring
+  // Absent where the table runs the case in a way that was not chosen by measuring.
+  std::map<const Trial*, std::optional<Gain>> table_gains_;
 };
 
 }  // namespace
 
 Tuning tune(const LaunchSet& set, const TuneOptions& options) {
-  GpuSharing sharing;
-  sharing.add(set);
-  if (!sharing.conflict().empty()) throw InputError(sharing.conflict());
-  Tuning tuning{options.baseline, sharing.any()};
+  if (const auto conflict = sharing_conflict(std::array{&set})) throw InputError(*conflict);
+  Tuning tuning{options.baseline};
+  for (const auto& [path, report] : set.launches)
+    tuning.shared_gpu |= report.run.ranks > 0 && report.run.shared_gpu;
   const Trials trials = trials_of(set, options.baseline);
   for (const std::string& label : trials.failed) {
     tuning.notes.push_back(

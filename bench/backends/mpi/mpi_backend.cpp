@@ -4,97 +4,75 @@
 
 #include "bench/backends/mpi/mpi_collective.hpp"
 #include "bench/backends/mpi/staging_choice.hpp"
-#include "bench/backends/packed_exchange.hpp"
-#include "bench/backends/registry.hpp"
-#include "bench/model/call_order.hpp"
-#include "bench/model/patterns.hpp"
+#include "bench/backends/transport.hpp"
 
 namespace ringside {
 namespace {
 
-// Collective.
-TransferChoice agreed_transfer(World& world) {
-  const auto own = static_cast<int>(choose_transfer(own_mpi_facts()));
-  return static_cast<TransferChoice>(static_cast<int>(world.max(own)));
-}
-
-void exchange(const Staging& staging, MPI_Comm comm, const std::vector<Message>& sends,
-              const std::vector<Message>& receives) {
-  for (const Message& send : sends) staging.stage_out(send.data, send.bytes);
+void exchange(const Staging& staging, MPI_Comm comm, std::byte* base, const Messages& messages) {
+  for (const auto& send : messages.sends) staging.stage_out(base + send.offset, send.bytes);
   staging.device().synchronize();
   std::vector<MPI_Request> requests;
-  const auto start = [&](auto post, const Message& message) {
-    check_mpi(post(staging.visible(message.data), static_cast<int>(message.bytes), MPI_BYTE, message.peer, 0,
-                   comm, &requests.emplace_back()),
+  const auto start = [&](auto post, const Messages::Message& message) {
+    check_mpi(post(staging.visible(base + message.offset), static_cast<int>(message.bytes), MPI_BYTE,
+                   message.peer, 0, comm, &requests.emplace_back()),
               "starting an exchange");
   };
-  for (const Message& receive : receives) start(MPI_Irecv, receive);
-  for (const Message& send : sends) start(MPI_Isend, send);
+  for (const auto& receive : messages.receives) start(MPI_Irecv, receive);
+  for (const auto& send : messages.sends) start(MPI_Isend, send);
   check_mpi(MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE),
-            "exchanging rows");
-  for (const Message& receive : receives) staging.stage_in(receive.data, receive.bytes);
+            "exchanging messages");
+  for (const auto& receive : messages.receives) staging.stage_in(base + receive.offset, receive.bytes);
 }
 
-class MpiSession : public Session {
- public:
-  MpiSession(World& world, const std::vector<std::vector<int>>& teams, Staging staging)
-      : staging_(std::move(staging)) {
-    for (size_t team = 0; team < teams.size(); ++team) {
-      const std::vector<int>& members = teams[team];
-      const auto own = std::find(members.begin(), members.end(), world.rank());
-      MPI_Comm comm =
-          world.split(own == members.end() ? MPI_UNDEFINED : 0, static_cast<int>(own - members.begin()));
-      if (comm != MPI_COMM_NULL) comms_.try_emplace(team, comm);
+// The work as sends and receives, unless MPI has a call for it or it is made of other parts.
+std::optional<Messages> as_messages(const Work& work) {
+  const auto* shape = std::get_if<CollectiveShape>(&work);
+  if (shape != nullptr && !has_mpi_call(shape->spec().op)) return messages_of(*shape);
+  const auto* messages = std::get_if<Messages>(&work);
+  return messages == nullptr ? std::nullopt : std::optional(*messages);
+}
+
+// Throws Unsupported where MPI cannot express the work. It needs no memory, so it can come first.
+void check_work(const Work& work) {
+  if (const auto* experts = std::get_if<kernels::ExpertShape>(&work)) {
+    if (packed_message_limit_bytes(*experts) > INT_MAX)
+      throw Unsupported("the rows for one rank may be more than MPI's int counts hold");
+  } else if (const std::optional<Messages> messages = as_messages(work)) {
+    for (const auto& send : messages->sends) {
+      if (send.bytes > INT_MAX) throw Unsupported("a send is more than MPI's int counts hold");
     }
+  } else if (const auto* shape = std::get_if<CollectiveShape>(&work)) {
+    check_mpi_collective(*shape);
   }
+}
 
-  [[nodiscard]] std::byte* memory() const override { return staging_.memory(); }
-
-  std::unique_ptr<Operation> prepare(size_t team, const Job& job) override {
-    check_mpi_collective(job);
-    return make_mpi_collective(job, comms_.at(team).get(), staging_);
-  }
-
-  void exchange(size_t team, const std::vector<Message>& sends,
-                const std::vector<Message>& receives) override {
-    ringside::exchange(staging_, comms_.at(team).get(), sends, receives);
-  }
-
- private:
-  Staging staging_;
-  std::map<size_t, Communicator> comms_;
-};
+std::unique_ptr<Operation> prepare_on(MPI_Comm comm, const Staging& staging, const Request& request) {
+  const Transport transport{
+      .memory = staging.memory(),
+      .exchange = [staging, comm](std::byte* base,
+                                  const Messages& messages) { exchange(staging, comm, base, messages); },
+      .resolved = staging.resolved()};
+  if (std::optional<Messages> messages = as_messages(request.work))
+    return make_message_operation(std::move(*messages), transport);
+  if (const auto* shape = std::get_if<CollectiveShape>(&request.work))
+    return make_mpi_collective(*shape, comm, staging);
+  return make_packed_exchange(request, transport);
+}
 
 class MpiBackend : public Backend {
  public:
-  explicit MpiBackend(Machine& machine) : machine_(machine), transfer_(agreed_transfer(machine.world())) {}
+  explicit MpiBackend(Machine& machine)
+      : machine_(machine), transfer_(machine.world().max(choose_transfer(own_mpi_facts()))) {}
 
-  std::unique_ptr<Operation> prepare(const Job& job) override {
-    if (job.spec.graph) throw Unsupported("MPI calls cannot be captured in a CUDA graph");
-    const bool experts = job.spec.op == Op::ExpertParallel;
-    if (!experts) check_mpi_collective(job);
-    if (experts && packed_message_limit_bytes(job) > INT_MAX) {
-      throw Unsupported("the rows for one rank may be more than MPI's int counts hold");
-    }
-    MPI_Comm comm = communicator_for(job);
-    const Staging staging =
-        reserve(job.spec.memory, job.slots_bytes + (experts ? packed_workspace_bytes(job) : 0));
-    if (!experts) return make_mpi_collective(job, comm, staging);
-    const auto transport = [staging, comm](const auto& sends, const auto& receives) {
-      exchange(staging, comm, sends, receives);
-    };
-    return make_packed_exchange(job, staging.device(), staging.memory(),
-                                {transport, false, staging.resolved()});
-  }
-
-  std::unique_ptr<Session> open_session(const Case& c, const std::vector<std::vector<int>>& teams,
-                                        size_t bytes) override {
-    for (const OrderStep& step : c.order->steps) {
-      for (const Transfer& transfer : step.transfers) {
-        if (transfer.bytes > INT_MAX) throw Unsupported("a send is more than MPI's int counts hold");
-      }
-    }
-    return std::make_unique<MpiSession>(machine_.world(), teams, reserve(c.memory, bytes));
+  std::unique_ptr<Operation> prepare(const Request& request) override {
+    if (request.spec.sampling.graph) throw Unsupported("MPI calls cannot be captured in a CUDA graph");
+    if (const auto* list = std::get_if<CallList>(&request.work)) return prepare_list(request, *list);
+    check_work(request.work);
+    MPI_Comm comm = machine_.communicator(request.spec.group);
+    return prepare_on(
+        comm, reserve(request.spec.memory, request.slots_bytes + packed_workspace_bytes(request.work)),
+        request);
   }
 
   void release() override {
@@ -103,14 +81,22 @@ class MpiBackend : public Backend {
   }
 
  private:
-  MPI_Comm communicator_for(const Job& job) {
-    const std::string grouping = describe(job.spec.group);
-    if (!communicator_ || grouping != grouping_) {
-      communicator_.reset();
-      communicator_.emplace(machine_.world().split(job.team.members.front(), job.team.rank));
-      grouping_ = grouping;
+  std::unique_ptr<Operation> prepare_list(const Request& request, const CallList& list) {
+    World& world = machine_.world();
+    const Staging staging = reserve(request.spec.memory, request.slots_bytes);
+    const auto comms = std::make_shared<std::map<size_t, Communicator>>();
+    for (size_t place = 0; place < list.communicators.size(); ++place) {
+      const std::vector<int>& members = list.communicators[place];
+      const auto own = std::ranges::find(members, world.rank());
+      MPI_Comm comm =
+          world.split(own == members.end() ? MPI_UNDEFINED : 0, static_cast<int>(own - members.begin()));
+      if (comm != MPI_COMM_NULL) comms->try_emplace(place, comm);
     }
-    return communicator_->get();
+    return make_list_operation(request, staging.memory(), staging.resolved(),
+                               [comms, staging](size_t place, const Request& call) {
+                                 check_work(call.work);
+                                 return prepare_on(comms->at(place).get(), staging, call);
+                               });
   }
 
   Staging reserve(Memory kind, size_t bytes) {
@@ -126,8 +112,6 @@ class MpiBackend : public Backend {
 
   Machine& machine_;
   TransferChoice transfer_;
-  std::string grouping_;
-  std::optional<Communicator> communicator_;  // the last grouping's
   Memory pool_kind_ = Memory::Host;
   Pool pool_;
   Pool mirror_;
@@ -135,6 +119,8 @@ class MpiBackend : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_mpi_backend(Machine& machine) { return std::make_unique<MpiBackend>(machine); }
+std::unique_ptr<Backend> open_mpi_backend(Machine& machine, const std::string& /*nccl_path*/) {
+  return std::make_unique<MpiBackend>(machine);
+}
 
 }  // namespace ringside

@@ -1,10 +1,6 @@
 #include "bench/backends/mpi/mpi_collective.hpp"
 
-#include <fmt/core.h>
-
 #include <climits>
-
-#include "bench/workloads/collective_shape.hpp"
 
 namespace ringside {
 namespace {
@@ -38,29 +34,30 @@ Parts parts_of(const std::vector<Piece>& pieces, size_t Piece::*start) {
 
 class MpiCollective : public Operation {
  public:
-  MpiCollective(const Job& job, MPI_Comm comm, const Staging& staging)
-      : shape_(job.spec, job.team.size()),
-        spec_(shape_.spec()),
-        rank_(job.team.rank),
+  MpiCollective(const CollectiveShape& shape, MPI_Comm comm, const Staging& staging)
+      : shape_(shape),
+        op_(shape.spec().op),
+        own_(shape.params()),
+        rank_(shape.rank()),
         count_(static_cast<int>(shape_.count())),
-        type_(mpi_type(spec_.dtype)),
-        op_(mpi_op(spec_.reduce_op)),
+        type_(mpi_type(shape.spec().dtype)),
+        reduction_(mpi_op(own_.reduce_op)),
         comm_(comm),
         staging_(staging) {
-    if (spec_.op != Op::AllToAllV) return;
+    if (op_ != Op::AllToAllV) return;
     sent_ = parts_of(shape_.pieces_from(rank_), &Piece::source_index);
     received_ = parts_of(shape_.pieces_to(rank_), &Piece::output_index);
   }
 
   [[nodiscard]] std::byte* slots() const override { return staging_.memory(); }
-  [[nodiscard]] bool blocks_host() const override { return true; }
+  [[nodiscard]] size_t calls_ahead() const override { return 0; }
   [[nodiscard]] Fields resolved() const override { return staging_.resolved(); }
 
-  void enqueue(size_t /*phase*/, size_t slot_offset) override {
+  void enqueue(size_t /*step*/, size_t slot_offset) override {
     std::byte* slot = slots() + slot_offset;
     staging_.stage_out(slot + shape_.input_offset(rank_), shape_.bytes(shape_.input_count(rank_)));
     staging_.device().synchronize();
-    check_mpi(call(staging_.visible(slot)), name_of(spec_.op).data());
+    check_mpi(call(staging_.visible(slot)), name_);
     staging_.stage_in(slot + shape_.output_offset(rank_), shape_.bytes(shape_.output_count(rank_)));
   }
 
@@ -68,44 +65,42 @@ class MpiCollective : public Operation {
   int call(std::byte* slot) const {
     std::byte* input = slot + shape_.input_offset(rank_);
     std::byte* output = slot + shape_.output_offset(rank_);
-    const bool root = rank_ == spec_.root;
-    const void* send = spec_.in_place && (root || !has_root(spec_.op)) ? MPI_IN_PLACE : input;
-    switch (spec_.op) {
+    const bool root = rank_ == own_.root;
+    const void* send = own_.in_place && (root || !has_root(op_)) ? MPI_IN_PLACE : input;
+    switch (op_) {
       case Op::AllReduce:
-        return MPI_Allreduce(send, output, count_, type_, op_, comm_);
+        return MPI_Allreduce(send, output, count_, type_, reduction_, comm_);
       case Op::AllGather:
         return MPI_Allgather(send, count_, type_, output, count_, type_, comm_);
       case Op::ReduceScatter:
         return reduce_scatter(input, output);
       case Op::Broadcast:
-        if (root && !spec_.in_place) staging_.copy(output, input, shape_.bytes(count_));
-        return MPI_Bcast(output, count_, type_, spec_.root, comm_);
+        if (root && !own_.in_place) staging_.copy(output, input, shape_.bytes(count_));
+        return MPI_Bcast(output, count_, type_, own_.root, comm_);
       case Op::Reduce:
-        return MPI_Reduce(send, root ? output : nullptr, count_, type_, op_, spec_.root, comm_);
+        return MPI_Reduce(send, root ? output : nullptr, count_, type_, reduction_, own_.root, comm_);
       case Op::AllToAll:
         return MPI_Alltoall(send, count_, type_, output, count_, type_, comm_);
       case Op::AllToAllV:
         return all_to_all_v(input, slot + shape_.send_offset(rank_), output);
       case Op::Gather:
-        return MPI_Gather(send, count_, type_, output, count_, type_, spec_.root, comm_);
+        return MPI_Gather(send, count_, type_, output, count_, type_, own_.root, comm_);
       case Op::Scatter:
-        return MPI_Scatter(input, count_, type_, root && spec_.in_place ? MPI_IN_PLACE : output, count_,
-                           type_, spec_.root, comm_);
+        return MPI_Scatter(input, count_, type_, root && own_.in_place ? MPI_IN_PLACE : output, count_, type_,
+                           own_.root, comm_);
       case Op::SendRecv:
         return send_recv(input, output);
       case Op::Barrier:
         return MPI_Barrier(comm_);
-      case Op::ExpertParallel:
-      case Op::Replay:
-        break;
+      default:
+        throw std::logic_error("MPI has no call for this op");
     }
-    throw std::logic_error("MPI has no call for this op");
   }
 
   // In place, MPI leaves the result at the start of the buffer, and NCCL at the rank's own part.
   int reduce_scatter(std::byte* input, std::byte* output) const {
-    if (!spec_.in_place) return MPI_Reduce_scatter_block(input, output, count_, type_, op_, comm_);
-    const int status = MPI_Reduce_scatter_block(MPI_IN_PLACE, input, count_, type_, op_, comm_);
+    if (!own_.in_place) return MPI_Reduce_scatter_block(input, output, count_, type_, reduction_, comm_);
+    const int status = MPI_Reduce_scatter_block(MPI_IN_PLACE, input, count_, type_, reduction_, comm_);
     if (output != input) staging_.copy(output, input, shape_.bytes(count_));
     return status;
   }
@@ -120,18 +115,20 @@ class MpiCollective : public Operation {
   int send_recv(std::byte* input, std::byte* output) const {
     const int next = (rank_ + 1) % shape_.ranks();
     const int previous = (rank_ + shape_.ranks() - 1) % shape_.ranks();
-    if (spec_.in_place)
+    if (own_.in_place)
       return MPI_Sendrecv_replace(output, count_, type_, next, 0, previous, 0, comm_, MPI_STATUS_IGNORE);
     return MPI_Sendrecv(input, count_, type_, next, 0, output, count_, type_, previous, 0, comm_,
                         MPI_STATUS_IGNORE);
   }
 
-  CollectiveShape shape_;
-  const Case& spec_;
+  const CollectiveShape& shape_;
+  Op op_;
+  const CollectiveParams& own_;
+  const char* name_ = name_of(op_).data();
   int rank_;
   int count_;
   MPI_Datatype type_;
-  MPI_Op op_;
+  MPI_Op reduction_;
   MPI_Comm comm_;
   Staging staging_;
   Parts sent_;
@@ -140,24 +137,24 @@ class MpiCollective : public Operation {
 
 }  // namespace
 
-void check_mpi_collective(const Job& job) {
-  const Case& c = job.spec;
+void check_mpi_collective(const CollectiveShape& shape) {
+  const Case& c = shape.spec();
   if (reduces(c.op) && is_float(c.dtype) && size_of(c.dtype) < 4) {
-    throw Unsupported(fmt::format("MPI has no {} type to reduce", name_of(c.dtype)));
+    throw Unsupported("MPI has no {} type to reduce", name_of(c.dtype));
   }
-  if (reduces(c.op) && c.reduce_op == ReduceOp::Avg) throw Unsupported("MPI has no avg reduction");
+  if (reduces(c.op) && shape.params().reduce_op == ReduceOp::Avg)
+    throw Unsupported("MPI has no avg reduction");
   // These two work with offsets into the whole buffer, which are ints as well.
-  const CollectiveShape shape(c, job.team.size());
   const bool by_offsets = c.op == Op::AllToAllV || c.op == Op::ReduceScatter;
   const size_t largest = by_offsets
-                             ? std::max(shape.input_count(job.team.rank), shape.output_count(job.team.rank))
+                             ? std::max(shape.input_count(shape.rank()), shape.output_count(shape.rank()))
                              : shape.count();
-  if (largest > INT_MAX)
-    throw Unsupported(fmt::format("{} elements are more than MPI's int counts hold", largest));
+  if (largest > INT_MAX) throw Unsupported("{} elements are more than MPI's int counts hold", largest);
 }
 
-std::unique_ptr<Operation> make_mpi_collective(const Job& job, MPI_Comm comm, const Staging& staging) {
-  return std::make_unique<MpiCollective>(job, comm, staging);
+std::unique_ptr<Operation> make_mpi_collective(const CollectiveShape& shape, MPI_Comm comm,
+                                               const Staging& staging) {
+  return std::make_unique<MpiCollective>(shape, comm, staging);
 }
 
 }  // namespace ringside

@@ -3,9 +3,9 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "bench/model/enums.hpp"
+#include "bench/system/host.hpp"
 
 namespace ringside {
 namespace {
@@ -28,12 +28,6 @@ bool may_use_ucx(const MpiFacts& facts) {
   return facts.ucx_loaded && (!facts.pml || facts.pml->empty() || admits(*facts.pml, name_list("ucx")));
 }
 
-std::optional<std::string> variable(const char* name) {
-  const char* value = std::getenv(name);
-  if (value == nullptr) return {};
-  return value;
-}
-
 }  // namespace
 
 MpiFacts own_mpi_facts() {
@@ -41,11 +35,11 @@ MpiFacts own_mpi_facts() {
   const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support"));
   void* ucx = dlopen("libucp.so.0", RTLD_LAZY | RTLD_NOLOAD);
   if (ucx != nullptr) dlclose(ucx);
-  return {.wish = variable(kWishVariable),
+  return {.wish = find_variable(kWishVariable),
           .claims_cuda = query != nullptr && query() != 0,
           .ucx_loaded = ucx != nullptr,
-          .pml = variable("OMPI_MCA_pml"),
-          .ucx_tls = variable("UCX_TLS")};
+          .pml = find_variable("OMPI_MCA_pml"),
+          .ucx_tls = find_variable("UCX_TLS")};
 }
 
 TransferChoice choose_transfer(const MpiFacts& facts) {

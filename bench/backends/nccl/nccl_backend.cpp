@@ -4,16 +4,27 @@
 #include <utility>
 
 #include "bench/backends/nccl/nccl_choices.hpp"
+#include "bench/backends/nccl/nccl_collective.hpp"
 #include "bench/backends/nccl/nccl_limits.hpp"
-#include "bench/backends/nccl/nccl_session.hpp"
-#include "bench/backends/packed_exchange.hpp"
-#include "bench/backends/registry.hpp"
+#include "bench/backends/transport.hpp"
 #include "bench/model/environment.hpp"
-#include "bench/model/patterns.hpp"
 #include "bench/runtime/settings.hpp"
 
 namespace ringside {
 namespace {
+
+std::unique_ptr<Operation> prepare_on(const NcclContext& context, const Request& request) {
+  if (const auto* shape = std::get_if<CollectiveShape>(&request.work))
+    return make_nccl_collective(*shape, context);
+  const Transport transport{.memory = context.memory,
+                            .exchange = std::bind_front(&NcclContext::exchange, context),
+                            .calls_ahead = context.calls_ahead,
+                            .only_enqueues = true,
+                            .resolved = context.resolved};
+  if (const auto* messages = std::get_if<Messages>(&request.work))
+    return make_message_operation(*messages, transport);
+  return make_packed_exchange(request, transport);
+}
 
 class NcclBackend : public Backend {
  public:
@@ -21,34 +32,32 @@ class NcclBackend : public Backend {
       : machine_(machine), world_(machine.world()), wanted_path_(path), library_(path) {
     const bool shared = machine.ranks_per_gpu() > 1;
     if (shared && library_.version < nccl_version(30)) {
-      throw Unsupported(
-          fmt::format("NCCL {} cannot put two ranks on one GPU; 2.30 can, and --nccl PATH names another",
-                      library_.version_text()));
+      throw Unsupported("NCCL {} cannot put two ranks on one GPU; 2.30 can, and --nccl PATH names another",
+                        library_.version_text());
     }
     for (const auto& [name, value] : nccl_default_settings(library_.version, shared)) {
       if (nccl_setting(name).empty()) setenv(name, value, /*overwrite=*/0);
     }
   }
 
-  std::unique_ptr<Operation> prepare(const Job& job) override {
-    const Case& c = job.spec;
-    const bool experts = c.op == Op::ExpertParallel;
-    check_nccl_collective(job, library_, machine_.gpu()->facts());
-    const auto registration = c.registered ? std::optional(c.registration) : std::nullopt;
+  std::unique_ptr<Operation> prepare(const Request& request) override {
+    if (const auto* list = std::get_if<CallList>(&request.work)) return prepare_list(request, *list);
+    const Case& c = request.spec;
+    check_nccl_collective(request, library_, machine_.gpu()->facts());
+    const auto registration = c.tuning.registered ? std::optional(c.tuning.registration) : std::nullopt;
     if (registration == Registration::Buffer && library_.register_buffer == nullptr) {
-      throw Unsupported(
-          fmt::format("registered buffers need NCCL 2.19; this is {}", library_.version_text()));
+      throw Unsupported("registered buffers need NCCL 2.19; this is {}", library_.version_text());
     }
     if (registration == Registration::Window && library_.register_window == nullptr) {
-      throw Unsupported(fmt::format("symmetric windows need NCCL 2.27; this is {}", library_.version_text()));
+      throw Unsupported("symmetric windows need NCCL 2.27; this is {}", library_.version_text());
     }
     const int blocks = block_limit(c);
-    connect(job, blocks);
+    connect(request, blocks);
     const std::string warning = check_setup(c);
-    const size_t bytes = job.slots_bytes + (experts ? packed_workspace_bytes(job) : 0);
+    const size_t bytes = request.slots_bytes + packed_workspace_bytes(request.work);
     NcclContext context{library_, comm_.get(), *machine_.gpu(), reserve(bytes, registration), comm_facts_};
     if (!warning.empty()) context.resolved.emplace_back("warning", warning);
-    context.calls_ahead = nccl_calls_ahead(c, job.team.size(), queue_bytes_);
+    context.calls_ahead = nccl_calls_ahead(c, request.team.size(), queue_bytes_);
     context.log = &NcclLog::of(library_);
     context.setup = &setup_;
     if (const char* forced = std::getenv("NCCL_MAX_CTAS")) {
@@ -56,31 +65,18 @@ class NcclBackend : public Backend {
     } else if (blocks > 0) {
       context.resolved.emplace_back("blocks", int64_t{blocks});
     }
-    if (!experts) return make_nccl_collective(job, context);
-    const auto transport = [context](const auto& sends, const auto& receives) {
-      context.exchange(sends, receives);
-    };
-    return make_packed_exchange(job, context.gpu, context.memory,
-                                {.exchange = transport,
-                                 .only_enqueues = true,
-                                 .resolved = context.resolved,
-                                 .calls_ahead = context.calls_ahead});
-  }
-
-  std::unique_ptr<Session> open_session(const Case& c, const std::vector<std::vector<int>>& teams,
-                                        size_t bytes) override {
-    if (c.registered) throw Unsupported("a replay does not register its buffers");
-    const int blocks = block_limit(c);
-    const NcclContext context{library_, nullptr, *machine_.gpu(), reserve(bytes, {}), {}};
-    std::unique_ptr<Session> session;
-    watch_setup([&] { session = make_nccl_session(world_, context, teams, blocks); });
-    check_setup(c);
-    return session;
+    return prepare_on(context, request);
   }
 
   void release() override {
     world_.agree();
     pool_.release();
+  }
+
+  void disconnect() override {
+    release();
+    comm_key_.reset();
+    comm_.reset();
   }
 
   [[nodiscard]] Fields versions() const override {
@@ -94,12 +90,12 @@ class NcclBackend : public Backend {
     constexpr int kMostChannels = 64;
     const int share = machine_.sms_per_rank();
     const bool shared = machine_.ranks_per_gpu() > 1;
-    if (shared && c.blocks > share)
-      throw Unsupported(fmt::format("{} blocks are more than a rank's {} SMs", c.blocks, share));
-    if (c.blocks > 0 && library_.version < nccl_version(17))
+    if (shared && c.tuning.blocks > share)
+      throw Unsupported("{} blocks are more than a rank's {} SMs", c.tuning.blocks, share);
+    if (c.tuning.blocks > 0 && library_.version < nccl_version(17))
       throw Unsupported("limiting blocks needs NCCL 2.17");
     const int most = std::min(kMostChannels, shared && share >= 4 ? share / 4 * 4 : share);
-    return c.blocks > 0 ? std::min(c.blocks, most) : shared ? most : 0;
+    return c.tuning.blocks > 0 ? std::min(c.tuning.blocks, most) : shared ? most : 0;
   }
 
   Fields watch_setup(const std::function<void()>& make_communicators) {
@@ -117,28 +113,55 @@ class NcclBackend : public Backend {
     const char* plugins = std::getenv("RINGSIDE_NCCL_PLUGINS");
     const bool optional = plugins != nullptr && std::string_view(plugins) == "optional";
     if (has_problem && !optional) throw std::runtime_error(setup_.problem());
-    const auto reporter = static_cast<int>(world_.max(has_problem ? world_.rank() : -1));
-    return reporter < 0 ? "" : world_.broadcast(setup_.problem(), reporter);
+    const std::optional<int> reporter = world_.first_rank(has_problem);
+    return reporter ? world_.broadcast(setup_.problem(), *reporter) : "";
+  }
+
+  // The ids go round first, so that communicators with no rank in common connect at the same time.
+  std::unique_ptr<Operation> prepare_list(const Request& request, const CallList& list) {
+    if (request.spec.tuning.registered) throw Unsupported("a replay does not register its buffers");
+    const int blocks = block_limit(request.spec);
+    const NcclContext context{library_, nullptr, *machine_.gpu(), reserve(request.slots_bytes, {}), {}};
+    const auto comms = std::make_shared<std::map<size_t, NcclLibrary::OwnedComm>>();
+    watch_setup([&] {
+      std::vector<NcclId> ids;
+      for (const std::vector<int>& members : list.communicators)
+        ids.push_back(world_.broadcast(members.front() == world_.rank() ? library_.new_id() : NcclId{},
+                                       members.front()));
+      for (size_t place = 0; place < ids.size(); ++place) {
+        const std::vector<int>& members = list.communicators[place];
+        const auto own = static_cast<int>(std::ranges::find(members, world_.rank()) - members.begin());
+        if (own < std::ssize(members))
+          comms->emplace(place, library_.connect(ids[place], static_cast<int>(members.size()), own, blocks));
+      }
+    });
+    check_setup(request.spec);
+    return make_list_operation(request, context.memory, {},
+                               [comms, context](size_t place, const Request& call) {
+                                 check_nccl_collective(call, context.library, context.gpu.facts());
+                                 NcclContext own = context;
+                                 own.comm = comms->at(place).get();
+                                 return prepare_on(own, call);
+                               });
   }
 
   // A communicator takes seconds to make, so the last one is kept.
-  void connect(const Job& job, int blocks) {
-    const std::string key = fmt::format("{}/{}", describe(job.spec.group), blocks);
+  void connect(const Request& request, int blocks) {
+    const Team& team = request.team;
+    const std::pair key(request.spec.group, blocks);
     if (key == comm_key_) return;
-    release();
-    comm_key_.clear();
-    comm_.reset();
+    disconnect();
     comm_facts_ = watch_setup([&] {
       const NcclId id =
-          world_.all_gather(job.team.rank == 0 ? library_.new_id() : NcclId{})[job.team.members.front()];
-      comm_ = library_.connect(id, job.team.size(), job.team.rank, blocks);
+          world_.all_gather(team.rank == 0 ? library_.new_id() : NcclId{})[team.members.front()];
+      comm_ = library_.connect(id, team.size(), team.rank, blocks);
     });
     world_.agree();
     comm_key_ = key;
   }
 
   std::byte* reserve(size_t own_bytes, std::optional<Registration> registration) {
-    const auto bytes = static_cast<size_t>(world_.max(static_cast<double>(own_bytes)));  // all grow together
+    const size_t bytes = world_.max(own_bytes);  // all grow together
     if (std::exchange(pool_registration_, registration) != registration) release();
     return pool_.reserve(bytes, [&](size_t size) {
       return registration ? allocate_registered(size, *registration) : machine_.gpu()->allocate(size);
@@ -149,8 +172,7 @@ class NcclBackend : public Backend {
     constexpr int kSymmetric = 1;
     void* data = nullptr;
     if (library_.allocate(&data, bytes) != 0) {
-      throw Unsupported(
-          fmt::format("does not fit in GPU memory: NCCL could not allocate {} MiB", bytes >> 20));
+      throw Unsupported("does not fit in GPU memory: NCCL could not allocate {} MiB", bytes >> 20);
     }
     Buffer plain(static_cast<std::byte*>(data), library_.free);
     world_.agree();
@@ -174,7 +196,7 @@ class NcclBackend : public Backend {
                    nccl_setting("NCCL_NET")};
   std::string queue_bytes_ = nccl_setting("NCCL_WORK_FIFO_BYTES");
   NcclLibrary::OwnedComm comm_;
-  std::string comm_key_;
+  std::optional<std::pair<Grouping, int>> comm_key_;  // with its limit on blocks
   Fields comm_facts_;
   std::optional<Registration> pool_registration_;
   Pool pool_;  // after the communicator, so that its window goes first
@@ -182,8 +204,8 @@ class NcclBackend : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_nccl_backend(Machine& machine, const std::string& path) {
-  return std::make_unique<NcclBackend>(machine, path);
+std::unique_ptr<Backend> open_nccl_backend(Machine& machine, const std::string& nccl_path) {
+  return std::make_unique<NcclBackend>(machine, nccl_path);
 }
 
 }  // namespace ringside

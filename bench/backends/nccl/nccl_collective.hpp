@@ -19,13 +19,12 @@ struct NcclContext {
   NcclSetup* setup = nullptr;     // which names the NICs in that log
 
   // As one group.
-  void exchange(const std::vector<Message>& sends, const std::vector<Message>& receives,
-                size_t offset = 0) const;
+  void exchange(std::byte* base, const Messages& messages) const;
 };
 
 // Throws Unsupported where this NCCL cannot run the case.
-void check_nccl_collective(const Job& job, const NcclLibrary& library, const GpuFacts& gpu);
+void check_nccl_collective(const Request& request, const NcclLibrary& library, const GpuFacts& gpu);
 
-std::unique_ptr<Operation> make_nccl_collective(const Job& job, const NcclContext& context);
+std::unique_ptr<Operation> make_nccl_collective(const CollectiveShape& shape, const NcclContext& context);
 
 }  // namespace ringside

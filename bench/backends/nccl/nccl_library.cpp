@@ -10,14 +10,13 @@ namespace ringside {
 NcclLibrary::NcclLibrary(const std::string& wanted_path)
     : path(wanted_path.empty() ? "libnccl.so.2" : wanted_path) {
   void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (handle == nullptr) throw Unsupported(fmt::format("{}; --nccl PATH names the library", dlerror()));
+  if (handle == nullptr) throw Unsupported("{}; --nccl PATH names the library", dlerror());
   const auto find = [&]<class Function>(Function*& function, const char* name) {
     function = reinterpret_cast<Function*>(dlsym(handle, name));
   };
   const auto need = [&](auto*& function, const char* name) {
     find(function, name);
-    if (function == nullptr)
-      throw Unsupported(fmt::format("{} has no {}; NCCL 2.10 or later is needed", path, name));
+    if (function == nullptr) throw Unsupported("{} has no {}; NCCL 2.10 or later is needed", path, name);
   };
   int (*get_version)(int*) = nullptr;
   need(get_version, "ncclGetVersion");
@@ -50,7 +49,7 @@ NcclLibrary::NcclLibrary(const std::string& wanted_path)
   find(gather, "ncclGather");
   find(scatter, "ncclScatter");
   check(get_version(&version), "reading its version");
-  if (version < nccl_version(10)) throw Unsupported(fmt::format("{} is older than NCCL 2.10", path));
+  if (version < nccl_version(10)) throw Unsupported("{} is older than NCCL 2.10", path);
   if (Dl_info found{}; dladdr(reinterpret_cast<void*>(get_version), &found) != 0) path = found.dli_fname;
 }
 
@@ -78,11 +77,15 @@ std::string_view NcclLibrary::last_warning() const {
 
 void NcclLibrary::check(int status, const char* doing) const {
   if (status == 0) return;
-  if (last_warning().find("algorithm/protocol") != std::string_view::npos)
-    throw Unsupported(fmt::format("NCCL rejects this: {}", last_warning()));
+  // NCCL has no status of its own for a call that the chosen algorithm or protocol cannot make.
+  constexpr int kInternalError = 3;
+  constexpr int kInvalidUsage = 5;
+  if ((status == kInternalError || status == kInvalidUsage) &&
+      last_warning().find("algorithm/protocol") != std::string_view::npos)
+    throw Unsupported("NCCL rejects this: {}", last_warning());
   const std::string message = failure_text(status, doing);
   watch_.note_failed_call(message);
-  throw std::runtime_error(message);
+  throw NcclError(message);
 }
 
 std::string NcclLibrary::failure_text(int status, const char* doing) const {

@@ -36,7 +36,7 @@ std::vector<std::pair<const char*, const char*>> nccl_default_settings(int versi
 // NCCL takes back used room only now and then, so half of the queue is counted on.
 size_t nccl_calls_ahead(const Case& c, int team_size, const std::string& queue_bytes) {
   constexpr size_t kDefaultQueueBytes = 1 << 20;
-  if (c.graph) return SIZE_MAX;  // a graph keeps its work elsewhere
+  if (c.sampling.graph) return SIZE_MAX;  // a graph keeps its work elsewhere
   const size_t asked = std::strtoull(queue_bytes.c_str(), nullptr, /*base=*/0);
   const size_t bytes = std::has_single_bit(asked) ? asked : kDefaultQueueBytes;  // as NCCL reads it
   return bytes / 2 / work_bytes(c.op, static_cast<size_t>(team_size));

@@ -6,24 +6,23 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <system_error>
 #include <thread>
 #include <utility>
 
 #include "bench/runtime/settings.hpp"
+#include "bench/system/host.hpp"
 
 namespace ringside {
 namespace {
 
 // NCCL_DEBUG_FILE's %h, %p and %%.
 std::string expanded(std::string_view pattern) {
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
+  const std::string host = own_host_name();
   std::string path;
   for (size_t i = 0; i < pattern.size(); ++i) {
     const char code = pattern[i] == '%' && i + 1 < pattern.size() ? pattern[i + 1] : '\0';
     if (code == 'h') {
-      path += split(host.data(), '.').front();
+      path += split(host, '.').front();
     } else {
       path += code == 'p' ? std::to_string(getpid()) : std::string(1, pattern[i]);
     }
@@ -39,7 +38,7 @@ std::string with_subsystems(const std::string& list, std::string_view more) {
   const std::string wanted = canonical_name(more);
   const auto on = split(wanted, ',');
   auto off = split(std::string_view(list).substr(1), ',');
-  std::erase_if(off, [&](auto name) { return std::count(on.begin(), on.end(), canonical_name(name)) > 0; });
+  std::erase_if(off, [&](auto name) { return std::ranges::count(on, canonical_name(name)) > 0; });
   return off.empty() ? "ALL" : fmt::format("^{}", fmt::join(off, ","));
 }
 
@@ -67,8 +66,7 @@ NcclLog::NcclLog(void (*reset)())
 
   // NCCL opens its file afresh at each reset, which would empty anything but a pipe.
   std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0)
-    throw std::system_error(errno, std::generic_category(), "cannot make a pipe for NCCL's log");
+  check_errno(pipe2(ends.data(), O_CLOEXEC) == 0, "cannot make a pipe for NCCL's log");
   pipe_ = ends[0];
   fcntl(pipe_, F_SETFL, O_NONBLOCK);
   setenv("NCCL_DEBUG_FILE", fmt::format("/proc/self/fd/{}", ends[1]).c_str(), /*overwrite=*/1);

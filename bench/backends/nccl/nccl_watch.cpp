@@ -65,14 +65,14 @@ void NcclWatch::look() {
   for (ncclComm* comm : comms_) {
     int status = 0;
     if (library_.async_error(comm, &status) == 0 && status != 0 && status != kInProgress)
-      emergency::raise(library_.failure_text(status, "communicating"));
+      emergency::raise(library_.failure_text(status, "communicating"), Cause::NcclFailed);
   }
   if (!failed_call_) return;
   const bool has_met = own_progress.meetings() >= failed_call_->meetings + 2;  // it arrived, and it left
   if (has_met) {
     failed_call_.reset();
   } else if (Clock::now() >= failed_call_->deadline) {
-    emergency::raise(failed_call_->message);
+    emergency::raise(failed_call_->message, Cause::NcclFailed);
   }
 }
 

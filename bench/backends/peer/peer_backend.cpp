@@ -1,10 +1,7 @@
-#include <fmt/core.h>
 
 #include <algorithm>
 
-#include "bench/backends/peer/peer_heap.hpp"
 #include "bench/backends/peer/peer_operations.hpp"
-#include "bench/backends/registry.hpp"
 
 namespace ringside {
 namespace {
@@ -14,30 +11,32 @@ class PeerBackend : public Backend {
   explicit PeerBackend(Machine& machine)
       : machine_(machine), heap_(machine), can_overlap_(kernels::launches_can_overlap()) {}
 
-  std::unique_ptr<Operation> prepare(const Job& job) override {
-    check_team(job.team);
-    const Case& c = job.spec;
+  std::unique_ptr<Operation> prepare(const Request& request) override {
+    if (std::holds_alternative<CallList>(request.work))
+      throw Unsupported("peer prepares one call at a time, so it cannot replay a job's order");
+    check_team(request.team);
+    const Case& c = request.spec;
     const int share = std::min(machine_.sms_per_rank(), kernels::kMaxBlocks);
-    if (std::max(c.blocks, 1) > share) {
-      throw Unsupported(fmt::format("{} blocks are more than a rank's {} SMs", std::max(c.blocks, 1), share));
+    if (std::max(c.tuning.blocks, 1) > share) {
+      throw Unsupported("{} blocks are more than a rank's {} SMs", std::max(c.tuning.blocks, 1), share);
     }
-    const bool experts = c.op == Op::ExpertParallel;
+    const bool experts = std::holds_alternative<kernels::ExpertShape>(request.work);
     const kernels::Channel channel =
-        heap_.open(job.team, job.slots_bytes + (experts ? peer_exchange_workspace_bytes(job) : 0),
-                   c.blocks > 0 ? c.blocks : share, can_overlap_);
-    return experts ? make_peer_exchange(job, channel, machine_)
-                   : make_peer_collective(job, channel, *machine_.gpu());
+        heap_.open(request.team, request.slots_bytes + (experts ? peer_exchange_workspace_bytes(request) : 0),
+                   c.tuning.blocks > 0 ? c.tuning.blocks : share, can_overlap_);
+    return experts ? make_peer_exchange(request, channel, machine_)
+                   : make_peer_collective(request, channel, *machine_.gpu());
   }
 
   void release() override { heap_.release(); }
 
  private:
   static void check_team(const Team& team) {
-    if (std::count(team.hosts.begin(), team.hosts.end(), team.hosts.front()) != team.size()) {
+    if (std::ranges::count(team.hosts, team.hosts.front()) != team.size()) {
       throw Unsupported("peer works within one host; --group host runs it on each");
     }
     if (team.size() > kernels::kMaxRanks)
-      throw Unsupported(fmt::format("peer takes at most {} ranks", kernels::kMaxRanks));
+      throw Unsupported("peer takes at most {} ranks", kernels::kMaxRanks);
   }
 
   Machine& machine_;
@@ -47,7 +46,7 @@ class PeerBackend : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_peer_backend(Machine& machine) {
+std::unique_ptr<Backend> open_peer_backend(Machine& machine, const std::string& /*nccl_path*/) {
   return std::make_unique<PeerBackend>(machine);
 }
 

@@ -1,4 +1,3 @@
-#include "bench/backends/peer/peer_heap.hpp"
 #include "bench/backends/peer/peer_operations.hpp"
 #include "bench/backends/peer/peer_plan.hpp"
 
@@ -7,16 +6,16 @@ namespace {
 
 class PeerCollective : public Operation {
  public:
-  PeerCollective(const Job& job, const kernels::Channel& channel, Gpu& gpu)
-      : shape_(job.spec, job.team.size()), channel_(channel), gpu_(gpu) {
+  PeerCollective(const Request& request, const kernels::Channel& channel, Gpu& gpu)
+      : shape_(std::get<CollectiveShape>(request.work)), channel_(channel), gpu_(gpu) {
     const std::vector<Algorithm> offered = peer_algorithms(shape_, channel.max_blocks);
-    const bool small = extent_of(job.spec, shape_.ranks()).size_bytes <= kSmallestSizesBytes;
+    const bool small = extent_of(request.spec, shape_.ranks()).size_bytes <= kSmallestSizesBytes;
     std::vector<Algorithm> preferred;
     for (const Algorithm algorithm : offered) {
       if (small || peer_link_bytes(algorithm, shape_) == shape_.least_link_bytes())
         preferred.push_back(algorithm);
     }
-    candidates_ = choose_candidates(job.spec, offered, preferred);
+    candidates_ = choose_candidates(request.spec, offered, preferred);
   }
 
   [[nodiscard]] std::byte* slots() const override { return channel_.heaps[channel_.rank] + kHeapDataOffset; }
@@ -30,10 +29,10 @@ class PeerCollective : public Operation {
 
   void select(Algorithm algorithm) override {
     algorithm_ = algorithm;
-    plan_ = plan_for(algorithm, shape_, channel_.rank);
+    plan_ = plan_for(algorithm, shape_);
   }
 
-  void enqueue(size_t /*phase*/, size_t slot_offset) override {
+  void enqueue(size_t /*step*/, size_t slot_offset) override {
     if (shape_.sends_from_a_copy()) {
       std::byte* slot = slots() + slot_offset;
       gpu_.copy(slot + shape_.send_offset(channel_.rank), slot + shape_.input_offset(channel_.rank),
@@ -64,7 +63,7 @@ class PeerCollective : public Operation {
         gpu_.stream());
   }
 
-  CollectiveShape shape_;
+  const CollectiveShape& shape_;
   kernels::Channel channel_;
   Gpu& gpu_;
   std::vector<Algorithm> candidates_;
@@ -74,8 +73,9 @@ class PeerCollective : public Operation {
 
 }  // namespace
 
-std::unique_ptr<Operation> make_peer_collective(const Job& job, const kernels::Channel& channel, Gpu& gpu) {
-  return std::make_unique<PeerCollective>(job, channel, gpu);
+std::unique_ptr<Operation> make_peer_collective(const Request& request, const kernels::Channel& channel,
+                                                Gpu& gpu) {
+  return std::make_unique<PeerCollective>(request, channel, gpu);
 }
 
 }  // namespace ringside

@@ -1,25 +1,23 @@
-#include "bench/backends/peer/peer_heap.hpp"
 #include "bench/backends/peer/peer_operations.hpp"
-#include "bench/workloads/expert.hpp"
-#include "bench/workloads/routing.hpp"
+#include "bench/ops/expert/expert.hpp"
 #include "kernels/expert/exchange.hpp"
 
 namespace ringside {
 namespace {
 
-kernels::Exchange exchange_of(const Job& job) {
-  const kernels::ExpertShape shape = expert_shape(job.spec, job.team.size(), job.team.rank);
+kernels::Exchange exchange_of(const Request& request) {
+  const auto& shape = std::get<kernels::ExpertShape>(request.work);
   return {shape, place_tensors(shape, kHeapDataOffset),
-          place_workspace(shape, kHeapDataOffset + job.slots_bytes)};
+          place_workspace(shape, kHeapDataOffset + request.slots_bytes)};
 }
 
 class PeerExchange : public Operation {
  public:
-  PeerExchange(const Job& job, const kernels::Channel& channel, Machine& machine)
-      : exchange_(exchange_of(job)),
+  PeerExchange(const Request& request, const kernels::Channel& channel, Machine& machine)
+      : exchange_(exchange_of(request)),
         channel_(channel),
         stream_(machine.gpu()->stream()),
-        candidates_(choose_candidates(job.spec, {Algorithm::Direct}, {Algorithm::Direct})) {
+        candidates_(choose_candidates(request.spec, {Algorithm::Direct}, {Algorithm::Direct})) {
     const kernels::ExchangeWorkspace& at = exchange_.workspace;
     machine.gpu()->zero(channel.heaps[channel.rank] + at.counts, at.partials - at.counts);
     machine.gpu()->synchronize();
@@ -36,8 +34,8 @@ class PeerExchange : public Operation {
   }
 
   // The workload takes one slot.
-  void enqueue(size_t phase, size_t /*slot_offset*/) override {
-    (phase == kDispatch ? kernels::launch_dispatch : kernels::launch_combine)(channel_, exchange_, stream_);
+  void enqueue(size_t step, size_t /*slot_offset*/) override {
+    (step == kDispatch ? kernels::launch_dispatch : kernels::launch_combine)(channel_, exchange_, stream_);
   }
 
  private:
@@ -49,14 +47,14 @@ class PeerExchange : public Operation {
 
 }  // namespace
 
-size_t peer_exchange_workspace_bytes(const Job& job) {
-  const kernels::ExchangeWorkspace workspace = exchange_of(job).workspace;
+size_t peer_exchange_workspace_bytes(const Request& request) {
+  const kernels::ExchangeWorkspace workspace = exchange_of(request).workspace;
   return workspace.end - workspace.counts;
 }
 
-std::unique_ptr<Operation> make_peer_exchange(const Job& job, const kernels::Channel& channel,
+std::unique_ptr<Operation> make_peer_exchange(const Request& request, const kernels::Channel& channel,
                                               Machine& machine) {
-  return std::make_unique<PeerExchange>(job, channel, machine);
+  return std::make_unique<PeerExchange>(request, channel, machine);
 }
 
 }  // namespace ringside

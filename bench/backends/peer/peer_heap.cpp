@@ -1,6 +1,4 @@
-#include "bench/backends/peer/peer_heap.hpp"
-
-#include <fmt/core.h>
+#include "bench/backends/peer/peer_operations.hpp"
 
 #include <algorithm>
 
@@ -11,13 +9,13 @@ namespace ringside {
 kernels::Channel PeerHeap::open(const Team& team, size_t data_bytes, int max_blocks, bool overlap) {
   gpu_.synchronize();
   const size_t bytes = kHeapDataOffset + data_bytes;
-  if (world_.max(pool_.fits(bytes) && members_ == team.members ? 0 : 1) != 0) map(team, bytes);
+  if (world_.any(!pool_.fits(bytes) || members_ != team.members)) map(team, bytes);
   gpu_.zero(heaps_[team.rank], sizeof(kernels::Control));
   gpu_.synchronize();
   world_.agree();
   kernels::Channel channel{team.rank,          team.size(),         max_blocks, overlap,
                            gpu_.patience_ns(), gpu_.missing_rank(), {}};
-  std::copy(heaps_.begin(), heaps_.end(), channel.heaps);
+  std::ranges::copy(heaps_, channel.heaps);
   return channel;
 }
 
@@ -44,9 +42,9 @@ void PeerHeap::map(const Team& team, size_t bytes) {
       if (status != cudaSuccess) {
         cudaGetLastError();
         throw Unsupported(
-            fmt::format("cannot map rank {}'s GPU memory: {}. Each rank must see the others' GPUs: give srun "
-                        "--gpus-per-node, or --gres-flags=allow-task-sharing beside --gpus-per-task",
-                        member, cudaGetErrorString(status)));
+            "cannot map rank {}'s GPU memory: {}. Each rank must see the others' GPUs: give srun "
+            "--gpus-per-node, or --gres-flags=allow-task-sharing beside --gpus-per-task",
+            member, cudaGetErrorString(status));
       }
       imports_.emplace_back(static_cast<std::byte*>(heap), cudaIpcCloseMemHandle);
     }

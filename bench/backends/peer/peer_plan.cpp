@@ -35,7 +35,7 @@ kernels::PacketExchange plan_packets(const CollectiveShape& shape, int rank) {
           .bytes = bytes,
           .reduces = reduces(c.op),
           .type = c.dtype,
-          .op = c.reduce_op};
+          .op = shape.params().reduce_op};
 }
 
 kernels::Reduction plan_reduction(Algorithm algorithm, const CollectiveShape& shape, int rank) {
@@ -46,10 +46,10 @@ kernels::Reduction plan_reduction(Algorithm algorithm, const CollectiveShape& sh
             shape.output_offset(rank) + shape.bytes(slice.begin),
             slice.end - slice.begin,
             slice_of(shape, 0).end,
-            c.op == Op::Reduce ? c.root : kEveryRank,
+            c.op == Op::Reduce ? shape.params().root : kEveryRank,
             true,
             c.dtype,
-            c.reduce_op};
+            shape.params().reduce_op};
   }
   const size_t first = c.op == Op::ReduceScatter ? rank * shape.count() : 0;
   return {shape.bytes(first),
@@ -59,7 +59,7 @@ kernels::Reduction plan_reduction(Algorithm algorithm, const CollectiveShape& sh
           rank,
           false,
           c.dtype,
-          c.reduce_op};
+          shape.params().reduce_op};
 }
 
 std::vector<Transfer> transfers_of(Algorithm algorithm, const CollectiveShape& shape, int rank) {
@@ -67,8 +67,8 @@ std::vector<Transfer> transfers_of(Algorithm algorithm, const CollectiveShape& s
   if (algorithm == Algorithm::TwoShot) {  // broadcast: each rank passes on a slice of the root's input
     const Range<size_t> slice = slice_of(shape, rank);
     const size_t start = shape.bytes(slice.begin);
-    return {
-        {c.root, kEveryRank, start, shape.output_offset(rank) + start, shape.bytes(slice.end - slice.begin)}};
+    return {{shape.params().root, kEveryRank, start, shape.output_offset(rank) + start,
+             shape.bytes(slice.end - slice.begin)}};
   }
   std::vector<Piece> pieces = algorithm == Algorithm::Pull ? shape.pieces_to(rank) : shape.pieces_from(rank);
   // Each rank starts with a different peer, so that they do not all queue at one link.
@@ -89,6 +89,12 @@ std::vector<Transfer> transfers_of(Algorithm algorithm, const CollectiveShape& s
 CopyPlan plan_copy(Algorithm algorithm, const CollectiveShape& shape, int rank) {
   CopyPlan plan{.transfers = transfers_of(algorithm, shape, rank),
                 .writes_to_peers = algorithm != Algorithm::Pull};
+  if (definition_of(shape.spec().op)
+          .uneven) {  // the others' pieces are not known here, but every one is moved
+    plan.largest_bytes = shape.bytes(plan.writes_to_peers ? shape.largest_input() : shape.largest_output());
+    plan.largest_written_bytes = plan.largest_bytes;
+    return plan;
+  }
   for (int each = 0; each < shape.ranks(); ++each) {
     size_t read = 0;
     size_t written = 0;
@@ -109,7 +115,7 @@ std::vector<Algorithm> peer_algorithms(const CollectiveShape& shape, int max_blo
   if (op == Op::Barrier) return {Algorithm::Direct};
   std::vector<Algorithm> algorithms;
   if (fits_packets(shape, max_blocks)) algorithms.push_back(Algorithm::Packets);
-  if (op == Op::AllReduce && !shape.spec().in_place) algorithms.push_back(Algorithm::OneShot);
+  if (op == Op::AllReduce && !shape.params().in_place) algorithms.push_back(Algorithm::OneShot);
   if (op != Op::AllReduce) algorithms.push_back(Algorithm::Pull);
   if (!reduces(op)) algorithms.push_back(Algorithm::Push);
   if (op == Op::AllReduce || op == Op::Reduce || op == Op::Broadcast)
@@ -117,7 +123,8 @@ std::vector<Algorithm> peer_algorithms(const CollectiveShape& shape, int max_blo
   return algorithms;
 }
 
-PeerPlan plan_for(Algorithm algorithm, const CollectiveShape& shape, int rank) {
+PeerPlan plan_for(Algorithm algorithm, const CollectiveShape& shape) {
+  const int rank = shape.rank();
   if (algorithm == Algorithm::Direct) return BarrierPlan{};
   if (algorithm == Algorithm::Packets) return plan_packets(shape, rank);
   if (reduces(shape.spec().op)) return plan_reduction(algorithm, shape, rank);
@@ -133,10 +140,12 @@ int64_t peer_link_bytes(Algorithm algorithm, const CollectiveShape& shape) {
                                         kernels::kPacketBytes);
   }
   if (algorithm == Algorithm::OneShot) return pairs * bytes;
-  if (algorithm != Algorithm::TwoShot || c.op == Op::AllReduce || (c.op == Op::Broadcast && c.in_place)) {
+  if (algorithm != Algorithm::TwoShot || c.op == Op::AllReduce ||
+      (c.op == Op::Broadcast && shape.params().in_place)) {
     return shape.least_link_bytes();
   }
-  const Range<size_t> roots = slice_of(shape, c.root);  // every other slice also travels back to the root
+  const Range<size_t> roots =
+      slice_of(shape, shape.params().root);  // every other slice also travels back to the root
   return shape.least_link_bytes() + bytes - static_cast<int64_t>(shape.bytes(roots.end - roots.begin));
 }
 

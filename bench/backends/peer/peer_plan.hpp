@@ -4,7 +4,7 @@
 #include <variant>
 #include <vector>
 
-#include "bench/workloads/collective_shape.hpp"
+#include "bench/ops/collective/shape.hpp"
 #include "kernels/collectives/collectives.hpp"
 
 namespace ringside {
@@ -23,7 +23,7 @@ using PeerPlan = std::variant<BarrierPlan, kernels::PacketExchange, kernels::Red
 // Those that can run the shape.
 std::vector<Algorithm> peer_algorithms(const CollectiveShape& shape, int max_blocks);
 
-PeerPlan plan_for(Algorithm algorithm, const CollectiveShape& shape, int rank);
+PeerPlan plan_for(Algorithm algorithm, const CollectiveShape& shape);
 
 // Between all the ranks, in one call.
 int64_t peer_link_bytes(Algorithm algorithm, const CollectiveShape& shape);

@@ -4,10 +4,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "bench/backends/plugin/plugin_case.hpp"
 #include "bench/backends/plugin/plugin_library.hpp"
-#include "bench/backends/registry.hpp"
-#include "bench/workloads/expert.hpp"
+#include "bench/ops/expert/expert.hpp"
 
 namespace ringside {
 namespace {
@@ -21,10 +19,10 @@ constexpr auto kReservedFields = name_list("plugin_version", "source", "stopped_
 
 // The backend keeps this past the Operation, which a failing rank destroys while its peers are still at work.
 struct Prepared {
-  Prepared(PluginLibrary& of_library, const Job& job, Machine& machine)
+  Prepared(PluginLibrary& of_library, const Request& request, Machine& machine)
       : library(of_library),
-        team(machine, job.team, library.name(), &of_library.world()),
-        c(job, machine, team.get()) {}
+        team(machine, request.team, library.name(), &of_library.world()),
+        c(request, machine, team.get()) {}
 
   const PluginLibrary& library;
   PluginTeam team;
@@ -49,7 +47,7 @@ class PluginOperation : public Operation {
     return prepared_.buffers ? prepared_.buffers.get() : static_cast<std::byte*>(prepared_.setup.buffers);
   }
 
-  void enqueue(size_t phase, size_t slot_offset) override {
+  void enqueue(size_t step, size_t slot_offset) override {
     const ringside_backend& plugin = prepared_.library.functions();
     const auto call = [&](const char* name, auto function, const auto& arguments) {
       prepared_.team.run(
@@ -58,16 +56,16 @@ class PluginOperation : public Operation {
     std::byte* slot = slots() + slot_offset;
     if (prepared_.c.get()->experts == nullptr) {
       call("collective", plugin.collective, prepared_.c.buffers(slot));
-    } else if (phase == kDispatch) {
+    } else if (step == kDispatch) {
       call("dispatch", plugin.dispatch, prepared_.c.tensors(slot));
     } else {
       call("combine", plugin.combine, prepared_.c.tensors(slot));
     }
   }
 
-  [[nodiscard]] bool blocks_host() const override {
-    return prepared_.c.get()->memory == RINGSIDE_HOST_MEMORY ||
-           (prepared_.setup.flags & (RINGSIDE_ONLY_ENQUEUES | RINGSIDE_CAPTURABLE)) == 0;
+  [[nodiscard]] size_t calls_ahead() const override {
+    const bool only_enqueues = (prepared_.setup.flags & (RINGSIDE_ONLY_ENQUEUES | RINGSIDE_CAPTURABLE)) != 0;
+    return only_enqueues && prepared_.c.get()->memory != RINGSIDE_HOST_MEMORY ? SIZE_MAX : 0;
   }
 
   [[nodiscard]] Fields resolved() const override {
@@ -100,11 +98,13 @@ class PluginOperation : public Operation {
 void check_offered(const Case& c, const PluginLibrary& library) {
   const ringside_backend& plugin = library.functions();
   const auto require = [&](bool holds, const char* reason) {
-    if (!holds) throw Unsupported(fmt::format("{}: {}", library.name(), reason));
+    if (!holds) throw Unsupported("{}: {}", library.name(), reason);
   };
   require(c.op != Op::Replay, "a plugin prepares one call at a time, so it cannot replay a job's order");
-  require(c.algorithm == Algorithm::Auto, "a plugin chooses its own algorithm");
-  require(!c.graph || c.memory == Memory::Device, "calls on host memory cannot be captured in a CUDA graph");
+  require(c.op <= Op::ExpertParallel, "the plugin interface has no such operation");
+  require(c.tuning.algorithm == Algorithm::Auto, "a plugin chooses its own algorithm");
+  require(!c.sampling.graph || c.memory == Memory::Device,
+          "calls on host memory cannot be captured in a CUDA graph");
   if (c.op == Op::ExpertParallel) {
     require(plugin.dispatch != nullptr && plugin.combine != nullptr, "it has no dispatch and combine");
   } else {
@@ -122,11 +122,11 @@ class PluginBackend : public Backend {
     for (auto& [key, library] : libraries_) library.close();
   }
 
-  std::unique_ptr<Operation> prepare(const Job& job) override {
+  std::unique_ptr<Operation> prepare(const Request& request) override {
     release();
-    PluginLibrary& library = library_at(job.spec.plugin);
-    check_offered(job.spec, library);
-    Prepared& prepared = prepared_.emplace(library, job, machine_);
+    PluginLibrary& library = library_at(request.spec.tuning.plugin);
+    check_offered(request.spec, library);
+    Prepared& prepared = prepared_.emplace(library, request, machine_);
     prepared.team.set_up("prepare", [&](ringside_reason* reason) {
       const ringside_status status = library.functions().prepare(prepared.c.get(), &prepared.setup, reason);
       prepared.accepted = status == RINGSIDE_OK;
@@ -136,13 +136,12 @@ class PluginBackend : public Backend {
     if (const uint64_t unknown = prepared.setup.flags & ~kKnownFlags; unknown != 0)
       throw std::runtime_error(
           fmt::format("plugin {}: it sets the unknown flags {:#x}", library.name(), unknown));
-    if (job.spec.graph && (prepared.setup.flags & RINGSIDE_CAPTURABLE) == 0)
-      throw Unsupported(fmt::format("{}: its calls cannot be captured in a CUDA graph", library.name()));
+    if (request.spec.sampling.graph && (prepared.setup.flags & RINGSIDE_CAPTURABLE) == 0)
+      throw Unsupported("{}: its calls cannot be captured in a CUDA graph", library.name());
     if (reinterpret_cast<uintptr_t>(prepared.setup.buffers) % kAlignment != 0)
       throw std::runtime_error(
           fmt::format("plugin {}: its buffers are not aligned to {} bytes", library.name(), kAlignment));
-    if (prepared.setup.buffers == nullptr)
-      prepared.buffers = machine_.device(job.spec.memory).allocate(job.slots_bytes);
+    if (prepared.setup.buffers == nullptr) prepared.buffers = request.device.allocate(request.slots_bytes);
     return std::make_unique<PluginOperation>(prepared);
   }
 
@@ -182,7 +181,7 @@ class PluginBackend : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_plugin_backend(Machine& machine) {
+std::unique_ptr<Backend> open_plugin_backend(Machine& machine, const std::string& /*nccl_path*/) {
   return std::make_unique<PluginBackend>(machine);
 }
 

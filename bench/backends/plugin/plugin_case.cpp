@@ -1,9 +1,6 @@
-#include "bench/backends/plugin/plugin_case.hpp"
+#include "bench/backends/plugin/plugin_library.hpp"
 
 #include <algorithm>
-
-#include "bench/workloads/collective_shape.hpp"
-#include "bench/workloads/routing.hpp"
 
 namespace ringside {
 namespace {
@@ -34,35 +31,39 @@ static_assert(count_from_zero(CombineMode::RankLocalReduce, CombineMode::DirectS
 
 }  // namespace
 
-PluginCase::PluginCase(const Job& job, const Machine& machine, const ringside_team* team)
+PluginCase::PluginCase(const Request& request, const Machine& machine, const ringside_team* team)
     : view_{.struct_size = sizeof view_,
             .team = team,
-            .op = code_of(job.spec.op),
-            .memory = code_of(job.spec.memory),
-            .buffer_bytes = job.slots_bytes} {
-  job.spec.op == Op::ExpertParallel ? describe_experts(job) : describe_collective(job);
-  if (job.spec.memory == Memory::Host) return;
+            .op = code_of(request.spec.op),
+            .memory = code_of(request.spec.memory),
+            .buffer_bytes = request.slots_bytes} {
+  if (const auto* experts = std::get_if<kernels::ExpertShape>(&request.work)) {
+    describe_experts(*experts);
+  } else {
+    describe_collective(std::get<CollectiveShape>(request.work));
+  }
+  if (request.spec.memory == Memory::Host) return;
   Gpu& gpu = *machine.gpu();
   view_.timeout_ns = gpu.patience_ns();
   view_.stream = gpu.stream();
   view_.missing_rank = gpu.missing_rank();
-  view_.blocks = job.spec.blocks > 0 ? job.spec.blocks : std::max(machine.sms_per_rank(), 1);
-  view_.graph = job.spec.graph ? 1 : 0;
+  view_.blocks =
+      request.spec.tuning.blocks > 0 ? request.spec.tuning.blocks : std::max(machine.sms_per_rank(), 1);
+  view_.graph = request.spec.sampling.graph ? 1 : 0;
 }
 
-void PluginCase::describe_collective(const Job& job) {
-  const Case& c = job.spec;
-  const int rank = job.team.rank;
-  const CollectiveShape shape(c, job.team.size());
+void PluginCase::describe_collective(const CollectiveShape& shape) {
+  const Case& c = shape.spec();
+  const int rank = shape.rank();
   input_ = shape.input_offset(rank);
   output_ = shape.output_offset(rank);
   if (shape.sends_from_a_copy()) scratch_ = shape.send_offset(rank);
   collective_ = {.struct_size = sizeof collective_,
                  .dtype = code_of(c.dtype),
                  .element_bytes = static_cast<int32_t>(size_of(c.dtype)),
-                 .reduce_op = code_of(c.reduce_op),
-                 .root = c.root,
-                 .in_place = c.in_place ? 1 : 0,
+                 .reduce_op = code_of(shape.params().reduce_op),
+                 .root = shape.params().root,
+                 .in_place = shape.params().in_place ? 1 : 0,
                  .count = shape.count(),
                  .input_count = shape.input_count(rank),
                  .output_count = shape.output_count(rank)};
@@ -82,8 +83,7 @@ void PluginCase::describe_collective(const Job& job) {
   collective_.receive_offsets = receive_offsets_.data();
 }
 
-void PluginCase::describe_experts(const Job& job) {
-  const kernels::ExpertShape shape = expert_shape(job.spec, job.team.size(), job.team.rank);
+void PluginCase::describe_experts(const kernels::ExpertShape& shape) {
   offsets_ = place_tensors(shape);
   experts_ = {.struct_size = sizeof experts_,
               .tokens = shape.tokens,

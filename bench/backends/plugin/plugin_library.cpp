@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "bench/ops/axes.hpp"
+
 namespace ringside {
 namespace {
 

@@ -62,7 +62,7 @@ void PluginTeam::set_up(const char* function, const PluginCall& call) {
   world_.together([&] {
     if (trouble_ == Trouble::Abandoned) return;
     if (trouble_ == Trouble::None && status == RINGSIDE_SKIP)
-      throw Unsupported(fmt::format("{}: {}", name_, text_of(reason_)));
+      throw Unsupported("{}: {}", name_, text_of(reason_));
     if (trouble_ != Trouble::None || status != RINGSIDE_OK) throw error(function, status);
   });
   world_.together([&] {

@@ -2,21 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <array>
+#include <algorithm>
 
 #include "bench/formats/escape.hpp"
 
 namespace ringside {
 namespace {
-
-const char* word_for(Verdict verdict) {
-  return std::array{"healthy", "suspects", "inconclusive"}[static_cast<size_t>(verdict)];
-}
-
-const char* word_for(SuspectKind kind) {
-  return std::array{"host", "rank", "link", "direction", "late_rank", "gpu", "rail", "groups", "cluster"}
-      [static_cast<size_t>(kind)];
-}
 
 template <class Item, class Write>
 std::string json_list(const std::vector<Item>& items, Write write, const char* separator = ", ") {
@@ -35,20 +26,6 @@ std::string end_to_json(const Endpoint& end) {
       text_or_null(end.nic.names), text_or_null(kNicSourceNames[static_cast<size_t>(end.nic.source)]));
 }
 
-// A sentence for each end that is one known rank of its host.
-std::vector<std::string> places_of(const Suspect& suspect) {
-  constexpr std::array kSources{"unknown", " (the nearest; which was used is not known)",
-                                " (from NCCL's log)"};
-  std::vector<std::string> places;
-  for (const Endpoint& end : suspect.ends) {
-    if (end.local_rank < 0) continue;
-    places.push_back(fmt::format("host {}, local rank {}, GPU {}, NIC {}{}", end.host, end.local_rank,
-                                 end.gpu.empty() ? "unknown" : end.gpu, end.nic.names,
-                                 kSources[static_cast<size_t>(end.nic.source)]));
-  }
-  return places;
-}
-
 std::string strings_to_json(const std::vector<std::string>& texts) { return json_list(texts, json_string); }
 
 std::string suspect_to_json(const Suspect& suspect) {
@@ -59,7 +36,7 @@ std::string suspect_to_json(const Suspect& suspect) {
   return fmt::format(
       R"({{"kind": "{}", "name": {}, "hosts": {}, "ranks": [{}], "direction": {}, "strength": {:.4g}, )"
       R"("evidence": {}, "ends": {}, "places": {}, "rail": {}, "groups": {}}})",
-      word_for(suspect.kind), json_string(suspect.name()),
+      name_of(suspect.kind), json_string(suspect.name()),
       json_list(suspect.ends, [](const Endpoint& end) { return json_string(end.host); }),
       fmt::join(ranks, ", "), text_or_null(suspect.direction), suspect.strength,
       strings_to_json(suspect.evidence), json_list(suspect.ends, end_to_json),
@@ -70,9 +47,51 @@ std::string suspect_to_json(const Suspect& suspect) {
 std::string test_to_json(const TestVerdict& test) {
   return fmt::format(
       R"({{"test": {}, "metric": "{}", "verdict": "{}", "reason": {}, "pairs": {}, "slow": {}, )"
-      R"("failed": {}, "typical": {:.5g}, "noise": {:.3g}}})",
-      json_string(test.test), test.metric, word_for(test.verdict), json_string(test.reason), test.pairs,
-      test.slow, test.failed, test.typical, test.noise);
+      R"("failed": {}, "typical": {:.5g}, "noise": {:.3g}, "unit": {}}})",
+      json_string(test.test), test.metric(), name_of(test.verdict), json_string(test.reason), test.pairs,
+      test.slow, test.failed, test.typical, test.noise, text_or_null(test.unit));
+}
+
+std::string number_or_null(std::optional<double> value) {
+  return value ? fmt::format("{:.6g}", *value) : "null";
+}
+
+std::string figure_to_json(const Figure& figure) {
+  return fmt::format(R"({{"stage": {}, "what": {}, "id": {}, "unit": {}, "measured": {:.6g}, "slowest": {}, )"
+                     R"("expected": {}, "limit": {}, "not_judged": {}}})",
+                     text_or_null(figure.stage), json_string(figure.what), text_or_null(figure.id),
+                     json_string(figure.unit), figure.measured, number_or_null(figure.slowest),
+                     number_or_null(figure.expected), text_or_null(figure.limit),
+                     text_or_null(figure.why_not_judged));
+}
+
+std::string case_to_json(const Figure& figure) {
+  return fmt::format(
+      R"({{"id": {}, "busbw_gb_s": {:.6g}, "expected_busbw_gb_s": {}, "limit": {}, "not_judged": {}}})",
+      json_string(figure.id), figure.measured, number_or_null(figure.expected), text_or_null(figure.limit),
+      text_or_null(figure.why_not_judged));
+}
+
+std::vector<Figure> figures_where(const Diagnosis& diagnosis, bool Figure::*holds) {
+  std::vector<Figure> chosen;
+  std::ranges::copy_if(diagnosis.figures, std::back_inserter(chosen), holds);
+  return chosen;
+}
+
+// Empty where nothing has an expected figure, since the run's own table has the rest.
+std::string figures_to_text(const Diagnosis& diagnosis) {
+  const std::vector<Figure> figures = figures_where(diagnosis, &Figure::leads);
+  if (std::ranges::none_of(figures, [](const Figure& figure) { return figure.expected.has_value(); }))
+    return {};
+  TextRows rows{{"figure", "measured", "expected", "share", "limit"}};
+  for (const Figure& figure : figures) {
+    rows.push_back({(figure.stage.empty() ? "" : figure.stage + ": ") + figure.what,
+                    rate_text(figure.measured) + " " + figure.unit,
+                    figure.expected ? rate_text(*figure.expected) : "-",
+                    figure.expected ? fmt::format("{:.0f}%", 100 * figure.measured / *figure.expected) : "-",
+                    figure.expected ? figure.limit : figure.why_not_judged});
+  }
+  return aligned(rows);
 }
 
 std::string heat_map_to_json(const HeatMap& map) {
@@ -80,27 +99,43 @@ std::string heat_map_to_json(const HeatMap& map) {
     return fmt::format("[{},{},{},{},{:.3f}]", c.row, c.column, c.from, c.to, c.share);
   };
   return fmt::format(R"({{"test": {}, "typical_gb_s": {:.5g}, "block": {}, "labels": {}, "cells": {}}})",
-                     json_string(map.test), map.typical_gb_s, map.block, json_list(map.labels, json_string),
+                     json_string(map.test), map.typical_gb_s, map.block, strings_to_json(map.labels),
                      json_list(map.cells, cell, ","));
 }
 
 }  // namespace
 
+std::vector<std::string> places_of(const Suspect& suspect) {
+  constexpr std::array kSources{"unknown", " (the nearest; which was used is not known)",
+                                " (from NCCL's log)"};
+  std::vector<std::string> places;
+  for (const Endpoint& end : suspect.ends) {
+    if (end.local_rank < 0) continue;
+    places.push_back(fmt::format("host {}, local rank {}, GPU {}", end.host, end.local_rank,
+                                 end.gpu.empty() ? "unknown" : end.gpu));
+    if (suspect.kind != SuspectKind::Gpu)
+      places.back() +=
+          fmt::format(", NIC {}{}", end.nic.names, kSources[static_cast<size_t>(end.nic.source)]);
+  }
+  return places;
+}
+
 std::string diagnosis_to_text(const Diagnosis& diagnosis) {
   constexpr size_t kMostShown = 20;
-  std::string text;
+  std::string text = figures_to_text(diagnosis);
   const auto line = [&](const std::string& words) { text += plain_text(words) + '\n'; };
   for (const TestVerdict& test : diagnosis.tests) {
-    line(fmt::format("{}, {}: {}{}; {} pairs, {} slow, {} failed; typical {:.4g}, noise {:.1f}%", test.test,
-                     test.metric, word_for(test.verdict), test.reason.empty() ? "" : " (" + test.reason + ")",
-                     test.pairs, test.slow, test.failed, test.typical, 100 * test.noise));
+    line(fmt::format("{}, {}: {}{}; {} pairs, {} slow, {} failed; typical {}, noise {:.1f}%", test.test,
+                     test.metric(), name_of(test.verdict),
+                     test.reason.empty() ? "" : " (" + test.reason + ")", test.pairs, test.slow, test.failed,
+                     test.with_unit(test.typical), 100 * test.noise));
   }
   for (const std::string& note : diagnosis.notes) line("note: " + note);
   for (const std::string& gap : diagnosis.not_judged) line("not judged: " + gap);
-  line(fmt::format("verdict: {}", word_for(diagnosis.verdict)));
+  line(fmt::format("verdict: {}", name_of(diagnosis.verdict)));
   for (size_t i = 0; i < std::min(diagnosis.suspects.size(), kMostShown); ++i) {
     const Suspect& suspect = diagnosis.suspects[i];
-    line(fmt::format("{}. {} {}", i + 1, word_for(suspect.kind), suspect.name()));
+    line(fmt::format("{}. {} {}", i + 1, name_of(suspect.kind), suspect.name()));
     const auto detail = [&](const std::string& words) { text += "     " + plain_text(words) + '\n'; };
     for (const std::string& place : places_of(suspect)) detail(place);
     const size_t shown = std::min(suspect.evidence.size(), kMostShown);
@@ -120,11 +155,15 @@ std::string diagnosis_to_json(const Diagnosis& diagnosis) {
 "suspects": {},
 "exclude": {},
 "tests": {},
+"figures": {},
+"cases": {},
 "notes": {},
 "not_judged": {}}}
 )",
-      word_for(diagnosis.verdict), json_list(diagnosis.suspects, suspect_to_json, ",\n"),
-      json_list(diagnosis.exclude, json_string), json_list(diagnosis.tests, test_to_json, ",\n"),
+      name_of(diagnosis.verdict), json_list(diagnosis.suspects, suspect_to_json, ",\n"),
+      strings_to_json(diagnosis.exclude), json_list(diagnosis.tests, test_to_json, ",\n"),
+      json_list(figures_where(diagnosis, &Figure::leads), figure_to_json, ",\n"),
+      json_list(figures_where(diagnosis, &Figure::is_bus_bandwidth), case_to_json, ",\n"),
       strings_to_json(diagnosis.notes), strings_to_json(diagnosis.not_judged));
 }
 

@@ -23,13 +23,13 @@ constexpr size_t kLongestValue = 256;
 std::string text_of(const pugi::xml_node& node, const char* name) {
   std::string text = node.attribute(name).value();
   if (text.size() > kLongestValue)
-    throw InputError(fmt::format("a value of '{}' has over {} characters", name, kLongestValue));
+    throw InputError("a value of '{}' has over {} characters", name, kLongestValue);
   return text;
 }
 
 void check_room(const HostTopology& host) {
   if (host.gpus.size() + host.nics.size() + host.unknown_devices.size() == kMostDevices)
-    throw InputError(fmt::format("a host has over {} GPUs and NIC ports", kMostDevices));
+    throw InputError("a host has over {} GPUs and NIC ports", kMostDevices);
 }
 
 // Without the programming interface. NCCL reads a class by its first digits, and may write only "0x03".
@@ -59,7 +59,7 @@ void add_gpu(PciDevice gpu, const pugi::xml_node& element, HostTopology& host) {
   size_t links = 0;
   for (const char* kind : {"nvlink", "xgmi", "c2c"}) {
     for (const pugi::xml_node& link : element.children(kind)) {
-      if (++links > kMostDevices) throw InputError(fmt::format("a GPU has over {} links", kMostDevices));
+      if (++links > kMostDevices) throw InputError("a GPU has over {} links", kMostDevices);
       add_links(gpu, target_of(link), std::clamp(link.attribute("count").as_int(), 0, 1024));
     }
   }
@@ -153,16 +153,14 @@ Topology hosts_of(const pugi::xml_node& system) {
 }  // namespace
 
 Topology parse_nccl_topology(const std::string& text, const std::string& source) {
-  try {
+  return naming(source + " is not topology XML of hwloc, NCCL or RCCL", [&] {
     pugi::xml_document document;
     if (const pugi::xml_parse_result parsed = document.load_buffer(text.data(), text.size()); !parsed)
-      throw InputError(fmt::format("{} at byte {}", parsed.description(), parsed.offset));
+      throw InputError("{} at byte {}", parsed.description(), parsed.offset);
     if (!document.child("system").next_sibling("system").empty())
       throw InputError("it has more than one <system> element; give each its own file");
     return hosts_of(document.child("system"));
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{} is not topology XML of hwloc, NCCL or RCCL: {}", source, error.what()));
-  }
+  });
 }
 
 }  // namespace ringside

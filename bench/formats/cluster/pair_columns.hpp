@@ -1,11 +1,10 @@
 // Which columns of a table of pair results hold what.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
-
-#include "bench/formats/cluster/outcome_columns.hpp"
 
 namespace ringside {
 
@@ -19,6 +18,19 @@ struct ColumnChoice {
   std::optional<std::string> latency;
   std::optional<std::string> tests;  // a list
   std::vector<std::string> only;     // COLUMN=VALUE
+};
+
+enum class OutcomeKind : uint8_t {
+  Status,  // a word, or an exit code
+  Result,  // a word; a number could be a code, a truth value or a figure
+  Passed,  // true or 1 is good
+  Faults,  // a count, a code, a truth value or a message, of which none is good
+  Unknown  // only a cell that calls itself a failure is one
+};
+
+struct OutcomeColumn {
+  int place = 0;
+  OutcomeKind kind = OutcomeKind::Status;
 };
 
 // Here and below, places from 0, or -1 where there is no such column.

@@ -5,21 +5,104 @@
 #include <algorithm>
 #include <cctype>
 #include <map>
-#include <numeric>
 
-#include "bench/formats/cluster/host_list.hpp"
 #include "bench/formats/csv.hpp"
 #include "bench/formats/escape.hpp"
 #include "bench/formats/files.hpp"
+#include "bench/formats/scan.hpp"
 #include "bench/model/errors.hpp"
 #include "bench/model/secrets.hpp"
-#include "bench/model/text.hpp"
 
 namespace ringside {
 namespace {
 
-constexpr size_t kLargestTableBytes = size_t{1} << 30;
+constexpr size_t kLargestLinksBytes = size_t{32} << 30;  // all pairs of 4,096 hosts of 8 rails
 constexpr size_t kMostTitleRows = 20;
+
+// Without regard to letter case, and with '-' as '_'.
+bool is_one_of(const std::string& cell, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, canonical_name(cell)) != words.end();
+}
+
+// Whether the cell is a word for failure, such as may stand in place of a figure.
+bool says_failed(const std::string& cell) {
+  return is_one_of(cell,
+                   {"fail", "failed", "failure", "error", "timeout", "timed out", "timed_out", "wrong_data"});
+}
+
+// There are too many ways to say that a job went wrong, so any other word is a failure.
+bool says_sound(const std::string& cell) {
+  const size_t last = cell.find_last_not_of(".!");
+  const std::string word = last == kNone ? cell : cell.substr(0, last + 1);
+  return is_one_of(word, {"", "ok", "pass", "passed", "success", "successful", "succeeded", "complete",
+                          "completed", "done", "finished", "good", "healthy", "valid", "correct", "0:0"});
+}
+
+// Throws InputError, which names `heading`, where the cell could mean either.
+bool marks_failure(OutcomeKind kind, const std::string& heading, const std::string& cell) {
+  if (kind == OutcomeKind::Unknown) return says_failed(cell);
+  const std::optional<double> number = bare_number<double>(cell);
+  if (!number) {
+    if (says_sound(cell)) return false;
+    if (kind != OutcomeKind::Faults) return !is_one_of(cell, {"true", "yes", "y"});
+    return !is_one_of(cell, {"false", "no", "n", "none", "null", "nan", "na", "n/a", "#n/a", "_"});
+  }
+  if (kind == OutcomeKind::Passed) return *number == 0;
+  if (*number != std::floor(*number) || (kind == OutcomeKind::Result && *number != 0)) {
+    throw InputError(
+        "{}: {} could mean that the pair passed or that it failed; name the column 'passed' if 1 is a pass, "
+        "'errors' if it counts faults, or otherwise if it is neither",
+        heading, cell);
+  }
+  return *number != 0;
+}
+
+// False where the name is malformed, or the hosts come to more than two.
+bool expand(std::string_view name, std::vector<std::string>& hosts) {
+  const size_t open = name.find('[');
+  const size_t close = name.find(']');
+  if (open == kNone && close == kNone) {
+    hosts.emplace_back(name);
+    return hosts.size() <= 2;
+  }
+  if (close == kNone || close < open) return false;
+  const auto number_in = [](std::string_view end) {
+    return end.size() < 10 ? bare_number<int>(end) : std::nullopt;
+  };
+  for (const std::string_view range : split(name.substr(open + 1, close - open - 1), ',')) {
+    const std::vector<std::string_view> ends = split(range, '-');
+    const std::optional<int> first = number_in(trim(ends.front()));
+    const std::optional<int> last = number_in(trim(ends.back()));
+    if (ends.size() > 2 || !first || !last || *first > *last) return false;
+    for (int number = *first; number <= *last; ++number) {
+      const std::string host = fmt::format("{}{:0{}}{}", name.substr(0, open), number, trim(ends[0]).size(),
+                                           name.substr(close + 1));
+      if (!expand(host, hosts)) return false;
+    }
+  }
+  return true;
+}
+
+// "node[001-002]", "node[1,3]", "a,b", "a;b" or "a b". Throws InputError unless that comes to two names.
+std::vector<std::string> parse_host_pair(std::string_view text) {
+  constexpr size_t kLongestText = 512;
+  std::vector<std::string> names(1);
+  bool bracketed = false;
+  for (const char c : text.substr(0, kLongestText)) {
+    bracketed = c == '[' || (bracketed && c != ']');
+    if (!bracketed && contains(",; ", c)) {
+      names.emplace_back();
+    } else {
+      names.back() += c;
+    }
+  }
+  std::vector<std::string> hosts;
+  bool sound = text.size() <= kLongestText;
+  for (const std::string& name : names) sound = sound && (name.empty() || expand(name, hosts));
+  if (!sound || hosts.size() != 2)
+    throw InputError("'{}' is not two hosts, such as 'a,b' or 'node[1,3]'", text.substr(0, 80));
+  return hosts;
+}
 
 class PairReader {
  public:
@@ -63,6 +146,8 @@ class PairReader {
     }
     name_tests();
     results_.rechecks = columns_.alone >= 0;
+    results_.bandwidth_unit = unit_of(columns_.bandwidth);
+    results_.latency_unit = unit_of(columns_.latency);
     for (const auto& [what, column] :
          {std::pair("bandwidth", columns_.bandwidth), {"latency", columns_.latency}}) {
       if (column >= 0 && !results_.rechecks)  // another tool's table may have several
@@ -85,18 +170,30 @@ class PairReader {
     return column < 0 || column >= std::ssize(cells_) ? blank_ : cells_[column];
   }
 
+  // "Gb/s" and "GB/s" differ only in case, so a heading counts only where it is spelt in a way that is clear.
+  [[nodiscard]] std::string unit_of(int column) const {
+    if (column < 0) return {};
+    const std::string& heading = columns_.headings[column];
+    const std::string name = canonical_name(heading);
+    if (contains(name, "gbit") || contains(heading, "Gb/s") || contains(heading, "Gbps")) return "Gbit/s";
+    if (contains(heading, "GB") || name.ends_with("_gb_s")) return "GB/s";
+    if (contains(heading, "MB")) return "MB/s";
+    if (name.ends_with("_us") || contains(name, "(us)") || contains(name, "usec")) return "us";
+    return name.ends_with("_ms") || contains(name, "(ms)") ? "ms" : "";
+  }
+
   [[nodiscard]] float figure(int column) const {
     const std::string& text = cell(column);
     if (says_failed(text) || is_one_of(text, {"", "_", "nan", "na", "n/a", "#n/a", "null", "none"})) return 0;
     try {
       const double value = parse_number(text);
-      if (value < 0 || value > 1e30) throw InputError(fmt::format("{} is out of range", text));
+      if (value < 0 || value > 1e30) throw InputError("{} is out of range", text);
       return static_cast<float>(value);
     } catch (const InputError& error) {
       throw InputError(
-          fmt::format("{}: {}; write a plain number with a decimal point, or leave it blank for a pair "
-                      "that failed",
-                      columns_.headings[column], error.what()));
+          "{}: {}; write a plain number with a decimal point, or leave it blank for a pair "
+          "that failed",
+          columns_.headings[column], error.what());
     }
   }
 
@@ -105,8 +202,7 @@ class PairReader {
     for (const OutcomeColumn& column : columns_.outcomes) {
       if (column.place >= std::ssize(cells_)) break;
       const std::string& text = cells_[column.place];
-      const std::string& heading = columns_.headings[column.place];
-      if (!marks_failure(column.kind, heading, text)) continue;
+      if (!marks_failure(column.kind, columns_.headings[column.place], text)) continue;
       failed = true;
       if (!says_failed(text)) odd_outcomes_.try_emplace(column.place, text);
     }
@@ -153,7 +249,7 @@ class PairReader {
     std::vector<size_t> telling;
     for (size_t i = 0; i < columns_.tests.size(); ++i) {
       const auto differs = [&](const auto& other) { return other.first[i] != tests_.begin()->first[i]; };
-      if (i == 0 || std::any_of(tests_.begin(), tests_.end(), differs)) telling.push_back(i);
+      if (i == 0 || std::ranges::any_of(tests_, differs)) telling.push_back(i);
     }
     for (const auto& [values, place] : tests_) {
       std::vector<std::string> parts;
@@ -197,30 +293,29 @@ std::string link_to_csv(const LinkRow& row, const std::vector<Endpoint>& endpoin
 
 PairResults pairs_from_csv(std::string_view text, const std::string& source, const ColumnChoice& choice) {
   std::optional<PairReader> reader;
-  std::vector<std::pair<size_t, std::string>>
-      refusals;  // for each row above the header: its width, and why not
-  const auto no_header = [&] {
-    const auto widest = std::max_element(refusals.begin(), refusals.end(),
-                                         [](const auto& a, const auto& b) { return a.first < b.first; });
-    return InputError(widest == refusals.end() ? source + " is empty" : widest->second);
-  };
+  // Rows above the header are titles. If no header comes, the widest of them was probably meant for one.
+  std::string refusal = source + " is empty";
+  size_t widest = 0;
+  size_t titles = 0;
   for_each_csv_row(text, source, [&](CsvRow row) {
     try {
       if (reader) return reader->add(std::move(row.cells));
       reader.emplace(find_pair_columns(row.cells, choice));
     } catch (const InputError& error) {
-      const std::string message = fmt::format("{}:{}: {}", source, row.line, error.what());
-      if (reader) throw InputError(message);
-      refusals.emplace_back(row.cells.size(), message);
-      if (refusals.size() > kMostTitleRows) throw no_header();
+      if (reader || row.cells.size() > widest)
+        refusal = fmt::format("{}:{}: {}", source, row.line, error.what());
+      if (reader || ++titles > kMostTitleRows) throw InputError(refusal);
+      widest = std::max(widest, row.cells.size());
     }
   });
-  if (!reader) throw no_header();
+  if (!reader) throw InputError(refusal);
   return reader->finish();
 }
 
 PairResults read_pairs(const std::filesystem::path& file, const ColumnChoice& choice) {
-  return pairs_from_csv(read_file(file, kLargestTableBytes), file.string(), choice);
+  return pairs_from_csv(
+      read_file(file, file.filename() == "links.csv" ? kLargestLinksBytes : kLargestTableBytes),
+      file.string(), choice);
 }
 
 }  // namespace ringside

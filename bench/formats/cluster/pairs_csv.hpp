@@ -9,6 +9,8 @@
 
 namespace ringside {
 
+inline constexpr size_t kLargestTableBytes = size_t{1} << 30;  // but for a links.csv
+
 // One direction of one pair.
 struct LinkRow {
   PairResult result;

@@ -35,13 +35,17 @@ function heatMap(map) {
 
 function drawLinks() {
   const columns = [textColumn("suspect", (s) => s.name), textColumn("kind", (s) => s.kind), textColumn("where", (s) => s.places.join("; ")), textColumn("evidence", (s) => s.evidence.join(". "))];
-  show("links", runs.filter((run) => run.diagnosis).map(({ label, diagnosis, heat_maps }) => [
-    html("h2", {}, `Links of ${label}: ${diagnosis.verdict}`),
+  const findings = (diagnosis) => [
     diagnosis.tests.filter((test) => test.reason).map((test) => html("p", {}, `${test.test}, ${test.metric}: ${test.reason}`)),
     diagnosis.suspects.length > 0 && table(columns, diagnosis.suspects),
     diagnosis.exclude.length > 0 && html("p", {}, `Exclude: ${diagnosis.exclude.join(",")}`),
     diagnosis.notes.map((note) => html("p", {}, `Note: ${note}`)),
     diagnosis.not_judged.length > 0 && [html("h3", {}, "Not judged"), html("ul", { class: "not-judged" }, diagnosis.not_judged.map((gap) => html("li", {}, gap)))],
+  ];
+  // A stage of `accept` has no verdict of its own.
+  show("links", runs.filter((run) => run.diagnosis || run.heat_maps.length > 0).map(({ label, diagnosis, heat_maps }) => [
+    html("h2", {}, diagnosis ? `Links of ${label}: ${diagnosis.verdict}` : `Pairs in the stage ${label}`),
+    diagnosis ? findings(diagnosis) : [],
     heat_maps.map(heatMap),
   ]));
 }
@@ -52,11 +56,11 @@ function drawLateRanks() {
     runColumn,
     caseColumn,
     numberColumn("rank", (entry) => entry.late_rank),
-    textColumn("host", (entry) => entry.run.report.run.hosts.find((host) => host.ranks.includes(entry.late_rank))?.name),
+    textColumn("host", (entry) => entry.run.info.hosts.find((host) => host.ranks.includes(entry.late_rank))?.name),
     numberColumn("late by (µs)", (entry) => entry.ranks.find((rank) => rank.rank === entry.late_rank)?.late_us),
     numberColumn("clock error (µs)", (entry) => entry.clock_error_us),
   ];
-  show("late", rows.length > 0 && [html("h2", {}, `Late ranks (${rows.length})`), table(columns, rows)]);
+  showTable("late", `Late ranks (${rows.length})`, columns, rows);
 }
 
 // A tree that grows to the right: NUMA nodes, PCIe switches, devices. NVLinks are arcs beyond the devices.
@@ -99,7 +103,7 @@ function hostPicture(host) {
 
 // Each kind once, under the latest run that has it.
 function drawTopology() {
-  const kinds = new Map(runs.flatMap((run) => run.report.run.topology.map((host) => [JSON.stringify(host.summary), { run, host }])));
+  const kinds = new Map(runs.flatMap((run) => run.info.topology.map((host) => [JSON.stringify(host.summary), { run, host }])));
   show("topology", kinds.size > 0 && html("h2", {}, "Topology"), [...kinds.values()].map(({ run, host }) => [
     html("h3", {}, `${run.label}: ${host.name}`, host.alike.length > 0 && `, and ${host.alike.length} more like it`),
     html("p", {}, Object.entries(host.summary).filter(([, value]) => value !== "none").map((pair) => pair.join(" ")).join("; ")),

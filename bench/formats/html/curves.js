@@ -1,5 +1,11 @@
 // Time and bandwidth against size for each operation, and the trend over runs.
 
+const AMOUNT_AXES = {
+  tokens: { title: "tokens on each rank" },
+  size_bytes: { title: "size (bytes)", text: sizeText },
+  count: { title: "count (elements)" },
+};
+
 const pointOf = (entry, x) => ({ x, ...quartiles(entry.time_us), text: entryText(entry), open: () => openDetail(entry) });
 
 function ratePoint(point, rate) {
@@ -8,12 +14,11 @@ function ratePoint(point, rate) {
 
 // One series for each run and curve, labelled by what sets it apart. Also gives what all have in common.
 function seriesOf(entries) {
-  const groups = [...groupBy(entries, (entry) => `${entry.run.position}/${curveOf(entry).join("/")}`).values()];
-  const curves = groups.map(([entry]) => curveOf(entry).slice(1));
+  const groups = [...groupBy(entries, (entry) => `${entry.run.position}/${entry.curve.join("/")}`).values()];
+  const curves = groups.map(([entry]) => entry.curve.slice(1));
   const common = curves[0].filter((part) => curves.every((curve) => curve.includes(part)));
-  const manyRuns = runs.length > 1;
   const series = groups.map((group, i) => ({
-    label: [manyRuns && group[0].run.label, ...curves[i].filter((part) => !common.includes(part))].filter(Boolean).join(" ") ||
+    label: [runs.length > 1 && group[0].run.label, ...curves[i].filter((part) => !common.includes(part))].filter(Boolean).join(" ") ||
       (groups.length > 1 ? "defaults" : group[0].run.label),
     entries: group.sort((a, b) => amountOf(a) - amountOf(b)),
   }));
@@ -22,37 +27,24 @@ function seriesOf(entries) {
 
 function operationPanel(entries) {
   const { series, common } = seriesOf(entries);
-  const xAxis = {
-    scale: "binary",
-    ...{
-      tokens: { title: "tokens on each rank" },
-      size_bytes: { title: "size (bytes)", text: sizeText },
-      count: { title: "count (elements)" },
-    }[amountName(entries[0])],
-  };
+  const xAxis = { scale: "binary", ...AMOUNT_AXES[amountName(entries[0])] };
   const draw = (yAxis, reshape) => {
     const point = (entry) => reshape({ ...pointOf(entry, amountOf(entry)), cliff: entry.cliff }, entry);
     return chart(xAxis, yAxis, series.map((each) => ({ points: each.entries.map(point) })));
   };
   const [rate, rateTitle] = entries.some((entry) => entry.busbw_gb_s > 0) ? ["busbw_gb_s", "bus"] : ["algbw_gb_s", "algorithm"];
-  return html(
-    "div",
-    { class: "panel" },
-    html("h3", {}, `${operationOf(entries[0])} (${common.join(", ")})`.replace(" ()", "")),
-    legend(series),
-    html(
-      "div",
-      { class: "charts" },
-      draw({ title: "time (µs)", scale: "log" }, (point) => point),
-      draw({ title: `${rateTitle} bandwidth (GB/s)`, scale: "linear" }, (point, entry) => ratePoint(point, entry[rate])),
-    ),
-  );
+  const charts = [
+    draw({ title: "time (µs)", scale: "log" }, (point) => point),
+    draw({ title: `${rateTitle} bandwidth (GB/s)`, scale: "linear" }, (point, entry) => ratePoint(point, entry[rate])),
+  ];
+  const title = `${entries[0].curve[0]} (${common.join(", ")})`.replace(" ()", "");
+  return html("div", { class: "panel" }, html("h3", {}, title), legend(series), html("div", { class: "charts" }, charts));
 }
 
 // Latency and throughput never share a chart.
 function drawCurves() {
   const entries = shownEntries().filter((entry) => isTimed(entry) && amountOf(entry) > 0);
-  const panels = groupBy(entries, (entry) => `${operationOf(entry)} ${entry.params.mode} ${amountName(entry)}`);
+  const panels = groupBy(entries, (entry) => `${entry.curve[0]} ${entry.params.mode} ${amountName(entry)}`);
   show("curves", entries.length > 0 && [
     html("h2", {}, "Time and bandwidth"),
     html("p", {}, "Points are medians, bars span the quartiles and a ring marks a cliff. Click a point for its kernels and ranks."),

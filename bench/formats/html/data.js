@@ -1,4 +1,5 @@
-// The runs, oldest first where each says when it started. Each case is an entry: its result, its run and its cliff.
+// The runs, oldest first where each says when it started. Each case is an entry: its result, its run, its
+// curve and its cliff.
 
 const RUNS_SHOWN_AT_FIRST = 4;
 const runs = JSON.parse(document.getElementById("data").textContent);
@@ -8,16 +9,15 @@ runs.forEach((run, position) => {
   const cliffs = new Map(run.cliffs.map((cliff) => [cliff.id, cliff]));
   run.position = position;
   run.shown = position >= runs.length - RUNS_SHOWN_AT_FIRST;
-  run.entries = run.report.cases.map((result) => ({ ...result, run, cliff: cliffs.get(result.id) }));
+  run.info = run.report.run;
+  run.entries = run.report.cases.map((result, i) => ({ ...result, run, curve: run.curves[i], cliff: cliffs.get(result.id) }));
 });
 
 const allEntries = runs.flatMap((run) => run.entries);
 const shownEntries = () => allEntries.filter((entry) => entry.run.shown);
 const isTimed = (entry) => entry.status === "ok" && entry.time_us?.p50 > 0;
-const operationOf = (entry) => entry.params.op ?? entry.id.split("/")[0];
 const amountName = (entry) => ["tokens", "size_bytes", "count"].find((name) => name in entry.params);
 const amountOf = (entry) => entry.params[amountName(entry)];
-const curveOf = (entry) => entry.id.split("/").filter((part) => !/^(size|count|tokens)=/.test(part));
 
 // The middle half of the samples, or of the launches where several are pooled.
 const quartiles = ({ p25, p50, p75 }) => ({ y: p50, low: p25 || p50, high: p75 || p50 });
@@ -38,6 +38,7 @@ function entryText(entry) {
     `${entry.run.label}: ${entry.id}`,
     spreadText(knownTime(entry)),
     entry.busbw_gb_s > 0 && `bus bandwidth ${figure(entry.busbw_gb_s)} GB/s`,
+    entry.tflop_s > 0 && `${figure(entry.tflop_s)} TFLOP/s`,
     entry.cliff && `cliff: ${cliffText(entry.cliff)}`,
   ].filter(Boolean).join("\n");
 }

@@ -10,18 +10,15 @@ function kernelTable(entry) {
   const outside = { phase: "", name: "outside kernels", time_us: { p50: callUs - inKernels } };
   const timeText = (kernel) =>
     kernel === outside ? `${figure(inCall(kernel))} µs` : spreadText(knownTime({ ...entry, time_us: kernel.time_us }));
-  const bar = (kernel) => {
-    const node = html("div", { class: "bar", ...hover(`${kernel.name}\n${timeText(kernel)}`) });
-    node.style.width = `${(100 * inCall(kernel)) / total}%`;
-    return node;
-  };
+  const share = (kernel) => (100 * inCall(kernel)) / total;
+  const bar = (kernel) => html("div", { class: "bar", style: `width: ${share(kernel)}%`, ...hover(`${kernel.name}\n${timeText(kernel)}`) });
   const columns = [
     textColumn("phase", (kernel) => kernel.phase),
     textColumn("kernel or copy", (kernel) => kernel.name),
     numberColumn("launches in a call", (kernel) => kernel.launches_per_call),
     numberColumn("one launch (µs)", (kernel) => (kernel === outside ? NaN : kernel.time_us.p50)),
     numberColumn("in a call (µs)", inCall),
-    numberColumn("share (%)", (kernel) => (100 * inCall(kernel)) / total, (share) => share.toFixed(1)),
+    numberColumn("share (%)", share, (value) => value.toFixed(1)),
     { title: "share", value: inCall, numeric: true, cell: bar },
   ];
   return table(columns, callUs > inKernels ? [...kernels, outside] : kernels);
@@ -30,7 +27,7 @@ function kernelTable(entry) {
 function rankCharts(entry) {
   const parts = [["whole call", entry], ...Object.entries(entry.phases ?? {})].filter(([, part]) => part.ranks.length > 0);
   if (parts.length === 0) return html("p", {}, "No times of single ranks were recorded for this case.");
-  const hosts = new Map(entry.run.report.run.hosts.flatMap((host) => host.ranks.map((rank) => [rank, ` on ${host.name}`])));
+  const hosts = new Map(entry.run.info.hosts.flatMap((host) => host.ranks.map((rank) => [rank, ` on ${host.name}`])));
   const seriesBy = (point) =>
     parts.map(([label, part]) => ({
       label,
@@ -39,18 +36,17 @@ function rankCharts(entry) {
     }));
   const times = seriesBy((rank, name) => ({ ...quartiles(rank.time_us), text: `${name}\n${spreadText(rank.time_us)}` }));
   const delays = seriesBy((rank, name) => ({ y: rank.late_us ?? NaN, text: `${name}\nstarts ${figure(rank.late_us)} µs late` }));
-  const xAxis = { title: "rank", scale: "index" };
+  // Ranks that work alone each have a rate, and wait for nobody.
+  const [rate, unit] = [["tflop_s", "TFLOP/s"], ["algbw_gb_s", "GB/s"]].find(([name]) => name in (entry.ranks[0] ?? {})) ?? [];
+  const rates = rate && seriesBy((rank, name) => ({ y: rank[rate] ?? NaN, text: `${name}\n${figure(rank[rate])} ${unit}` }));
+  const draw = (title, series) => chart({ title: "rank", scale: "index" }, { title, scale: "linear" }, series);
+  const charts = [draw("time (µs)", times), rate ? draw(`rate (${unit})`, rates) : draw("start after the first rank (µs)", delays)];
   return [
-    html("p", {}, "A rank's time includes waiting for the others, so the rank that starts last often shows the shortest."),
+    !rate && html("p", {}, "A rank's time includes waiting for the others, so the rank that starts last often shows the shortest."),
     entry.run.ranks_left_out &&
       html("p", {}, "Not every rank is drawn: each band of neighbours shows its fastest, its slowest and its last to start. The run's folder has them all."),
     parts.length > 1 && legend(times),
-    html(
-      "div",
-      { class: "charts" },
-      chart(xAxis, { title: "time (µs)", scale: "linear" }, times),
-      chart(xAxis, { title: "start after the first rank (µs)", scale: "linear" }, delays),
-    ),
+    html("div", { class: "charts" }, charts),
   ];
 }
 
@@ -72,7 +68,7 @@ function drawDetail(entry) {
     ...Object.entries(entry.phases ?? {}).map(([name, phase]) => `${name} ${figure(phase.time_us.p50)} µs`),
     entry.skew_us !== null && `start skew ${figure(entry.skew_us)} µs`,
     entry.timer && `timer ${entry.timer}`,
-    ...Object.entries(entry.resolved).map(([name, value]) => `${name} ${value}`),
+    ...fieldTexts(entry.resolved),
   ];
   show(
     "detail",

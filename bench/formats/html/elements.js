@@ -15,11 +15,13 @@ const SVG = document.getElementById("namespace").namespaceURI;
 const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
 const svg = (tag, attributes = {}, ...children) => fill(document.createElementNS(SVG, tag), attributes, children);
 
-function show(id, ...children) {
-  const section = document.getElementById(id);
-  section.replaceChildren();
-  fill(section, {}, children);
+function refill(node, ...children) {
+  node.replaceChildren();
+  fill(node, {}, children);
 }
+
+const show = (id, ...children) => refill(document.getElementById(id), children);
+const showTable = (id, title, columns, rows) => show(id, rows.length > 0 && [html("h2", {}, title), table(columns, rows)]);
 
 function figure(value) {
   if (!Number.isFinite(value)) return "";
@@ -31,6 +33,7 @@ function sizeText(bytes) {
   return `${figure(bytes / 1024 ** unit)} ${["B", "KiB", "MiB", "GiB", "TiB"][unit]}`;
 }
 
+const fieldTexts = (fields) => Object.entries(fields).map((field) => field.join(" "));
 const naturally = new Intl.Collator("en", { numeric: true }).compare;
 
 function groupBy(items, keyOf) {

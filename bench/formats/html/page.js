@@ -22,11 +22,10 @@ function drawProblems() {
   ];
   if (rows.length === 0) return show("problems", html("p", {}, "No case failed or was skipped."));
   const columns = [textColumn("status", (row) => row.status), runColumn, caseColumn, textColumn("reason", (row) => row.reason)];
-  show("problems", html("h2", {}, `Failed and skipped (${rows.length})`), table(columns, rows));
+  showTable("problems", `Failed and skipped (${rows.length})`, columns, rows);
 }
 
 function drawRuns() {
-  const info = (run) => run.report.run;
   const checkbox = (run) => {
     const change = ({ target }) => {
       run.shown = target.checked;
@@ -35,19 +34,19 @@ function drawRuns() {
     return html("label", {}, html("input", { type: "checkbox", change, ...(run.shown && { checked: "" }) }), " ", run.label);
   };
   const gpus = (run) =>
-    [...groupBy(info(run).gpus, (gpu) => gpu.name)].map(([name, same]) => `${same.length} × ${name}`).join(", ") +
-    (info(run).shared_gpu ? ", shared by ranks" : "");
+    [...groupBy(run.info.gpus, (gpu) => gpu.name)].map(([name, same]) => `${same.length} × ${name}`).join(", ") +
+    (run.info.shared_gpu ? ", shared by ranks" : "");
   const columns = [
     textColumn("run", (run) => run.label, checkbox),
     textColumn("status", (run) => run.report.status),
-    textColumn("started", (run) => info(run).started),
+    textColumn("started", (run) => run.info.started),
     numberColumn("launches", (run) => run.launches),
-    numberColumn("ranks", (run) => info(run).ranks),
-    numberColumn("hosts", (run) => info(run).hosts.length || NaN),
+    numberColumn("ranks", (run) => run.info.ranks),
+    numberColumn("hosts", (run) => run.info.hosts.length || NaN),
     textColumn("GPUs", gpus),
-    textColumn("versions", (run) => Object.entries(info(run).versions).map((pair) => pair.join(" ")).join("; ")),
+    textColumn("versions", (run) => fieldTexts(run.info.versions).join("; ")),
   ];
-  show("runs", html("h2", {}, "Runs"), table(columns, runs));
+  showTable("runs", "Runs", columns, runs);
 }
 
 function drawJobs() {
@@ -59,7 +58,7 @@ function drawJobs() {
     numberColumn("calls", (job) => job.calls),
     numberColumn("calls with no time", (job) => job.untimed_calls),
   ];
-  show("jobs", rows.length > 0 && [html("h2", {}, "Weighted jobs"), table(columns, rows)]);
+  showTable("jobs", "Weighted jobs", columns, rows);
 }
 
 function drawSoaks() {
@@ -74,13 +73,13 @@ function drawSoaks() {
     numberColumn("throttled passes", ({ soak }) => soak.throttled_passes),
     throttlingColumn,
   ];
-  show("soaks", rows.length > 0 && [html("h2", {}, "Soaks"), table(columns, rows)]);
+  showTable("soaks", "Soaks", columns, rows);
 }
 
 function drawCliffs() {
   const rows = shownEntries().filter((entry) => entry.cliff);
   const columns = [runColumn, caseColumn, numberColumn("rate lost from the next smaller case (%)", (entry) => 100 * entry.cliff.drop, Math.round)];
-  show("cliffs", rows.length > 0 && [html("h2", {}, `Cliffs (${rows.length})`), table(columns, rows)]);
+  showTable("cliffs", `Cliffs (${rows.length})`, columns, rows);
 }
 
 function drawCases() {
@@ -92,14 +91,12 @@ function drawCases() {
     ...["p50", "min", "p99"].map((name) => numberColumn(`${name} (µs)`, (entry) => knownTime(entry)?.[name])),
     numberColumn("algbw (GB/s)", (entry) => entry.algbw_gb_s),
     numberColumn("busbw (GB/s)", (entry) => entry.busbw_gb_s),
+    ...(allEntries.some((entry) => entry.tflop_s) ? [numberColumn("TFLOP/s", (entry) => entry.tflop_s)] : []),
     numberColumn("skew (µs)", (entry) => entry.skew_us),
     ...(allEntries.some((entry) => entry.clocks) ? [throttlingColumn] : []),
   ];
   const holder = html("div");
-  const draw = (words) => {
-    holder.replaceChildren();
-    fill(holder, {}, table(columns, shownEntries().filter((entry) => words.every((word) => entry.id.includes(word)))));
-  };
+  const draw = (words) => refill(holder, table(columns, shownEntries().filter((entry) => words.every((word) => entry.id.includes(word)))));
   const input = ({ target }) => draw(target.value.split(/\s+/));
   draw([]);
   show("cases", html("h2", {}, "Cases"), html("input", { type: "search", placeholder: "Filter by parts of the id", "aria-label": "Filter", input }), holder);

@@ -4,7 +4,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "bench/model/result.hpp"
@@ -22,9 +21,6 @@ struct Imported {
   std::vector<Report> tables;      // at least one; a table may repeat an id
   std::vector<std::string> notes;  // what was left out or looks wrong
 };
-
-// Throws InputError that names `source`.
-Imported import_text(std::string_view text, std::string_view source, const ImportHints& hints);
 
 // The tables of all the files, in order. Throws InputError that names the file.
 Imported import_files(std::span<const std::string> paths, const ImportHints& hints);

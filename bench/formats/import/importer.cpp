@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 
 #include "bench/formats/files.hpp"
-#include "bench/model/axes.hpp"
 
 namespace ringside {
 namespace {
@@ -23,28 +23,35 @@ std::string unknown_figures(const LoggedTime& time_us) {
   return names + "stddev";
 }
 
+// By NCCL's own lines, which NCCL_DEBUG=INFO adds to a log.
+bool uses_only_sockets(std::string_view text) {
+  bool any = false;
+  while (!(text = text_after(text, "NCCL INFO Using network ")).empty()) {
+    if (!text.starts_with("Socket")) return false;
+    any = true;
+  }
+  return any;
+}
+
 }  // namespace
 
 void Importer::read(std::string_view text, std::string_view source) {
   source_ = source;
   noted_ = false;
-  try {
-    const size_t tables = result_.tables.size();
-    read_tables(text);
+  const size_t tables = result_.tables.size();
+  naming(source, [&] {
+    if (contains(text, '\0')) throw InputError("it is not UTF-8 text; unpack it, or save it as UTF-8");
+    text = without_byte_order_mark(text);
+    if (trim(text).starts_with('{')) return read_nccl_tests_json(text, *this);  // which adds or notes a table
+    const std::vector<LogLine> lines = log_lines(text);
+    for (const auto read_tool : {read_nccl_tests, read_osu, read_ep_bench}) read_tool(lines, *this);
     if (result_.tables.size() == tables && !noted_)
       throw InputError("it holds no output of nccl-tests, rccl-tests, OSU or mscclpp_ep_bench");
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", source, error.what()));
+  });
+  if (!uses_only_sockets(text)) return;
+  for (Report& table : std::span(result_.tables).subspan(tables)) {
+    for (CaseResult& result : table.cases) result.resolved.emplace_back("network", std::string("Socket"));
   }
-}
-
-void Importer::read_tables(std::string_view text) {
-  if (text.find('\0') != std::string_view::npos)
-    throw InputError("it is not UTF-8 text; unpack it, or save it as UTF-8");
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  if (trim(text).starts_with('{')) return read_nccl_tests_json(text, *this);
-  const std::vector<LogLine> lines = log_lines(text);
-  for (const auto read_tool : {read_nccl_tests, read_osu, read_ep_bench}) read_tool(lines, *this);
 }
 
 std::string Importer::in_file(const std::string& text) const {
@@ -54,8 +61,7 @@ std::string Importer::in_file(const std::string& text) const {
 Op Importer::op_for(std::optional<Op> named) {
   const std::vector<Op>& ops = hints_.ops;
   if (named && ops.size() == 1 && ops[0] != *named) {
-    throw InputError(
-        fmt::format("it names the operation {}, but --op says {}", name_of(*named), name_of(ops[0])));
+    throw InputError("it names the operation {}, but --op says {}", name_of(*named), name_of(ops[0]));
   }
   if (named) return *named;
   if (ops.empty()) throw InputError("it does not name the operation; pass --op");
@@ -68,16 +74,15 @@ Op Importer::op_for(std::optional<Op> named) {
 int Importer::ranks_for(int named) const {
   if (named == 0 && !hints_.ranks) throw InputError("it does not give the number of ranks; pass --ranks");
   const int ranks = hints_.ranks.value_or(named);
-  if (named != 0 && named != ranks)
-    throw InputError(fmt::format("it has {} ranks, but --ranks says {}", named, ranks));
+  if (named != 0 && named != ranks) throw InputError("it has {} ranks, but --ranks says {}", named, ranks);
   return ranks;
 }
 
 CaseResult Importer::make_case(Case c, std::string_view tool, TimerKind timer,
                                const LoggedTime& time_us) const {
-  c.mode = hints_.mode.value_or(c.mode);
+  c.sampling.mode = hints_.mode.value_or(c.sampling.mode);
   CaseResult result{.id = case_id(c), .resolved = {{"source", std::string(tool)}}};
-  c.timer = timer;  // after the id, which is to be that of our own default case
+  c.sampling.timer = timer;  // after the id, which is to be that of our own default case
   result.params = case_params(c);
   std::erase_if(result.params, [](const auto& field) {
     const auto* whole = std::get_if<int64_t>(&field.second);
@@ -87,13 +92,13 @@ CaseResult Importer::make_case(Case c, std::string_view tool, TimerKind timer,
   const Summary summary = summary_of(time_us);
   result.time_us = summary;
   result.resolved.emplace_back("unknown", unknown_figures(time_us));
-  result.rank_mean_us = time_us.mean;
+  result.metrics.set("rank_mean_us", time_us.mean);
   result.samples = 1;
   const int64_t size_bytes = extent_of(c, c.ranks).size_bytes;
   if (size_bytes > 0 && summary.p50 > 0) {
     const double algbw_gb_s = static_cast<double>(size_bytes) / summary.p50 / 1e3;
-    result.algbw_gb_s = algbw_gb_s;
-    result.busbw_gb_s = algbw_gb_s * bus_factor(c.op, c.ranks);
+    result.metrics.set("algbw_gb_s", algbw_gb_s);
+    result.metrics.set("busbw_gb_s", algbw_gb_s * bus_factor(c.op, c.ranks));
   }
   return result;
 }
@@ -102,7 +107,7 @@ void Importer::note(const std::string& text) {
   constexpr size_t kMostNotes = 50;
   std::vector<std::string>& notes = result_.notes;
   noted_ = true;
-  if (notes.size() < kMostNotes && std::find(notes.begin(), notes.end(), in_file(text)) == notes.end())
+  if (notes.size() < kMostNotes && std::ranges::count(notes, in_file(text)) == 0)
     notes.push_back(in_file(text));
 }
 
@@ -119,16 +124,19 @@ void Importer::add(Report table) {
 Imported Importer::finish() {
   const std::string place = several_files_ ? "" : source_ + ": ";
   if (hints_.ops.size() > 1 && hints_.ops.size() != unnamed_tables_) {
-    throw InputError(fmt::format("{}--op lists {} operations, but {} tables name none", place,
-                                 hints_.ops.size(), unnamed_tables_));
+    throw InputError("{}--op lists {} operations, but {} tables name none", place, hints_.ops.size(),
+                     unnamed_tables_);
   }
   if (result_.tables.empty())
-    throw InputError(fmt::format("{}nothing can be imported: {}", place, fmt::join(result_.notes, "; ")));
+    throw InputError("{}nothing can be imported: {}", place, fmt::join(result_.notes, "; "));
   return std::move(result_);
 }
 
 Case imported_case(Op op, BackendKind backend, int ranks) {
-  return {.ranks = ranks, .op = op, .backend = backend, .warmup = -1, .iterations = -1, .batch = -1};
+  return {.ranks = ranks,
+          .op = op,
+          .backend = backend,
+          .sampling = {.warmup = -1, .iterations = -1, .batch = -1}};
 }
 
 Summary summary_of(const LoggedTime& time_us) {
@@ -146,13 +154,8 @@ Summary summary_of(const LoggedTime& time_us) {
 }
 
 void mark_wrong(CaseResult& result, int64_t wrong, std::string reason) {
-  result = {result.id, result.params, result.resolved, CaseStatus::WrongData, std::move(reason), wrong};
-}
-
-Imported import_text(std::string_view text, std::string_view source, const ImportHints& hints) {
-  Importer importer(hints, false);
-  importer.read(text, source);
-  return importer.finish();
+  result = {result.id,   result.params, result.resolved, CaseStatus::WrongData, std::move(reason),
+            Cause::None, wrong};
 }
 
 Imported import_files(std::span<const std::string> paths, const ImportHints& hints) {
@@ -163,8 +166,8 @@ Imported import_files(std::span<const std::string> paths, const ImportHints& hin
     const std::string text = read_file(path, kLargestLogBytes);
     importer.read(text, path);
     if (const auto [first, fresh] = by_digest.emplace(std::hash<std::string>{}(text), path); !fresh) {
-      throw InputError(fmt::format(
-          "{} is the same log as {}, and would pass for another launch; give it once", path, first->second));
+      throw InputError("{} is the same log as {}, and would pass for another launch; give it once", path,
+                       first->second);
     }
   }
   return importer.finish();

@@ -1,12 +1,10 @@
 // What the readers of each tool share.
 #pragma once
 
-#include <span>
-
 #include "bench/formats/import/import.hpp"
 #include "bench/formats/import/log_lines.hpp"
-#include "bench/model/case.hpp"
-#include "bench/model/launches.hpp"
+#include "bench/model/outcome.hpp"
+#include "bench/ops/collective/collective.hpp"
 
 namespace ringside {
 
@@ -38,7 +36,6 @@ class Importer {
   Imported finish();
 
  private:
-  void read_tables(std::string_view text);
   [[nodiscard]] std::string in_file(const std::string& text) const;
 
   ImportHints hints_;

@@ -6,17 +6,13 @@
 #include <cmath>
 #include <set>
 
-#include "bench/formats/bare_number.hpp"
 #include "bench/model/enums.hpp"
 #include "bench/model/errors.hpp"
-#include "bench/model/text.hpp"
 
 namespace ringside {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
 constexpr std::string_view kBlank = " \t";
-constexpr std::string_view kDigits = "0123456789";
 
 bool starts_with_digit(std::string_view text) { return text.find_first_of(kDigits) == 0; }
 
@@ -61,8 +57,8 @@ std::string_view without_prefixes(std::string_view line) {
       line = next.substr(1);
       continue;
     }
-    const bool stamp = starts_with_digit(word) && word.find_first_not_of("0123456789:-.+TZ") == kNone &&
-                       (word.find(':') != kNone || std::count(word.begin(), word.end(), '-') == 2);
+    const bool stamp = starts_with_digit(word) && has_only(word, "0123456789:-.+TZ") &&
+                       (contains(word, ':') || std::ranges::count(word, '-') == 2);
     const bool label = word.ends_with(':') &&
                        (word.size() == 1 || next.empty() || next.starts_with('#') || starts_with_digit(next));
     if (bracket == kNone && !stamp && !label) return line;
@@ -99,18 +95,8 @@ std::string_view before_logging(std::string_view text, const std::set<std::strin
 
 }  // namespace
 
-bool LogLine::is_comment() const { return trim(text).starts_with('#'); }
-
-std::string_view LogLine::unmarked() const { return is_comment() ? after("#") : trim(text); }
-
-std::string_view LogLine::after(std::string_view label) const {
-  const size_t at = text.find(label);
-  return at == kNone ? std::string_view() : trim(std::string_view(text).substr(at + label.size()));
-}
-
 std::optional<double> LogLine::number_after(std::string_view label) const {
-  const std::string_view rest = after(label);
-  return number_in(rest.substr(0, rest.find_first_of(" \t,]")));
+  return number_in(up_to(after(label), " \t,]"));
 }
 
 std::optional<int> LogLine::count_after(std::string_view label) const {
@@ -147,7 +133,7 @@ std::vector<LogLine> log_lines(std::string_view text) {
 std::vector<std::string_view> words_of(std::string_view text) {
   std::vector<std::string_view> words;
   for (text = trim(text); !text.empty(); text = trim(text.substr(words.back().size()))) {
-    words.push_back(text.substr(0, text.find_first_of(kBlank)));
+    words.push_back(up_to(text, kBlank));
   }
   return words;
 }
@@ -158,7 +144,7 @@ bool is_elision(std::string_view text) {
   const std::string remark =
       canonical_name(text.substr(std::min(text.find_first_not_of(" \t([<"), text.size())));
   const auto opens = [&](std::string_view mark) { return remark.starts_with(mark); };
-  const auto has = [&](std::string_view word) { return remark.find(word) != kNone; };
+  const auto has = [&](std::string_view word) { return contains(remark, word); };
   return remark == "." || std::ranges::any_of(name_list("..", ". .", "\u2026", "\u22ee", "etc."), opens) ||
          std::ranges::any_of(name_list("snip", "omitted", "elided", "truncated", "more lines", "more ranks"),
                              has);
@@ -167,22 +153,19 @@ bool is_elision(std::string_view text) {
 void check_width(const LogLine& header, size_t columns) {
   constexpr size_t kMostColumns = 100;
   if (columns > kMostColumns)
-    throw InputError(fmt::format("a table has over {} columns ({})", kMostColumns, header.quoted()));
+    throw InputError("a table has over {} columns ({})", kMostColumns, header.quoted());
 }
 
 std::optional<double> number_in(std::string_view word) {
   const std::optional<double> value = bare_number<double>(word);
-  if (!value) return {};
   // Products and quotients of a few such numbers stay finite.
-  const bool in_range = *value == 0 || (std::abs(*value) >= 1e-60 && std::abs(*value) <= 1e60);
-  return in_range ? value : std::nullopt;
+  const double size = std::abs(value.value_or(0));
+  return size == 0 || (size >= 1e-60 && size <= 1e60) ? value : std::nullopt;
 }
 
 std::optional<int64_t> whole_in(std::string_view word) {
   constexpr size_t kMostDigits = 14;
-  if (word.empty() || word.size() > kMostDigits || word.find_first_not_of(kDigits) != kNone)
-    return std::nullopt;
-  return std::stoll(std::string(word));
+  return word.size() <= kMostDigits && has_only(word, kDigits) ? bare_number<int64_t>(word) : std::nullopt;
 }
 
 }  // namespace ringside

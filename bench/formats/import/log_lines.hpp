@@ -1,10 +1,11 @@
 // A job's output, less what launchers and NCCL's logging add to it.
 #pragma once
 
-#include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
+
+#include "bench/formats/scan.hpp"
+#include "bench/model/text.hpp"
 
 namespace ringside {
 
@@ -13,12 +14,15 @@ struct LogLine {
   std::string text;   // never blank
   bool ended = true;  // false for a last line with no line end
 
-  [[nodiscard]] bool has(std::string_view part) const { return text.find(part) != std::string::npos; }
-  [[nodiscard]] bool is_comment() const;
+  [[nodiscard]] bool has(std::string_view part) const { return contains(text, part); }
+  [[nodiscard]] bool is_comment() const { return trim(text).starts_with('#'); }
   // The trimmed text, less a comment's mark, which pasting often loses.
-  [[nodiscard]] std::string_view unmarked() const;
+  [[nodiscard]] std::string_view unmarked() const { return is_comment() ? after("#") : trim(text); }
   // The trimmed text that follows `label`; empty where the line lacks it.
-  [[nodiscard]] std::string_view after(std::string_view label) const;
+  [[nodiscard]] std::string_view after(std::string_view label) const { return trim(text_after(text, label)); }
+  [[nodiscard]] std::string_view word_after(std::string_view label) const {
+    return up_to(after(label), " \t");
+  }
   // The number that follows `label`.
   [[nodiscard]] std::optional<double> number_after(std::string_view label) const;
   // Likewise for a count, from 0 to a billion.

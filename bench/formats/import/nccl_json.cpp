@@ -1,5 +1,4 @@
 // The file that nccl-tests writes with -J.
-#include <fmt/core.h>
 
 #include "bench/formats/import/nccl_table.hpp"
 #include "bench/formats/json.hpp"
@@ -40,7 +39,7 @@ void read_setup(const Json& json, NcclTable& table) {
   for (const Json& entry : member(json, "env")) record_setting(run.environment, text_of(entry));
   constexpr size_t kMostSettings = 1000;
   if (run.environment.size() > kMostSettings)
-    throw InputError(fmt::format("it has over {} tuning settings", kMostSettings));
+    throw InputError("it has over {} tuning settings", kMostSettings);
   if (const int code = count_of(json, "nccl_version", 0))
     run.versions.emplace_back("nccl", nccl_version_text(code));
   const Json& config = member(json, "config");
@@ -70,19 +69,19 @@ void read_half(const Json& row, const std::string& name, NcclTable& table) {
                     text_of(member(row, "redop")),
                     count_of(row, "root", -1),
                     name == "in_place",
-                    number_of(member(half, cpu_time ? "cpu_time" : "time")).value_or(-1),
+                    {number_of(member(half, cpu_time ? "cpu_time" : "time")).value_or(-1)},
                     cpu_time,
                     number_of(member(half, "alg_bw")).value_or(0),
                     number_of(member(half, "bus_bw")).value_or(0),
                     number_of(member(half, "nwrong"))};
-  if (timing.size_bytes < 0 || timing.count < 0 || timing.time_us < 0) {
+  if (timing.size_bytes < 0 || timing.count < 0 || timing.time_us.mean < 0) {
     return worsen(table.report, RunStatus::Incomplete, "a result has no size, count or time");
   }
   if (const Json& each = member(row, name + "_per_iter"); each.is_object()) {
-    const auto time_us = [&](const char* key) {
-      return number_of(member(each, key)).value_or(timing.time_us);
-    };
-    timing.iterations_us = {.min = time_us("min_us"), .max = time_us("max_us"), .p99 = time_us("p99_us")};
+    LoggedTime& time_us = timing.time_us;
+    time_us.min = number_of(member(each, "min_us")).value_or(time_us.mean);
+    time_us.max = number_of(member(each, "max_us")).value_or(time_us.mean);
+    time_us.p99 = number_of(member(each, "p99_us")).value_or(time_us.mean);
   }
   table.timings.push_back(std::move(timing));
 }

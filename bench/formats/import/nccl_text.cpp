@@ -1,12 +1,11 @@
 // The text that nccl-tests and rccl-tests print.
-#include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <set>
 #include <utility>
 
-#include "bench/formats/import/nccl_row.hpp"
-#include "bench/formats/import/separate_copies.hpp"
+#include "bench/formats/import/nccl_table.hpp"
 
 namespace ringside {
 namespace {
@@ -14,9 +13,112 @@ namespace {
 // The parts of one run's output, in order. A part that comes too late begins the next run.
 enum class Part : uint8_t { None, Banner, Name, Settings, Devices, Title, Header, Rows, Footer };
 
+constexpr size_t kBlankHalf = 32;  // the spaces that stand for a half that was not run
+
+bool is_time(std::string_view column) { return column == "time" || column == "cputime"; }
+bool is_check(std::string_view column) { return column == "#wrong" || column == "error"; }
+
+bool is_timestamp(std::string_view word) {
+  return std::ranges::count(word, '-') == 2 || std::ranges::count(word, ':') == 2;
+}
+
+struct Layout {
+  // Those of every release since 2022 stand in where a log has lost its header.
+  std::vector<std::string> columns{"size",  "count",  "type", "redop", "root",  "time",  "algbw",
+                                   "busbw", "#wrong", "time", "algbw", "busbw", "#wrong"};
+  bool in_place_first = false;
+};
+
+// A row, which logging may have spread over several lines. It is read by its table's header.
+class Row {
+ public:
+  Row(const LogLine& line, const Layout& layout)
+      : first_line_(&line), columns_(layout.columns), in_place_first_(layout.in_place_first) {
+    std::erase(columns_, "timestamp");
+    extend(line);
+    const auto first = std::ranges::find_if(columns_, is_time);
+    const auto second = first == columns_.end() ? first : std::find_if(first + 1, columns_.end(), is_time);
+    if (second != columns_.end() && !complete() &&
+        contains(line.after(cells_[2]), std::string(kBlankHalf, ' '))) {
+      columns_.erase(first, second);
+      in_place_first_ = !in_place_first_;
+    }
+  }
+
+  void extend(const LogLine& line) {
+    for (const std::string_view word : words_of(line.text)) {
+      const bool blank_redop =
+          cells_.size() < columns_.size() && columns_[cells_.size()] == "redop" && number_in(word);
+      if (blank_redop) cells_.emplace_back();
+      if (!is_timestamp(word)) cells_.push_back(word);
+    }
+  }
+
+  // rccl-tests leaves the columns after the last check empty for some collectives.
+  [[nodiscard]] bool complete() const {
+    const auto last = std::find_if(columns_.rbegin(), columns_.rend(),
+                                   [](const auto& name) { return is_check(name) || name == "i_cv%"; });
+    return cells_.size() >= static_cast<size_t>(columns_.rend() - last);
+  }
+
+  // Adds each half that is whole. Returns whether all of the row could be read.
+  bool read(std::vector<NcclTiming>& timings) const {
+    NcclTiming half{whole_in(cells_[0]).value_or(0),
+                    whole_in(cells_[1]).value_or(0),
+                    std::string(cells_[2]),
+                    std::string(cell("redop")),
+                    static_cast<int>(whole_in(cell("root").substr(0, 8)).value_or(-1)),
+                    in_place_first_};
+    for (const auto& [column, name] :
+         {std::pair{"algo", "algorithm"}, {"proto", "protocol"}, {"nchannels", "channels"}}) {
+      if (!cell(column).empty()) half.resolved.emplace_back(name, std::string(cell(column)));
+    }
+    for (size_t at = 0; at < columns_.size(); ++at) {
+      if (!is_time(columns_[at])) continue;
+      const auto number = [&](std::string_view column) { return number_in(cell(column, at)); };
+      const auto time_us = number(columns_[at]);
+      const auto algbw = number("algbw");
+      const auto busbw = number("busbw");
+      const std::string_view wrong = cell("#wrong", at);
+      // Older logs give the greatest difference, which is judged in the footer.
+      const std::string_view delta = cell("error", at);
+      if (!time_us || *time_us < 0 || !algbw || !busbw ||
+          (delta.empty() && wrong != "N/A" && !number_in(wrong)))
+        return false;
+      half.time_us = {*time_us};
+      half.cpu_time = columns_[at] == "cputime";
+      half.algbw_gb_s = *algbw;
+      half.busbw_gb_s = *busbw;
+      half.wrong = delta.empty() || delta == "N/A" ? number_in(wrong) : 0;
+      if (const auto p99 = number("i_p99")) {
+        half.time_us.min = number("i_min").value_or(*time_us);
+        half.time_us.max = number("i_max").value_or(*p99);
+        half.time_us.p99 = p99;
+      }
+      timings.push_back(half);
+      half.in_place = !half.in_place;
+    }
+    return cells_.size() <= columns_.size();
+  }
+
+  [[nodiscard]] const LogLine& first_line() const { return *first_line_; }
+
+ private:
+  [[nodiscard]] std::string_view cell(std::string_view column, size_t from = 0) const {
+    for (size_t at = from; at < std::min(columns_.size(), cells_.size()); ++at) {
+      if (columns_[at] == column) return cells_[at];
+    }
+    return {};
+  }
+
+  const LogLine* first_line_;
+  std::vector<std::string> columns_;
+  bool in_place_first_;
+  std::vector<std::string_view> cells_;
+};
+
 bool is_mostly_numbers(std::span<const std::string_view> words) {
-  const auto numbers =
-      std::count_if(words.begin(), words.end(), [](auto word) { return number_in(word).has_value(); });
+  const auto numbers = std::ranges::count_if(words, [](auto word) { return number_in(word).has_value(); });
   return numbers >= 3 && 2 * static_cast<size_t>(numbers) > words.size();
 }
 
@@ -80,7 +182,9 @@ class Reader {
 
   // With no header above it, a line must look more like a row to be taken for one.
   [[nodiscard]] bool starts_row(std::span<const std::string_view> words) const {
-    if (!NcclRow::begins(words)) return false;
+    if (words.size() < 3 || !whole_in(words[0]) || !whole_in(words[1]) || is_timestamp(words[2]) ||
+        std::islower(static_cast<unsigned char>(words[2][0])) == 0)
+      return false;
     return part_ == Part::Header || part_ == Part::Rows ||
            (words.size() >= 5 && (words[4] == "-1" || whole_in(words[4])));
   }
@@ -121,7 +225,7 @@ class Reader {
       std::ranges::replace(layout_.columns, std::string("wrong"), std::string("#wrong"));
       has_header_ = true;
     } else if (words[0] == "(B)" && part_ == Part::Header && !line.has("(us)")) {
-      throw InputError(fmt::format("its times are not in microseconds ({})", line.quoted()));
+      throw InputError("its times are not in microseconds ({})", line.quoted());
     } else if (line.has("Out of bounds values") && (line.has("OK") || line.has("FAILED"))) {
       copies_.see(SeparateCopies::Part::Footer);
       reach(Part::Footer);
@@ -144,11 +248,9 @@ class Reader {
   }
 
   void read_device(const LogLine& line) {
-    const std::string_view host = line.after(" on ");
-    const std::string_view bus_id = line.after("[");
     NcclDevice device{line.count_after("Rank").value_or(0), line.count_after("Group").value_or(0),
-                      std::string(host.substr(0, host.find_first_of(" \t"))),
-                      std::string(bus_id.substr(0, bus_id.find(']'))), std::string(line.after("]"))};
+                      std::string(line.word_after(" on ")), std::string(up_to(line.after("["), "]")),
+                      std::string(line.after("]"))};
     if (device.rank == 0) copies_.see_rank_zero(device.host, line.count_after(" Pid ").value_or(0));
     reach(Part::Devices);
     table_.list_trails_off = false;
@@ -174,10 +276,10 @@ class Reader {
   Part part_ = Part::None;
   NcclTable table_;
   std::set<int> listed_;  // its ranks
-  NcclLayout layout_;
+  Layout layout_;
   SeparateCopies copies_;
   bool has_header_ = false;
-  std::optional<NcclRow> row_;
+  std::optional<Row> row_;
 };
 
 }  // namespace

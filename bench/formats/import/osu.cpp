@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <memory>
 
 #include "bench/formats/import/importer.hpp"
 
@@ -77,7 +76,7 @@ bool is_one_sided(const LogLine& line) {
 // From a column such as "P99TailLat(us)". Those that a summary has no place for go into `others`.
 void take_percentile(std::string_view column, double value, LoggedTime& time_us, Fields& others) {
   const size_t end = column.find("Tail");
-  if (!column.starts_with('P') || end == std::string_view::npos) return;
+  if (!column.starts_with('P') || end == kNone) return;
   const std::string_view percent = column.substr(1, end - 1);
   if (column.ends_with("(MB/s)")) {
     others.emplace_back(fmt::format("p{}_mb_s", percent), value);
@@ -98,6 +97,7 @@ bool looks_like_row(std::span<const std::string_view> words) {
 struct Table {
   Report report{RunStatus::Ok};
   const Test* test = nullptr;  // null where the title is lost
+  bool begun = false;
   bool unsupported = false;
   BackendKind backend = BackendKind::Mpi;
   Memory memory = Memory::Host;
@@ -115,106 +115,99 @@ class Reader {
     const auto words = words_of(line.text);
     const bool header = is_header(line);
     if (is_title(line)) return read_title(line);
-    if (is_one_sided(line) && !(table_ && table_->unsupported)) return leave_out("a one-sided test of OSU's");
-    if ((header || line.has(kBuffersLabel)) && !table_) table_ = std::make_unique<Table>();
-    if (!table_) return;
+    if (is_one_sided(line) && !table_.unsupported) return leave_out("a one-sided test of OSU's");
+    table_.begun |= header || line.has(kBuffersLabel);
+    if (!table_.begun) return;
     if (header) {
-      table_->columns = column_names(line.unmarked());
-      check_width(line, table_->columns.size());
-    } else if (line.has("nThread") || (line.has("ccl-tests") && line.is_comment())) {
-      finish();
-    } else if (!table_->unsupported && line.has(kBuffersLabel)) {
-      read_buffers(line);
-    } else if (!table_->unsupported && !looks_like_row(words)) {
-      read_remark(line, *table_);
-    } else if (!table_->unsupported && !table_->columns.empty()) {
-      read_row(line, words, *table_);
+      table_.columns = column_names(line.unmarked());
+      return check_width(line, table_.columns.size());
     }
+    if (line.has("nThread") || (line.has("ccl-tests") && line.is_comment())) return finish();
+    if (table_.unsupported) return;
+    if (line.has(kBuffersLabel)) return read_buffers(line);
+    if (!looks_like_row(words)) return read_remark(line);
+    if (!table_.columns.empty()) read_row(line, words);
   }
 
   void finish() {
-    if (table_ && !table_->unsupported) importer_.add(std::move(table_->report));
-    table_.reset();
+    if (table_.begun && !table_.unsupported) importer_.add(std::move(table_.report));
+    table_ = {};
   }
 
  private:
   // Its rows are passed over.
   void leave_out(const std::string& what) {
     finish();
-    table_ = std::make_unique<Table>();
-    table_->unsupported = true;
+    table_ = {.begun = true, .unsupported = true};
     importer_.note(fmt::format("left out {}, which is not one of Ringside's operations", what));
   }
 
   void read_title(const LogLine& line) {
     const std::string_view rest = line.after("OSU ");
-    const std::string_view library = rest.substr(0, rest.find(' '));
+    const std::string_view library = up_to(rest, " ");
     const std::string_view title = trim(rest.substr(library.size(), rest.find(" Test") - library.size()));
-    const auto* test =
-        std::find_if(kTests.begin(), kTests.end(), [&](const Test& each) { return each.title == title; });
+    const auto* test = std::ranges::find(kTests, title, &Test::title);
     const bool on_nccl = is_library(library, "NCCL") || is_library(library, "RCCL");
     if (test == kTests.end() || !(on_nccl || is_library(library, "MPI")))
       return leave_out(fmt::format("'OSU {}'", rest));
     finish();
-    table_ = std::make_unique<Table>();
-    Table& table = *table_;
-    table.test = test;
-    if (on_nccl) table.backend = BackendKind::Nccl;
-    if (library != "MPI") table.memory = Memory::Device;
-    if (line.has("Test v")) table.report.run.versions.emplace_back("osu", std::string(line.after("Test v")));
+    table_ = {.test = test, .begun = true};
+    if (on_nccl) table_.backend = BackendKind::Nccl;
+    if (library != "MPI") table_.memory = Memory::Device;
+    if (line.has("Test v")) table_.report.run.versions.emplace_back("osu", std::string(line.after("Test v")));
   }
 
   // A case has one kind of memory, so a mixed or managed table would be gated against one that it is not.
   void read_buffers(const LogLine& line) {
     if (line.has("MANAGED") || line.has("DEVICE") == line.has("HOST")) {
-      table_->unsupported = true;
+      table_.unsupported = true;
       importer_.note(
           fmt::format("left out OSU's '{}', since a case's buffers are all host or all device memory",
                       line.unmarked().substr(0, 100)));
     }
-    table_->memory = line.has("DEVICE") ? Memory::Device : Memory::Host;
+    table_.memory = line.has("DEVICE") ? Memory::Device : Memory::Host;
   }
 
-  static void read_remark(const LogLine& line, Table& table) {
+  void read_remark(const LogLine& line) {
     if (line.unmarked().starts_with("Datatype:")) {
       if (!line.has("MPI_CHAR") && !line.has("MPI_INT") && !line.has("MPI_FLOAT"))
         throw InputError("unknown datatype at " + line.quoted());
-      table.dtype = line.has("MPI_CHAR") ? DataType::I8 : line.has("MPI_INT") ? DataType::I32 : DataType::F32;
+      table_.dtype = line.has("MPI_CHAR")  ? DataType::I8
+                     : line.has("MPI_INT") ? DataType::I32
+                                           : DataType::F32;
     } else if (std::ranges::any_of(kComplaints, [&](auto text) { return line.has(text); })) {
-      worsen(table.report, RunStatus::Error, line.quoted());
+      worsen(table_.report, RunStatus::Error, line.quoted());
     }
   }
 
-  void read_row(const LogLine& line, const std::vector<std::string_view>& words, Table& table) {
+  void read_row(const LogLine& line, const std::vector<std::string_view>& words) {
     const auto cell = [&](std::string_view column) {
-      const auto at = static_cast<size_t>(std::find(table.columns.begin(), table.columns.end(), column) -
-                                          table.columns.begin());
-      return at < std::min(words.size(), table.columns.size()) ? words[at] : std::string_view();
+      const size_t at = std::ranges::find(table_.columns, column) - table_.columns.begin();
+      return at < std::min(words.size(), table_.columns.size()) ? words[at] : std::string_view();
     };
-    if (!table.op) {
-      table.op = importer_.op_for(table.test == nullptr ? std::nullopt : std::optional(table.test->op));
-      if (table.op == Op::ExpertParallel || table.op == Op::Replay)
-        throw InputError(fmt::format("OSU has no {}", name_of(*table.op)));
-      table.report.run.ranks = table.op == Op::SendRecv ? 2 : importer_.ranks_for(0);
+    if (!table_.op) {
+      table_.op = importer_.op_for(table_.test == nullptr ? std::nullopt : std::optional(table_.test->op));
+      if (table_.op > Op::Barrier) throw InputError("OSU has no {}", name_of(*table_.op));
+      table_.report.run.ranks = table_.op == Op::SendRecv ? 2 : importer_.ranks_for(0);
     }
-    Case c = imported_case(table.op.value_or(Op::Barrier), table.backend, table.report.run.ranks);
-    const std::string_view tool = table.test == nullptr ? "osu" : table.test->tool;
+    Case c = imported_case(table_.op.value_or(Op::Barrier), table_.backend, table_.report.run.ranks);
+    const std::string_view tool = table_.test == nullptr ? "osu" : table_.test->tool;
     const int64_t size = c.op == Op::Barrier ? 0 : whole_in(cell("Size")).value_or(-1);
     double time_us = number_in(cell("AvgLatency(us)")).value_or(number_in(cell("Latency(us)")).value_or(-1));
     if (const double mb_s = number_in(cell("Bandwidth(MB/s)")).value_or(0); mb_s > 0) {
       time_us = static_cast<double>(size) * (tool == "osu_bibw" ? 2 : 1) / mb_s;
-      c.mode = Mode::Throughput;
+      c.sampling.mode = Mode::Throughput;
     }
     const size_t width = trim(line.text).size();
-    const bool torn = !line.ended && width < table.row_width;
-    table.row_width = width;
-    if (words.size() != table.columns.size() || size < 0 || time_us < 0 || torn) {
-      return worsen(table.report, RunStatus::Incomplete, "a row is cut off or garbled at " + line.quoted());
+    const bool torn = !line.ended && width < table_.row_width;
+    table_.row_width = width;
+    if (words.size() != table_.columns.size() || size < 0 || time_us < 0 || torn) {
+      return worsen(table_.report, RunStatus::Incomplete, "a row is cut off or garbled at " + line.quoted());
     }
-    c.memory = table.memory;
-    c.dtype = table.dtype.value_or(reduces(c.op) ? DataType::F32 : DataType::I8);
-    c.traffic.skew = 0;
-    c.iterations = static_cast<int>(whole_in(cell("Iterations").substr(0, 9)).value_or(-1));
+    c.memory = table_.memory;
+    c.dtype = table_.dtype.value_or(reduces(c.op) ? DataType::F32 : DataType::I8);
+    c.edit<CollectiveParams>().traffic.skew = 0;
+    c.sampling.iterations = static_cast<int>(whole_in(cell("Iterations").substr(0, 9)).value_or(-1));
     // The size is that of the call's count, except in reduce-scatter, where it is the whole input.
     const auto unit_bytes =
         static_cast<int64_t>(size_of(c.dtype)) * (c.op == Op::ReduceScatter ? c.ranks : 1);
@@ -225,7 +218,7 @@ class Reader {
     Fields percentiles;
     for (size_t at = 0; at < words.size(); ++at) {
       if (const double value = number_in(words[at]).value_or(-1); value >= 0)
-        take_percentile(table.columns[at], value, logged, percentiles);
+        take_percentile(table_.columns[at], value, logged, percentiles);
     }
     // The gate compares `p50`, and must not hold a median against another log's mean.
     const std::string source = std::string(tool) + (logged.p50 ? " median" : "");
@@ -233,11 +226,11 @@ class Reader {
     result.resolved.insert(result.resolved.end(), percentiles.begin(), percentiles.end());
     result.resolved.emplace_back("validated", !cell("Validation").empty());
     if (cell("Validation") == "Fail") mark_wrong(result, 1, "OSU's validation failed");
-    table.report.cases.push_back(std::move(result));
+    table_.report.cases.push_back(std::move(result));
   }
 
   Importer& importer_;
-  std::unique_ptr<Table> table_;
+  Table table_;
 };
 
 }  // namespace

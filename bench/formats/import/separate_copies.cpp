@@ -1,4 +1,4 @@
-#include "bench/formats/import/separate_copies.hpp"
+#include "bench/formats/import/nccl_table.hpp"
 
 #include <fmt/format.h>
 
@@ -8,10 +8,10 @@ namespace ringside {
 namespace {
 
 [[noreturn]] void refuse(const std::string& first, const std::string& second) {
-  throw InputError(fmt::format(
+  throw InputError(
       "several processes are each rank 0, such as {} and {}, so each ran alone and no network was "
       "measured: {}; build it with 'make MPI=1', and give srun its --mpi option",
-      first, second, kCauseOfCopies));
+      first, second, kCauseOfCopies);
 }
 
 // Enough that several ranks would have a bus bandwidth too.

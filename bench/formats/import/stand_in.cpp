@@ -12,9 +12,7 @@ constexpr std::string_view kNoGpu = "# No GPU is in use: these figures are of MP
 constexpr std::string_view kShared =
     "# Ranks share a GPU: these figures say nothing about NVLink or a network";
 
-bool has(const LogLine& line, std::string_view comment) {
-  return line.has(comment.substr(comment.find(' ') + 1));
-}
+bool has(const LogLine& line, std::string_view comment) { return line.has(text_after(comment, " ")); }
 
 }  // namespace
 

@@ -1,8 +1,6 @@
 // Counts one communicator handle's calls, in memory that depends only on how many are distinct.
 #pragma once
 
-#include <set>
-
 #include "bench/model/job_log.hpp"
 
 namespace ringside {

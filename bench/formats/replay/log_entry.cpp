@@ -6,10 +6,12 @@
 #include <cctype>
 #include <charconv>
 
+#include "bench/formats/scan.hpp"
+#include "bench/ops/collective/collective.hpp"
+
 namespace ringside {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
 constexpr uint64_t kMostRanks = 1 << 24;
 constexpr uint64_t kLargestCount = uint64_t{1} << 40;
 
@@ -19,17 +21,19 @@ constexpr std::array kTypes{DataType::I8,  DataType::U8,   DataType::I32,     Da
                             DataType::F64, DataType::Bf16, DataType::Fp8E4m3, DataType::Fp8E5m2};
 constexpr std::array kReductions{ReduceOp::Sum, ReduceOp::Prod, ReduceOp::Max, ReduceOp::Min, ReduceOp::Avg};
 
-constexpr std::array<std::pair<std::string_view, Op>, 11> kCalls{{{"AllReduce", Op::AllReduce},
-                                                                  {"AllGather", Op::AllGather},
-                                                                  {"ReduceScatter", Op::ReduceScatter},
-                                                                  {"Broadcast", Op::Broadcast},
-                                                                  {"Reduce", Op::Reduce},
-                                                                  {"AlltoAll", Op::AllToAll},
-                                                                  {"AllToAll", Op::AllToAll},
-                                                                  {"Gather", Op::Gather},
-                                                                  {"Scatter", Op::Scatter},
-                                                                  {"Send", Op::SendRecv},
-                                                                  {"Recv", Op::SendRecv}}};
+constexpr auto kCalls = std::to_array<std::pair<std::string_view, Op>>({
+    {"AllReduce", Op::AllReduce},
+    {"AllGather", Op::AllGather},
+    {"ReduceScatter", Op::ReduceScatter},
+    {"Broadcast", Op::Broadcast},
+    {"Reduce", Op::Reduce},
+    {"AlltoAll", Op::AllToAll},
+    {"AllToAll", Op::AllToAll},
+    {"Gather", Op::Gather},
+    {"Scatter", Op::Scatter},
+    {"Send", Op::SendRecv},
+    {"Recv", Op::SendRecv},
+});
 
 // Reads labelled numbers from the front of a message. After the first that is not there, it reads zeros.
 class Cursor {
@@ -46,7 +50,7 @@ class Cursor {
 
   uint64_t number(std::string_view label, uint64_t most = UINT64_MAX, int base = 10) {
     uint64_t value = 0;
-    whole_ = whole_ && skip(label);
+    expect(label);
     const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value, base);
     whole_ = whole_ && error == std::errc{} && value <= most;
     rest_.remove_prefix(end - rest_.data());
@@ -54,12 +58,11 @@ class Cursor {
   }
 
   uint64_t pointer(std::string_view label) {
-    whole_ = whole_ && skip(label);
+    expect(label);
     return skip("(nil)") ? 0 : number("0x", UINT64_MAX, 16);
   }
 
   void expect(std::string_view text) { whole_ = whole_ && skip(text); }
-  [[nodiscard]] bool is_at(std::string_view text) const { return rest_.starts_with(text); }
 
  private:
   std::string_view rest_;
@@ -68,10 +71,7 @@ class Cursor {
 
 // The word that follows `label`, wherever that is.
 std::string_view word_after(std::string_view text, std::string_view label) {
-  const size_t at = text.find(label);
-  if (at == kNone) return {};
-  text.remove_prefix(at + label.size());
-  return text.substr(0, text.find(' '));
+  return up_to(text_after(text, label), " ");
 }
 
 std::optional<int> small_number_after(std::string_view text, std::string_view label) {
@@ -85,8 +85,7 @@ std::optional<Op> op_named(std::string_view name) {
   for (const std::string_view prefix : {"mscclpp_nccl", "mscclFunc"}) {
     if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
   }
-  const auto found =
-      std::find_if(kCalls.begin(), kCalls.end(), [&](const auto& known) { return known.first == name; });
+  const auto found = std::ranges::find_if(kCalls, [&](const auto& known) { return known.first == name; });
   return found == kCalls.end() ? std::nullopt : std::optional(found->second);
 }
 
@@ -128,24 +127,23 @@ std::optional<LogSource> parse_source(std::string_view before) {
       static_cast<size_t>(before.rend() - std::find_if_not(before.rbegin(), before.rend(), in_name));
   if (!device || !thread || !pid || start == before.size()) return {};
   const std::string_view tag = trim(before.substr(0, start));
-  const bool after_tag =
-      !tag.empty() && std::string_view(":])>").find(tag.back()) != kNone && before.find(kInfoMark) == kNone;
+  const bool after_tag = !tag.empty() && contains(":])>", tag.back()) && !contains(before, kInfoMark);
   return LogSource{before.substr(start), static_cast<int64_t>(*pid), static_cast<int>(*device),
                    start == 0 || after_tag};
 }
 
 bool looks_like_call(std::string_view text) {
-  return text.find(": opCount") != kNone || text.find(" [nranks=") != kNone;
+  return contains(text, ": opCount") || contains(text, " [nranks=");
 }
 
 std::optional<CallEntry> parse_call(std::string_view message) {
-  CallEntry entry{message.substr(0, message.find_first_of(": "))};
+  CallEntry entry{up_to(message, ": ")};
   Cursor cursor(message.substr(entry.name.size()));
   cursor.number(": opCount ", UINT64_MAX, 16);
   if (!cursor.whole()) return {};
   const uint64_t send = cursor.pointer(" sendbuff ");
   const uint64_t receive = cursor.pointer(" recvbuff ");
-  if (cursor.is_at(" acc ")) cursor.pointer(" acc ");
+  if (cursor.skip(" acc ")) cursor.pointer("");
   const uint64_t count = cursor.number(" count ", kLargestCount);
   const uint64_t type = cursor.number(" datatype ");
   cursor.expect(" op ");
@@ -158,7 +156,7 @@ std::optional<CallEntry> parse_call(std::string_view message) {
   if (!cursor.whole() || root >= entry.ranks || count > kLargestCount / entry.ranks) return {};
   const std::string_view tail = message.substr(message.find(']'));
   entry.text = message.substr(0, message.size() - tail.size());
-  entry.stands_for_others = tail.find("[repeated ") != kNone;
+  entry.stands_for_others = contains(tail, "[repeated ");
   entry.rank = small_number_after(tail, " globalrank ");
   if (entry.rank >= entry.ranks) entry.rank.reset();
 
@@ -178,15 +176,14 @@ std::optional<CallEntry> parse_call(std::string_view message) {
 
 std::optional<CommEntry> parse_comm(std::string_view message) {
   const size_t start = message.find("comm 0x");
-  if (start == kNone || (message.find(" COMPLETE") == kNone && message.find("Init START") == kNone))
-    return {};
+  if (start == kNone || (!contains(message, " COMPLETE") && !contains(message, "Init START"))) return {};
   Cursor cursor(message.substr(start));
   CommEntry entry{cursor.pointer("comm ")};
   entry.rank = static_cast<int>(cursor.number(" rank ", kMostRanks));
   entry.ranks = static_cast<int>(cursor.number(" nranks ", kMostRanks));
   if (!cursor.whole() || entry.rank >= entry.ranks) return {};
   entry.device = small_number_after(message, " cudaDev ");
-  entry.ends = message.find("Destroy COMPLETE") != kNone || message.find("Abort COMPLETE") != kNone;
+  entry.ends = contains(message, "Destroy COMPLETE") || contains(message, "Abort COMPLETE");
   entry.id = word_after(message, " commId ");
   Cursor parent(word_after(message, " parent "));
   const uint64_t parent_comm = parent.pointer("");

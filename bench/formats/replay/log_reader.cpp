@@ -2,16 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
 #include <utility>
 
-#include "bench/formats/replay/log_alerts.hpp"
-#include "bench/model/errors.hpp"
+#include "bench/formats/scan.hpp"
 #include "kernels/portable.hpp"
 
 namespace ringside {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
 constexpr std::string_view kAnyMark = " NCCL ";
 constexpr size_t kLevelBytes = 5;  // of "INFO " or "CALL ", after which a message may begin with "NCCL"
 constexpr size_t kChunkBytes = size_t{1} << 20;
@@ -40,6 +42,51 @@ bool clings_to(std::string_view text, std::string_view host, bool starts_cleanly
          (!starts_cleanly || host.starts_with(text.substr(0, text.size() - host.size())));
 }
 
+constexpr std::string_view kWarnMark = " NCCL WARN ";
+
+// NCCL's own transport over the releases, and libfabric's under its plugin. "NET/Socket : Using" is not
+// among them, since it says only that the transport is there.
+constexpr auto kSocketSigns = name_list("Using network Socket", "Using internal Network Socket",
+                                        "via NET/Socket", "rovider is tcp", "rovider is sockets");
+
+void add_line(LogAlert& alert, std::string_view before, const LogPlace& place) {
+  constexpr size_t kMostHosts = 100'000;
+  if (++alert.lines == 1) alert.first = place;
+  const std::optional<LogSource> source = parse_source(before.substr(0, before.rfind(']') + 1));
+  if (source && alert.hosts.size() < kMostHosts) alert.hosts.emplace(source->host.substr(0, 100));
+}
+
+// Messages that differ only in their numbers are of one kind.
+bool alike(std::string a, std::string b) {
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  std::erase_if(a, is_digit);
+  std::erase_if(b, is_digit);
+  return a == b;
+}
+
+// These two note the lines that often say why a job is slow, and pass over any others. `before` is the line
+// as far as an INFO message's mark.
+void note_warning(std::string_view text, const LogPlace& place, JobLog& log) {
+  constexpr size_t kMostKinds = 10;
+  const size_t mark = text.find(kWarnMark);
+  if (mark == kNone) return;
+  const std::string message(trim(text.substr(mark + kWarnMark.size(), 200)));
+  const std::string_view before = text.substr(0, mark);
+  // What follows "[device]" is the place in NCCL's source, such as "misc/socket.cc:49".
+  const std::string origin(trim(before.substr(before.rfind(']') + 1, 200)));
+  const auto known = std::ranges::find_if(log.warnings, [&](const LogAlert& alert) {
+    return origin.empty() ? alike(alert.text, message) : alert.origin == origin;
+  });
+  if (known != log.warnings.end()) return add_line(*known, before, place);
+  if (log.warnings.size() == kMostKinds) return add_line(log.other_warnings, before, place);
+  add_line(log.warnings.emplace_back(LogAlert{message, origin}), before, place);
+}
+
+void note_sockets(std::string_view before, std::string_view message, const LogPlace& place, JobLog& log) {
+  if (std::ranges::any_of(kSocketSigns, [&](std::string_view sign) { return contains(message, sign); }))
+    add_line(log.sockets, before, place);
+}
+
 }  // namespace
 
 void LogReader::read(std::istream& text, const std::string& name) {
@@ -53,7 +100,7 @@ void LogReader::read(std::istream& text, const std::string& name) {
     buffer.resize(kept + kChunkBytes);
     text.read(buffer.data() + kept, kChunkBytes);
     buffer.resize(kept + text.gcount());
-    binary = binary || (messages_ == messages_before && buffer.find('\0') != kNone);
+    binary = binary || (messages_ == messages_before && contains(buffer, '\0'));
     replace_fixed_spaces(buffer);
     std::string_view rest = buffer;
     for (size_t end = rest.find('\n'); end != kNone; end = rest.find('\n')) {
@@ -69,11 +116,11 @@ void LogReader::read(std::istream& text, const std::string& name) {
     }
     buffer.erase(0, buffer.size() - rest.size());
   }
-  if (text.bad()) throw InputError(fmt::format("cannot read {}", name));
+  if (text.bad()) throw InputError("cannot read {}", name);
   if (binary && messages_ == messages_before) {
-    throw InputError(fmt::format(
+    throw InputError(
         "{} is not plain text; if it is compressed or UTF-16, convert it first or pipe it to /dev/stdin",
-        name));
+        name);
   }
   end_file();
 }
@@ -85,9 +132,9 @@ void LogReader::end_file() {
     Process& process = processes_[index];
     const auto [earlier, fresh] = process.files.emplace(std::exchange(process.digest, 0), place_.file);
     if (fresh) continue;
-    throw InputError(fmt::format("{} has the same calls of {}:{} as {}: one log is named twice, or is a copy",
-                                 log_.files.back(), log_.processes[index].host, log_.processes[index].pid,
-                                 log_.files[earlier->second]));
+    throw InputError("{} has the same calls of {}:{} as {}: one log is named twice, or is a copy",
+                     log_.files.back(), log_.processes[index].host, log_.processes[index].pid,
+                     log_.files[earlier->second]);
   }
 }
 
@@ -149,8 +196,7 @@ size_t LogReader::process_of(const LogSource& source) {
 
 size_t LogReader::open_handle(size_t process, uint64_t comm, int ranks, int device) {
   if (handles_.size() == kMostHandles)
-    throw InputError(
-        fmt::format("{}: the ranks have over {} communicators in all", log_.text_of(place_), kMostHandles));
+    throw InputError("{}: the ranks have over {} communicators in all", log_.text_of(place_), kMostHandles);
   log_.handles.push_back({.process = process, .device = device, .ranks = ranks, .first = place_});
   handles_.push_back({CallTally(options_.round_sizes)});
   return processes_[process].handles[comm] = handles_.size() - 1;
@@ -159,9 +205,9 @@ size_t LogReader::open_handle(size_t process, uint64_t comm, int ranks, int devi
 void LogReader::add_call(const LogSource& source, const CallEntry& entry) {
   if (entry.stands_for_others) {
     throw InputError(
-        fmt::format("{}: Ray has dropped lines as repeats, so the calls cannot be counted; set "
-                    "RAY_DEDUP_LOGS=0, or NCCL_DEBUG_FILE=nccl.%h.%p.log",
-                    log_.text_of(place_)));
+        "{}: Ray has dropped lines as repeats, so the calls cannot be counted; set "
+        "RAY_DEDUP_LOGS=0, or NCCL_DEBUG_FILE=nccl.%h.%p.log",
+        log_.text_of(place_));
   }
   if (!entry.call) {
     const std::string name(entry.name.substr(0, 40));
@@ -184,8 +230,7 @@ void LogReader::add_call(const LogSource& source, const CallEntry& entry) {
   log_.own_reductions += entry.own_reduction ? 1 : 0;
   if (!options_.keep_order) return;
   if (log_.events.size() == kMostEvents)
-    throw InputError(
-        fmt::format("--ordered takes up to {} calls over all ranks; cut the log short", kMostEvents));
+    throw InputError("--ordered takes up to {} calls over all ranks; cut the log short", kMostEvents);
   log_.events.push_back({index, *entry.call, place_});
 }
 
@@ -199,8 +244,8 @@ void LogReader::refuse_repeat(size_t process, const CommEntry& entry) {
   const auto live = own.handles.find(entry.comm);
   const LogPlace& first = log_.handles[earlier].first;
   if (first.file == place_.file && (live == own.handles.end() || live->second != earlier)) return;
-  throw InputError(fmt::format("{} makes the same communicator as {}: one log is named twice, or is a copy",
-                               log_.text_of(place_), log_.text_of(first)));
+  throw InputError("{} makes the same communicator as {}: one log is named twice, or is a copy",
+                   log_.text_of(place_), log_.text_of(first));
 }
 
 // An address is used again once its communicator has gone.
@@ -234,15 +279,25 @@ JobLog LogReader::finish() {
   const std::string files =
       log_.files.size() == 1 ? log_.files[0] : fmt::format("the {} files", log_.files.size());
   if (log_.torn_lines > 0) {
-    throw InputError(fmt::format(
+    throw InputError(
         "no call in {} is whole, as NCCL 2.3.7 and later write them; the first that is not is at {}", files,
-        log_.text_of(log_.first_torn)));
+        log_.text_of(log_.first_torn));
   }
   if (!log_.unknown.empty())
-    throw InputError(
-        fmt::format("Ringside has none of the calls in {}, such as {}", files, log_.unknown.begin()->first));
-  throw InputError(fmt::format(
-      "there is no NCCL call in {}; run the job with NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,COLL", files));
+    throw InputError("Ringside has none of the calls in {}, such as {}", files, log_.unknown.begin()->first);
+  throw InputError(
+      "there is no NCCL call in {}; run the job with NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,COLL", files);
+}
+
+JobLog read_logs(const std::vector<std::string>& paths, LogOptions options) {
+  LogReader reader(options);
+  for (const std::string& path : paths) {
+    std::ifstream file(path, std::ios::binary);
+    if (!file) throw InputError("cannot read {}: {}", path, std::strerror(errno));
+    if (std::filesystem::is_directory(path)) throw InputError("{} is a folder; name the logs in it", path);
+    reader.read(file, path);
+  }
+  return reader.finish();
 }
 
 }  // namespace ringside

@@ -58,4 +58,7 @@ class LogReader {
   std::vector<Handle> handles_;
 };
 
+// Throws InputError.
+JobLog read_logs(const std::vector<std::string>& paths, LogOptions options);
+
 }  // namespace ringside

@@ -1,12 +1,12 @@
-#include "bench/formats/replay/order_file.hpp"
+#include "bench/formats/replay/replay_files.hpp"
 
 #include <fmt/format.h>
 
 #include <set>
 
 #include "bench/formats/json.hpp"
-#include "bench/model/case.hpp"
 #include "bench/model/errors.hpp"
+#include "bench/ops/collective/collective.hpp"
 #include "kernels/portable.hpp"
 
 namespace ringside {
@@ -31,21 +31,19 @@ std::string step_to_json(const OrderStep& step) {
 }
 
 const Json& member(const Json& object, const char* name) {
-  if (!object.is_object() || !object.contains(name)) throw InputError(fmt::format("'{}' is missing", name));
+  if (!object.is_object() || !object.contains(name)) throw InputError("'{}' is missing", name);
   return object[name];
 }
 
 const Json& list(const Json& object, const char* name) {
   const Json& value = member(object, name);
-  if (!value.is_array() || value.empty())
-    throw InputError(fmt::format("'{}' must be a list with something in it", name));
+  if (!value.is_array() || value.empty()) throw InputError("'{}' must be a list with something in it", name);
   return value;
 }
 
 int64_t whole(const Json& value, std::string_view what, int64_t most) {
   if (!value.is_number_unsigned() || value.get<uint64_t>() > static_cast<uint64_t>(most))
-    throw InputError(
-        fmt::format("{} is {}, not a whole number from 0 to {}", what, dump_json(value).substr(0, 40), most));
+    throw InputError("{} is {}, not a whole number from 0 to {}", what, dump_json(value).substr(0, 40), most);
   return value.get<int64_t>();
 }
 
@@ -54,9 +52,10 @@ int rank_among(const Json& value, std::string_view what, size_t ranks) {
 }
 
 template <class Enum>
-Enum named(const Json& object, const char* name) {
+Enum named(const Json& object, const char* name, std::span<const std::string_view> names = kNames<Enum>) {
   const Json& value = member(object, name);
-  return parse_enum<Enum>(name, value.is_string() ? value.get<std::string>() : dump_json(value));
+  return static_cast<Enum>(
+      index_of_name(name, value.is_string() ? value.get<std::string>() : dump_json(value), names));
 }
 
 std::vector<int> read_communicator(const Json& given, int ranks) {
@@ -75,12 +74,12 @@ OrderStep read_step(const Json& given, const std::vector<std::vector<int>>& comm
   step.communicator = rank_among(member(given, "communicator"), "the communicator", communicators.size());
   for (const auto& item : given.items()) {
     if (item.key() != kKeys[index_of_name("key", item.key(), kKeys)])
-      throw InputError(fmt::format("write the key '{}' in lower case", item.key()));
+      throw InputError("write the key '{}' in lower case", item.key());
   }
   const size_t ranks = communicators[step.communicator].size();
-  step.op = named<Op>(given, "op");
+  step.op = named<Op>(given, "op", op_names());
   if (step.op == Op::AllToAllV || step.op > Op::SendRecv)
-    throw InputError(fmt::format("a step cannot be {}", name_of(step.op)));
+    throw InputError("a step cannot be {}", name_of(step.op));
   if (step.op == Op::SendRecv) {
     for (const Json& t : list(given, "transfers")) {
       if (!t.is_array() || t.size() != 3) throw InputError("a transfer is [from, to, bytes]");
@@ -118,11 +117,11 @@ CallOrder order_from_json(std::string_view text, std::string_view source) {
   std::string place;
   try {
     if (member(json, "schema") != kVersion)
-      throw InputError(fmt::format("this release reads orders of schema {}", kVersion));
+      throw InputError("this release reads orders of schema {}", kVersion);
     order.ranks = static_cast<int>(whole(member(json, "ranks"), "'ranks'", kMostRanks));
     if (order.ranks == 0) throw InputError("'ranks' is 0");
     const Json& steps = list(json, "steps");
-    if (steps.size() > kMostSteps) throw InputError(fmt::format("there are over {} steps", kMostSteps));
+    if (steps.size() > kMostSteps) throw InputError("there are over {} steps", kMostSteps);
     for (const Json& members : list(json, "communicators")) {
       place = fmt::format("communicators[{}]: ", order.communicators.size());
       order.communicators.push_back(read_communicator(members, order.ranks));
@@ -132,7 +131,7 @@ CallOrder order_from_json(std::string_view text, std::string_view source) {
       order.steps.push_back(read_step(step, order.communicators));
     }
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}{}", source, place, error.what()));
+    throw InputError("{}: {}{}", source, place, error.what());
   }
   uint64_t hash = 0;
   for (const char c : order_to_json(order)) hash = kernels::mix(hash, static_cast<uint8_t>(c));

@@ -1,27 +1,25 @@
-#include "bench/formats/replay/profile_output.hpp"
+#include "bench/formats/replay/replay_files.hpp"
 
 #include <fmt/format.h>
 
 #include <cmath>
 
 #include "bench/formats/escape.hpp"
-#include "bench/model/patterns.hpp"
+#include "bench/ops/collective/collective.hpp"
 
 namespace ringside {
 namespace {
 
 constexpr const char* kRow = "{:<15} {:>12} {:<8} {:>6} {:>12} {:>6}  {}";
 
-// Exact for a whole number, and otherwise enough for a weight.
-std::string calls_text(double calls) { return fmt::format("{:.12g}", calls); }
-
 std::string row_of(const ProfiledCall& call, double all_bytes) {
   const Case& c = call.spec;
+  const CollectiveParams& own = collective_of(c);
   std::vector<std::string> notes;
-  if (c.reduce_op != ReduceOp::Sum) notes.emplace_back(name_of(c.reduce_op));
-  if (has_root(c.op)) notes.push_back(fmt::format("root={}", c.root));
-  if (c.in_place) notes.emplace_back("in_place");
-  if (c.group.kind != Grouping::Kind::All) notes.push_back("group=" + describe(c.group));
+  if (own.reduce_op != ReduceOp::Sum) notes.emplace_back(name_of(own.reduce_op));
+  if (has_root(c.op)) notes.push_back(fmt::format("root={}", own.root));
+  if (own.in_place) notes.emplace_back("in_place");
+  if (c.is_grouped()) notes.push_back("group=" + to_text(find_axis("group").get(c)));
   const std::string row =
       fmt::format(kRow, name_of(c.op), format_size(call.size_bytes), name_of(c.dtype), c.ranks,
                   fmt::format("{:.10g}", std::round(c.calls * 100) / 100),
@@ -31,13 +29,15 @@ std::string row_of(const ProfiledCall& call, double all_bytes) {
 }
 
 std::string sweep_of(const Case& c) {
+  const CollectiveParams& own = collective_of(c);
   std::string text = fmt::format(R"({{"op": "{}", "count": {}, "dtype": "{}")", name_of(c.op),
                                  c.count.value_or(0), name_of(c.dtype));
-  if (c.reduce_op != ReduceOp::Sum) text += fmt::format(R"(, "reduce_op": "{}")", name_of(c.reduce_op));
-  if (c.root != 0) text += fmt::format(R"(, "root": {})", c.root);
-  if (c.in_place) text += R"(, "in_place": true)";
-  if (c.group.kind != Grouping::Kind::All) text += fmt::format(R"(, "group": "{}")", describe(c.group));
-  return text + fmt::format(R"(, "calls": {}}})", calls_text(c.calls));
+  if (own.reduce_op != ReduceOp::Sum) text += fmt::format(R"(, "reduce_op": "{}")", name_of(own.reduce_op));
+  if (own.root != 0) text += fmt::format(R"(, "root": {})", own.root);
+  if (own.in_place) text += R"(, "in_place": true)";
+  if (c.is_grouped()) text += fmt::format(R"(, "group": "{}")", to_text(find_axis("group").get(c)));
+  // Exact for a whole number, and otherwise enough for a weight.
+  return text + fmt::format(R"(, "calls": {:.12g}}})", c.calls);
 }
 
 std::string config_of(const JobProfile& profile, const std::string& name, std::string_view defaults,

@@ -5,7 +5,7 @@
 
 #include "bench/formats/tuning/tuning_output.hpp"
 #include "bench/model/errors.hpp"
-#include "bench/tuner/table.hpp"
+#include "bench/ops/op.hpp"
 
 namespace ringside {
 namespace {

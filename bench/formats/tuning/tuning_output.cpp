@@ -5,6 +5,7 @@
 #include "bench/formats/escape.hpp"
 #include "bench/formats/json.hpp"
 #include "bench/formats/tuning/tuning_output.hpp"
+#include "bench/ops/op.hpp"
 
 namespace ringside {
 namespace {
@@ -50,7 +51,7 @@ std::string wins_text(const Tuning& tuning) {
 std::string job_text(const TunedJob& job, const Tuning& tuning) {
   constexpr size_t kShown = 5;
   std::string text =
-      fmt::format("\n{}: {} case{}, {}\n", plain_text(job.name), job.cases, job.cases == 1 ? "" : "s",
+      fmt::format("\n{}: {}, {}\n", plain_text(job.name), counted(job.cases, "case"),
                   job.total_us ? fmt::format("weighted by their calls: {:.4g} s", *job.total_us / 1e6)
                                : "counted equally, since none has 'calls'");
   for (size_t i = 0; i < std::min(kShown, job.standings.size()); ++i) {
@@ -74,25 +75,18 @@ std::string job_text(const TunedJob& job, const Tuning& tuning) {
   return text;
 }
 
-Json json_of(const Method& method);
-Json json_of(const Gain& gain);
-Json json_of(const Win& win);
-Json json_of(const Standing& standing);
 Json json_of(double number) { return number; }
-Json json_of(Hazard hazard) { return text_of(hazard); }
-
-template <class T>
-Json json_of(const std::optional<T>& value) {
-  return value ? json_of(*value) : Json();
-}
+Json null_if_zero(auto count) { return count > 0 ? Json(count) : Json(); }
 
 Json json_of(const Method& method) {
   return {{"algorithm", method.algorithm},
           {"protocol", method.protocol},
-          {"channels", method.channels > 0 ? Json(method.channels) : Json()}};
+          {"channels", null_if_zero(method.channels)}};
 }
 
-Json json_of(const Gain& gain) { return {{"expected", gain.expected}, {"least", json_of(gain.least)}}; }
+Json json_of(const Gain& gain) {
+  return {{"expected", gain.expected}, {"least", gain.least ? Json(*gain.least) : Json()}};
+}
 
 Json json_of(const Win& win) {
   return {{"env", win.environment}, {"method", json_of(win.method)}, {"gain", json_of(win.gain)}};
@@ -102,7 +96,12 @@ Json json_of(const Standing& standing) {
   return {{"env", standing.environment.label},
           {"variables", standing.environment.variables},
           {"gain", json_of(standing.gain)},
-          {"unsafe", json_of(standing.hazard)}};
+          {"unsafe", standing.hazard ? Json(text_of(*standing.hazard)) : Json()}};
+}
+
+template <class T>
+Json json_of(const std::optional<T>& value) {
+  return value ? json_of(*value) : Json();
 }
 
 }  // namespace
@@ -127,7 +126,7 @@ std::string tuning_to_json(const Tuning& tuning) {
   for (const auto& [call, usual, usual_us, win] : tuning.calls) {
     calls.push_back({{"op", name_of(call.op)},
                      {"ranks", call.ranks},
-                     {"nodes", call.nodes > 0 ? Json(call.nodes) : Json()},
+                     {"nodes", null_if_zero(call.nodes)},
                      {"size_bytes", call.size_bytes},
                      {"time_us", usual_us},
                      {"method", json_of(usual)},
@@ -147,7 +146,7 @@ std::string tuning_to_json(const Tuning& tuning) {
   const Json all{{"schema", 1},
                  {"baseline", tuning.baseline},
                  {"shared_gpu", tuning.shared_gpu},
-                 {"launches_needed", tuning.launches_needed > 0 ? Json(tuning.launches_needed) : Json()},
+                 {"launches_needed", null_if_zero(tuning.launches_needed)},
                  {"notes", tuning.notes},
                  {"jobs", jobs},
                  {"calls", calls}};

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "bench/analysis/cluster/paths.hpp"
-#include "bench/analysis/cluster/run_places.hpp"
+#include "bench/analysis/cluster/run_facts.hpp"
 
 namespace ringside {
 namespace {
@@ -23,7 +23,8 @@ std::vector<const PciDevice*> nics_near_cpus(const HostTopology& host, const Ran
 
 }  // namespace
 
-LinkMap::LinkMap(const RunInfo& run, Pairing pairing, Memory memory) : memory_(memory) {
+LinkMap::LinkMap(const RunInfo& run, Pairing pairing, Memory memory, Schedule schedule)
+    : memory_(memory), schedule_(schedule) {
   // A rank that is alone on its host is named by the host.
   const bool by_host = pairing == Pairing::Rails && std::ssize(run.hosts) == run.ranks;
   for (auto& [rank, end] : places_of_ranks(run)) {
@@ -46,20 +47,20 @@ LinkMap::LinkMap(const RunInfo& run, Pairing pairing, Memory memory) : memory_(m
 int LinkMap::rounds() const {
   int most = 0;
   for (const std::vector<int>& pool : pools_)
-    most = std::max(most, round_count(static_cast<int>(pool.size())));
+    most = std::max(most, round_count(schedule_, static_cast<int>(pool.size())));
   return most;
 }
 
 // A smaller pool spreads its rounds evenly over the largest's, so that a sample of rounds has its share.
-Pairs LinkMap::round(int number) const {
+PairList LinkMap::round(int number) const {
   const int64_t all_rounds = rounds();
-  Pairs pairs;
+  PairList pairs;
   for (const std::vector<int>& pool : pools_) {
     const auto players = static_cast<int>(pool.size());
-    const int64_t own_rounds = round_count(players);
+    const int64_t own_rounds = round_count(schedule_, players);
     const int64_t own = (number * own_rounds + all_rounds - 1) / all_rounds;
     if (own == own_rounds || own * all_rounds / own_rounds != number) continue;
-    for (const auto& [a, b] : pairs_of_round(players, static_cast<int>(own)))
+    for (const auto& [a, b] : pairs_of_round(schedule_, players, static_cast<int>(own)))
       pairs.emplace_back(std::minmax(pool[a], pool[b]));
   }
   return pairs;

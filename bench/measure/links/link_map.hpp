@@ -15,12 +15,12 @@ enum class Pairing : uint8_t {
 // Pairs are of places in `endpoints`, which has every rank in the order of the ranks.
 class LinkMap {
  public:
-  LinkMap(const RunInfo& run, Pairing pairing, Memory memory);
+  LinkMap(const RunInfo& run, Pairing pairing, Memory memory, Schedule schedule = Schedule::AllPairs);
 
   [[nodiscard]] const std::vector<Endpoint>& endpoints() const { return endpoints_; }
   [[nodiscard]] size_t pools() const { return pools_.size(); }
   [[nodiscard]] int rounds() const;
-  [[nodiscard]] Pairs round(int number) const;
+  [[nodiscard]] PairList round(int number) const;
 
   // Between hosts NET, or MNNVL where the sender's route says so. Within one, the path between the GPUs; or
   // for host memory SHM, and SYS across NUMA nodes.
@@ -33,6 +33,7 @@ class LinkMap {
   [[nodiscard]] const RankPlace& place(int end, const Topology& topology) const;
 
   Memory memory_;
+  Schedule schedule_;
   std::vector<Endpoint> endpoints_;
   std::vector<size_t> hosts_;            // each endpoint's place among the hosts
   std::vector<std::vector<int>> pools_;  // endpoints meet only within a pool

@@ -1,21 +1,23 @@
 #include "bench/measure/links/link_probe.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <numeric>
-#include <sstream>
+
+#include "bench/runtime/parcel.hpp"
 
 namespace ringside {
 namespace {
 
 constexpr int64_t kSmallBytes = 16;
 constexpr int kChainedExchanges = 20;
+constexpr int kFewestLatencySamples = 15;  // they are cheap, and one pause of a host spoils each
 
-// A pair's team is in the order of its ranks. A rank that rests is a team of one, and copies a few bytes.
-Case with_traffic(Case c, bool paired, int64_t up_bytes, int64_t down_bytes) {
-  const NumberTable table =
-      paired ? NumberTable{2, {0, up_bytes, down_bytes, 0}} : NumberTable{1, {kSmallBytes}};
-  c.traffic = {0, std::make_shared<const NumberTable>(table)};
+// A pair's team is in the order of its ranks. A rank that rests is a team of one, and does nothing.
+Case transfer_of(Case c, TransferWay way, int64_t bytes) {
+  c.size_bytes = bytes;
+  c.own = CollectiveParams{.way = way};
   return c;
 }
 
@@ -30,20 +32,21 @@ std::map<int, Summary> times_of(const CaseResult& result) {
 
 // Calls run back to back. Ranks leave a barrier at different times, and a lone call's time would hold all of
 // that gap.
-Case LinkProbe::case_for(const Pairs& pairs) {
+Case LinkProbe::case_for(const PairList& pairs) {
   std::vector<int> groups(static_cast<size_t>(world_.size()));
   std::iota(groups.begin(), groups.end(), 0);
   for (const auto& [a, b] : pairs) groups[b] = a;
   Case c = base_;
   c.dtype = DataType::U8;
-  c.mode = Mode::Throughput;
-  c.group = {Grouping::Kind::Listed, ++lists_, std::make_shared<const std::vector<int>>(std::move(groups))};
+  c.group = {.kind = Grouping::Kind::Listed,
+             .listed = std::make_shared<const std::vector<int>>(std::move(groups))};
   return c;
 }
 
 Outcome LinkProbe::run(const Plan& plan) {
-  results_.clear();
-  Outcome outcome = runner_.run(plan, *this);
+  CaseCollector collector;
+  Outcome outcome = runner_.run(plan, collector);
+  results_ = std::move(collector.results);
   if (outcome.status == RunStatus::Timeout) {
     outcome_.worsen(outcome);
     throw TimedOut(outcome.reason);
@@ -57,22 +60,15 @@ Outcome LinkProbe::run(const Plan& plan) {
 }
 
 std::vector<Route> LinkProbe::gather_routes() {
+  const Route own = route_of(results_.front().resolved);
+  Parcel sent;
+  sent.put(own.network, own.nics, own.multi_node_nvlink);
   std::vector<Route> routes;
-  for (const std::string& text : world_.gather(route_to_text(route_of(results_.front().resolved))))
-    routes.push_back(route_from_text(text));
-  return routes;
-}
-
-std::vector<int> LinkProbe::agree_on_turns(const Pairs& pairs, const std::vector<Route>& routes) {
-  std::string text;
-  if (world_.rank() == 0) {
-    for (const int turn : share_out_turns(pairs, map_.endpoints(), routes))
-      text += std::to_string(turn) + ' ';
+  for (Parcel& received : sent.gather(world_)) {
+    Route& route = routes.emplace_back();
+    received.take(route.network, route.nics, route.multi_node_nvlink);
   }
-  std::istringstream numbers(world_.broadcast(text));
-  std::vector<int> turns(pairs.size());
-  for (int& turn : turns) numbers >> turn;
-  return turns;
+  return routes;
 }
 
 LinkRow LinkProbe::row_for(int from, int to, const std::vector<Route>& routes) const {
@@ -85,19 +81,44 @@ LinkRow LinkProbe::row_for(int from, int to, const std::vector<Route>& routes) c
   return row;
 }
 
-std::vector<LinkRow> LinkProbe::measure(const Pairs& pairs, const std::function<void()>& begin_turn) {
+// Each trial is at most four times the last, so that a dead slow link costs little.
+int64_t LinkProbe::fit_size(const PairList& pairs) {
+  constexpr int64_t kMostBytes = 64 << 20;
+  constexpr double kEnoughUs = 16'000;
+  Case trial = case_for(pairs);
+  trial.sampling.warmup = 1;
+  trial.sampling.iterations = trial.sampling.batch = 2;
+  int64_t bytes = 512 << 10;  // over TCP, smaller ones now and then wait for a delayed acknowledgement
+  while (bytes < kMostBytes) {
+    if (run({.cases = {{"choosing the size", transfer_of(trial, TransferWay::Forward, bytes)}}}).status !=
+        RunStatus::Ok)
+      break;
+    std::map<int, Summary> times_us = times_of(results_.front());
+    double fastest_us = INFINITY;
+    for (const auto& pair : pairs) fastest_us = std::min(fastest_us, times_us[pair.first].min);
+    fastest_us = world_.broadcast(fastest_us);
+    if (fastest_us >= kEnoughUs) break;
+    bytes = std::min(kMostBytes, bytes * (2 * fastest_us >= kEnoughUs ? 2 : 4));
+  }
+  return base_.size_bytes = bytes;
+}
+
+std::vector<LinkRow> LinkProbe::measure(const PairList& pairs, const std::function<void()>& begin_turn) {
   const auto own = std::ranges::find_if(
       pairs, [&](const auto& pair) { return pair.first == world_.rank() || pair.second == world_.rank(); });
   const bool paired = own != pairs.end();
   const Case each = case_for(pairs);
 
   // In a chain of exchanges each waits for the peer's last, so a call takes one trip.
-  Case chain = with_traffic(each, paired, kSmallBytes, kSmallBytes);
-  chain.batch = kChainedExchanges;
+  Case chain = transfer_of(each, TransferWay::Both, kSmallBytes);
+  chain.sampling.batch = kChainedExchanges;
+  chain.sampling.iterations = std::max(chain.sampling.iterations, kFewestLatencySamples);
   Outcome outcome = run({.cases = {{"latency", chain}}});
   const std::map<int, Summary> latencies_us = times_of(results_.front());
   const std::vector<Route> routes = gather_routes();
-  const std::vector<int> turns = agree_on_turns(pairs, routes);
+  std::vector<int> turns(pairs.size());
+  if (world_.rank() == 0 && !all_at_once_) turns = share_out_turns(pairs, map_.endpoints(), routes);
+  turns = world_.broadcast(turns);
 
   // A pair that waits for its turn keeps its communicator, and sends a few bytes.
   std::vector<std::array<Summary, 2>> transfers_us(pairs.size());  // upward and downward
@@ -105,8 +126,8 @@ std::vector<LinkRow> LinkProbe::measure(const Pairs& pairs, const std::function<
   for (int turn = 0; turn <= last_turn && outcome.status == RunStatus::Ok; ++turn) {
     if (turn > 0) begin_turn();
     const int64_t bytes = paired && turns[own - pairs.begin()] == turn ? base_.size_bytes : kSmallBytes;
-    outcome = run({.cases = {{"bandwidth", with_traffic(each, paired, bytes, 0)},
-                             {"bandwidth", with_traffic(each, paired, 0, bytes)}}});
+    outcome = run({.cases = {{"bandwidth", transfer_of(each, TransferWay::Forward, bytes)},
+                             {"bandwidth", transfer_of(each, TransferWay::Backward, bytes)}}});
     for (size_t way = 0; way < results_.size(); ++way) {
       std::map<int, Summary> times_us = times_of(results_[way]);
       for (size_t i = 0; i < pairs.size(); ++i) {

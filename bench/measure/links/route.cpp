@@ -1,7 +1,5 @@
 #include "bench/measure/links/route.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -38,16 +36,7 @@ Route route_of(const Fields& resolved) {
   return {field_text(resolved, "network"), nics, find_field(resolved, "mnnvl") != nullptr && nics.empty()};
 }
 
-std::string route_to_text(const Route& route) {
-  return fmt::format("{}\n{}\n{:d}", route.network, route.nics, route.multi_node_nvlink);
-}
-
-Route route_from_text(std::string_view text) {
-  const std::vector<std::string_view> parts = split(text, '\n');
-  return {std::string(parts.at(0)), std::string(parts.at(1)), parts.at(2) == "1"};
-}
-
-std::vector<int> share_out_turns(const Pairs& pairs, const std::vector<Endpoint>& endpoints,
+std::vector<int> share_out_turns(const PairList& pairs, const std::vector<Endpoint>& endpoints,
                                  const std::vector<Route>& routes) {
   std::map<std::pair<int, std::string_view>, BusyNics> busy;  // by turn and host
   std::vector<int> turns;

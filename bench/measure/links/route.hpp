@@ -17,13 +17,9 @@ struct Route {
 // From a case's `resolved`.
 Route route_of(const Fields& resolved);
 
-// For sending a route to another rank.
-std::string route_to_text(const Route& route);
-Route route_from_text(std::string_view text);
-
 // For each pair, the turn in which its bandwidth is timed, from 0. Pairs that share a NIC, or may do so, get
 // different turns: side by side they would halve each other's rate. `routes` are in the order of `endpoints`.
-std::vector<int> share_out_turns(const Pairs& pairs, const std::vector<Endpoint>& endpoints,
+std::vector<int> share_out_turns(const PairList& pairs, const std::vector<Endpoint>& endpoints,
                                  const std::vector<Route>& routes);
 
 }  // namespace ringside

@@ -1,14 +1,15 @@
-#include "bench/runtime/topology/hwloc_host.hpp"
+#include "bench/runtime/topology/probe.hpp"
 
 #include <fmt/core.h>
 #include <hwloc.h>
 #include <sched.h>
 
 #include <algorithm>
-#include <fstream>
+#include <filesystem>
 #include <memory>
 
 #include "bench/model/errors.hpp"
+#include "bench/system/host.hpp"
 
 namespace ringside {
 namespace {
@@ -118,22 +119,14 @@ HostTopology host_of(hwloc_topology_t tree) {
   return host;
 }
 
-// Empty, or 0, where the file is not there.
-template <class T>
-T first_in(const std::string& path) {
-  T value{};
-  std::ifstream(path) >> value;
-  return value;
-}
-
 void read_pcie(PciDevice& device, bool may_idle) {
   const std::string folder = "/sys/bus/pci/devices/" + device.bus_id;
-  const int generation = pcie_generation(first_in<std::string>(folder + "/current_link_speed"));
+  const int generation = pcie_generation(first_in(folder + "/current_link_speed"));
   if (generation == 0) return;
   const int width = first_in<int>(folder + "/current_link_width");
   device.pcie = {generation,
                  width,
-                 pcie_generation(first_in<std::string>(folder + "/max_link_speed")),
+                 pcie_generation(first_in(folder + "/max_link_speed")),
                  first_in<int>(folder + "/max_link_width"),
                  pcie_gb_s(generation, width),
                  may_idle};
@@ -185,12 +178,11 @@ HostTopology parse_hwloc_topology(const std::string& text, const std::string& so
       hwloc_topology_load(tree.get()) != 0) {
     if (const unsigned version = format_version(text); version > hwloc_get_api_version() >> 16) {
       throw InputError(
-          fmt::format("{} is in the format of hwloc {}, which is newer than this build's hwloc {}; write it "
-                      "with `lstopo --of v2xml`",
-                      source, version, HWLOC_VERSION));
+          "{} is in the format of hwloc {}, which is newer than this build's hwloc {}; write it "
+          "with `lstopo --of v2xml`",
+          source, version, HWLOC_VERSION);
     }
-    throw InputError(
-        fmt::format("hwloc {} cannot read {}; HWLOC_XML_VERBOSE=1 shows why", HWLOC_VERSION, source));
+    throw InputError("hwloc {} cannot read {}; HWLOC_XML_VERBOSE=1 shows why", HWLOC_VERSION, source);
   }
   return host_of(tree.get());
 }
@@ -203,6 +195,18 @@ std::string own_cpus() {
     if (CPU_ISSET(cpu, &allowed)) hwloc_bitmap_set(cpus.get(), cpu);
   }
   return list_of(cpus.get());
+}
+
+void move_near_gpu(const std::string& bus_id, const std::string& root) {
+  const Bitmap near =
+      bitmap_of(first_in(root + "/sys/bus/pci/devices/" + canonical_bus_id(bus_id) + "/local_cpulist"));
+  cpu_set_t cpus{};
+  for (unsigned cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (hwloc_bitmap_isset(near.get(), cpu) != 0) CPU_SET(cpu, &cpus);
+  }
+  std::error_code no_proc;
+  for (const std::filesystem::path& thread : std::filesystem::directory_iterator("/proc/self/task", no_proc))
+    sched_setaffinity(std::stoi(thread.filename()), sizeof cpus, &cpus);
 }
 
 std::vector<int> numa_nodes_of(const std::string& cpus, const HostTopology& host) {

@@ -1,15 +1,17 @@
-#include "bench/runtime/watchdog/routes.hpp"
+#include "bench/runtime/watchdog/side_channel.hpp"
 
 #include <ifaddrs.h>
 #include <net/if.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <filesystem>
-#include <fstream>
 #include <map>
 #include <memory>
 #include <set>
+
+#include "bench/system/host.hpp"
 
 namespace ringside {
 namespace {
@@ -17,8 +19,7 @@ namespace {
 using Interface = NetworkPlace::Interface;
 
 size_t own_stack() {
-  std::string boot;
-  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+  const std::string boot = first_in("/proc/sys/kernel/random/boot_id");
   std::error_code unreadable;
   const std::string space = std::filesystem::read_symlink("/proc/self/ns/net", unreadable);
   return boot.empty() || space.empty() ? 0 : std::hash<std::string>{}(boot + space);
@@ -29,19 +30,19 @@ std::optional<Interface> interface_of(const ifaddrs& entry) {
   if (entry.ifa_addr == nullptr || (entry.ifa_flags & (IFF_RUNNING | IFF_LOOPBACK)) != IFF_RUNNING) return {};
   if (entry.ifa_addr->sa_family == AF_INET) {
     const auto bits = [](const sockaddr* a) { return reinterpret_cast<const sockaddr_in*>(a)->sin_addr; };
-    return Interface{IpAddress::of(bits(entry.ifa_addr)), IpAddress::of(bits(entry.ifa_netmask))};
+    return Interface{ip_address(bits(entry.ifa_addr)), ip_address(bits(entry.ifa_netmask))};
   }
   if (entry.ifa_addr->sa_family != AF_INET6) return {};
   const auto bits = [](const sockaddr* a) { return reinterpret_cast<const sockaddr_in6*>(a)->sin6_addr; };
   const in6_addr address = bits(entry.ifa_addr);
   if (IN6_IS_ADDR_LINKLOCAL(&address)) return {};
-  return Interface{IpAddress::of(address), IpAddress::of(bits(entry.ifa_netmask))};
+  return Interface{std::bit_cast<IpAddress>(address), std::bit_cast<IpAddress>(bits(entry.ifa_netmask))};
 }
 
 bool is_on_network_of(const IpAddress& address, const Interface& interface) {
-  if (interface.address == IpAddress{} || interface.address.is_v4() != address.is_v4()) return false;
-  for (size_t i = 0; i < address.bytes.size(); ++i) {
-    if (((address.bytes[i] ^ interface.address.bytes[i]) & interface.mask.bytes[i]) != 0) return false;
+  if (interface.address == IpAddress{} || is_v4(interface.address) != is_v4(address)) return false;
+  for (size_t i = 0; i < address.size(); ++i) {
+    if (((address[i] ^ interface.address[i]) & interface.mask[i]) != 0) return false;
   }
   return true;
 }
@@ -54,24 +55,19 @@ bool share_loopback(const NetworkPlace& a, const NetworkPlace& b) {
 
 }  // namespace
 
-IpAddress IpAddress::of(in_addr address) {
-  IpAddress mapped{{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff}};
-  std::memcpy(&mapped.bytes[12], &address, sizeof address);
+IpAddress ip_address(in_addr address) {
+  IpAddress mapped{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
+  std::memcpy(&mapped[12], &address, sizeof address);
   return mapped;
 }
 
-IpAddress IpAddress::of(const in6_addr& address) {
-  IpAddress copy;
-  std::memcpy(copy.bytes.data(), &address, sizeof address);
-  return copy;
-}
-
-bool IpAddress::is_v4() const {
-  return std::equal(bytes.begin(), bytes.begin() + 12, of(in_addr{}).bytes.begin());
+bool is_v4(const IpAddress& address) {
+  return std::equal(address.begin(), address.begin() + 12, ip_address({}).begin());
 }
 
 NetworkPlace own_network_place(int host) {
   NetworkPlace place{.host = host, .stack = own_stack()};
+  own_host_name().copy(place.host_name.data(), place.host_name.size() - 1);
   ifaddrs* first = nullptr;
   if (getifaddrs(&first) != 0) return place;
   const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> owned(first, freeifaddrs);
@@ -79,8 +75,7 @@ NetworkPlace own_network_place(int host) {
   for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
     if (const std::optional<Interface> interface = interface_of(*entry)) found.push_back(*interface);
   }
-  std::stable_partition(found.begin(), found.end(),
-                        [](const Interface& each) { return each.address.is_v4(); });
+  std::stable_partition(found.begin(), found.end(), [](auto& each) { return is_v4(each.address); });
   std::copy_n(found.begin(), std::min(found.size(), place.interfaces.size()), place.interfaces.begin());
   return place;
 }
@@ -107,7 +102,7 @@ std::vector<std::optional<IpAddress>> choose_routes(std::span<const NetworkPlace
     auto best = std::ranges::find_if(place.interfaces, near);
     if (best == place.interfaces.end()) best = std::ranges::find_if(place.interfaces, usable);
     if (best != place.interfaces.end()) route = best->address;
-    if (share_loopback(own, place)) route = IpAddress::of(in_addr{htonl(INADDR_LOOPBACK)});
+    if (share_loopback(own, place)) route = ip_address({htonl(INADDR_LOOPBACK)});
   }
   return routes;
 }

@@ -11,7 +11,9 @@
 #include <cstring>
 #include <random>
 
+#include "bench/runtime/watchdog/emergency.hpp"
 #include "bench/runtime/world.hpp"
+#include "bench/system/host.hpp"
 
 namespace ringside {
 namespace {
@@ -43,12 +45,6 @@ Address address_of(int socket) {
   return address;
 }
 
-std::array<char, 65> own_host_name() {
-  std::array<char, 65> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name;
-}
-
 bool is_from_this_user(msghdr& message) {
   const cmsghdr* header = CMSG_FIRSTHDR(&message);
   if (header == nullptr || header->cmsg_type != SCM_CREDENTIALS) return false;
@@ -59,8 +55,7 @@ bool is_from_this_user(msghdr& message) {
 
 }  // namespace
 
-SideChannel::SideChannel(Launcher launcher)
-    : launcher_(std::move(launcher)), wake_(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) {
+SideChannel::SideChannel(Launcher launcher) : launcher_(std::move(launcher)) {
   if (launcher_.job.empty()) return;
   local_ = bound_socket(AF_UNIX, local_name(launcher_.job, launcher_.rank));
   const int on = 1;
@@ -68,40 +63,36 @@ SideChannel::SideChannel(Launcher launcher)
 }
 
 SideChannel::~SideChannel() {
-  for (const int descriptor : {wake_, local_, udp4_, udp6_}) close(descriptor);
+  for (const int descriptor : {local_, udp4_, udp6_}) close(descriptor);
 }
 
 void SideChannel::connect(World& world) {
-  const bool one_host = world.max(world.host_leader()) == 0;
+  const bool one_host = !world.any(world.host_leader() != 0);
   const in_addr listens_on{htonl(one_host ? INADDR_LOOPBACK : INADDR_ANY)};
   udp4_ = bound_socket(AF_INET, sockaddr_in{.sin_family = AF_INET, .sin_addr = listens_on});
   if (!one_host) udp6_ = bound_socket(AF_INET6, sockaddr_in6{.sin6_family = AF_INET6});
-  const Card card{own_network_place(world.host_leader()), address_of<sockaddr_in>(udp4_).sin_port,
-                  address_of<sockaddr_in6>(udp6_).sin6_port, own_host_name()};
-  cards_ = world.all_gather(card);
-  token_ = world.broadcast_when_met([] {
-    std::random_device source;
-    return Note::Token{source(), source(), source(), source()};
-  });
+  NetworkPlace place = own_network_place(world.host_leader());
+  place.port4 = address_of<sockaddr_in>(udp4_).sin_port;
+  place.port6 = address_of<sockaddr_in6>(udp6_).sin6_port;
+  places_ = world.all_gather(place);
+  std::random_device source;
+  token_ = world.broadcast(Note::Token{source(), source(), source(), source()});
   rank_ = world.rank();
-  std::vector<NetworkPlace> places;
-  for (const Card& each : cards_) places.push_back(each.place);
-  routes_ = choose_routes(places, rank_);
+  routes_ = choose_routes(places_, rank_);
   connected_ = true;
-  eventfd_write(wake_, 1);
+  emergency::wake_watchdog();
   world.agree();
 }
 
 std::string SideChannel::host_of(int rank) const {
-  return (connected_ ? cards_[rank].host : own_host_name()).data();
+  return connected_ ? places_[rank].host_name.data() : own_host_name();
 }
 
 bool SideChannel::transmit(int socket, Note note, const void* address, socklen_t length) const {
   note.from = rank();
   if (socket != local_) note.token = token_;
-  return sendto(socket, &note, sizeof note, MSG_NOSIGNAL, static_cast<const sockaddr*>(address), length) >=
-             0 ||
-         errno == EAGAIN;
+  const auto* to = static_cast<const sockaddr*>(address);
+  return sendto(socket, &note, sizeof note, MSG_NOSIGNAL, to, length) >= 0 || errno == EAGAIN;
 }
 
 bool SideChannel::send(int to, Note note) const {
@@ -111,13 +102,13 @@ bool SideChannel::send(int to, Note note) const {
   }
   const std::optional<IpAddress>& route = routes_[to];
   if (!route) return false;
-  if (route->is_v4()) {
-    sockaddr_in address{.sin_family = AF_INET, .sin_port = cards_[to].port4};
-    std::memcpy(&address.sin_addr, &route->bytes[12], sizeof address.sin_addr);
+  if (is_v4(*route)) {
+    sockaddr_in address{.sin_family = AF_INET, .sin_port = places_[to].port4};
+    std::memcpy(&address.sin_addr, route->data() + 12, sizeof address.sin_addr);
     return address.sin_port != 0 && transmit(udp4_, note, &address, sizeof address);
   }
-  sockaddr_in6 address{.sin6_family = AF_INET6, .sin6_port = cards_[to].port6};
-  std::memcpy(&address.sin6_addr, route->bytes.data(), sizeof address.sin6_addr);
+  sockaddr_in6 address{.sin6_family = AF_INET6, .sin6_port = places_[to].port6};
+  std::memcpy(&address.sin6_addr, route->data(), sizeof address.sin6_addr);
   return address.sin6_port != 0 && transmit(udp6_, note, &address, sizeof address);
 }
 
@@ -147,13 +138,13 @@ std::optional<Note> SideChannel::receive(Clock::time_point until) {
   std::array<pollfd, 4> waits{{{local_, POLLIN},
                                {connected_ ? udp4_ : -1, POLLIN},
                                {connected_ ? udp6_ : -1, POLLIN},
-                               {wake_, POLLIN}}};
+                               {emergency::wake_descriptor(), POLLIN}}};
   const int64_t left_ms = std::chrono::ceil<std::chrono::milliseconds>(until - Clock::now()).count();
   poll(waits.data(), waits.size(), static_cast<int>(std::clamp<int64_t>(left_ms, 0, kLongestPollMs)));
   for (const pollfd& wait : std::span(waits).first(3)) {
     if (wait.revents != 0) return read_from(wait.fd);
   }
-  if (eventfd_t count = 0; waits.back().revents != 0) eventfd_read(wake_, &count);
+  if (eventfd_t count = 0; waits.back().revents != 0) eventfd_read(waits.back().fd, &count);
   return {};
 }
 

@@ -8,22 +8,52 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
+#include <array>
 #include <atomic>
 #include <chrono>
+#include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
-#include "bench/runtime/watchdog/launcher.hpp"
-#include "bench/runtime/watchdog/routes.hpp"
 #include "bench/runtime/watchdog/whereabouts.hpp"
+#include "bench/system/launcher.hpp"
 
 namespace ringside {
+
+// An IPv6 address, or an IPv4 one in the form ::ffff:a.b.c.d.
+using IpAddress = std::array<uint8_t, 16>;
+
+IpAddress ip_address(in_addr address);
+bool is_v4(const IpAddress& address);
+
+// A rank's place on the network. Plain bytes, so that ranks can exchange it.
+struct NetworkPlace {
+  struct Interface {
+    IpAddress address{};  // all zeros where the entry is not in use
+    IpAddress mask{};
+
+    bool operator==(const Interface&) const = default;
+  };
+
+  int host = 0;      // its host's lowest rank
+  size_t stack = 0;  // a digest of the running kernel and its network namespace; 0 where unknown
+  std::array<Interface, 8> interfaces{};  // those of IPv4 first
+  in_port_t port4 = 0;                    // 0 where it has no such socket
+  in_port_t port6 = 0;
+  std::array<char, 65> host_name{};
+};
+
+NetworkPlace own_network_place(int host);
+
+// The address by which `rank` reaches each rank, where there is one.
+std::vector<std::optional<IpAddress>> choose_routes(std::span<const NetworkPlace> places, int rank);
 
 class World;
 
 struct Note {
   enum class Kind : uint8_t {
-    Ping,
+    Ping,    // `value`: whether a signal is ending the job
     Pong,    // `value`: whether MPI has ended on that rank
     Alarm,   // `value`: the signal that it got, or else 0 and `where`
     Ask,     // for its whereabouts; the job is ending
@@ -54,32 +84,22 @@ class SideChannel {
   [[nodiscard]] bool connected() const { return connected_; }
 
   [[nodiscard]] int rank() const { return connected_ ? rank_ : launcher_.rank; }
-  [[nodiscard]] int ranks() const { return connected_ ? static_cast<int>(cards_.size()) : launcher_.ranks; }
+  [[nodiscard]] int ranks() const { return connected_ ? static_cast<int>(places_.size()) : launcher_.ranks; }
   [[nodiscard]] std::string host_of(int rank) const;  // this one, before `connect`
-  [[nodiscard]] bool share_host(int a, int b) const { return cards_[a].place.host == cards_[b].place.host; }
+  [[nodiscard]] bool share_host(int a, int b) const { return places_[a].host == places_[b].host; }
 
   // Never blocks. False where it is plain that nobody listens.
   bool send(int to, Note note) const;
 
-  // These two are for one thread. `receive` gives nothing at `until`, or when it is woken.
+  // These two are for one thread. `receive` gives nothing at `until`, or at `wake_watchdog`.
   std::optional<Note> receive(Clock::time_point until);
   void reply(Note note) const;
 
-  [[nodiscard]] int wake_descriptor() const { return wake_; }  // an eventfd that wakes `receive`
-
  private:
-  struct Card {
-    NetworkPlace place;
-    in_port_t port4 = 0;  // 0 where it has no such socket
-    in_port_t port6 = 0;
-    std::array<char, 65> host{};
-  };
-
   bool transmit(int socket, Note note, const void* address, socklen_t length) const;
   std::optional<Note> read_from(int socket);
 
   Launcher launcher_;
-  int wake_;
   int local_ = -1;
 
   // Set before `connected_`, and then only read.
@@ -87,7 +107,7 @@ class SideChannel {
   int udp6_ = -1;
   int rank_ = 0;
   Note::Token token_{};
-  std::vector<Card> cards_;
+  std::vector<NetworkPlace> places_;
   std::vector<std::optional<IpAddress>> routes_;
   std::atomic<bool> connected_ = false;
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
 namespace ringside {
 namespace {
@@ -12,10 +13,17 @@ using Contact = Witness::Contact;
 using Ranks = std::vector<int>;
 
 constexpr size_t kMostNamed = 4;
-constexpr const char* kSilent = "it does not answer: it is stopped, dead or cut off";
 
-std::string and_more(size_t count) {
-  return count > kMostNamed ? fmt::format(" and {} more", count - kMostNamed) : "";
+// Describes the first few items, and counts the rest.
+std::string first_few(const auto& items, const char* separator, auto describe) {
+  std::vector<std::string> texts;
+  for (size_t i = 0; i < std::min(kMostNamed, items.size()); ++i) texts.push_back(describe(items[i]));
+  const size_t rest = items.size() - texts.size();
+  return fmt::format("{}{}", fmt::join(texts, separator), rest > 0 ? fmt::format(" and {} more", rest) : "");
+}
+
+auto is(Activity activity) {
+  return [activity](const Whereabouts& w) { return w.activity == activity; };
 }
 
 bool in_own_code(const Whereabouts& w) { return w.has_stack && !w.in_mpi && w.library[0] == 0; }
@@ -42,7 +50,7 @@ class Inquiry {
   // The surest evidence comes first. Returns what to say where it points to no rank.
   std::string conduct(Stall& stall) {
     stall.phase = at(behind_.front()).phase.data();
-    const bool gone = accuse(with_contact(Contact::Silent), kSilent) ||
+    const bool gone = accuse(with_contact(Contact::Silent), kSilentEvidence) ||
                       accuse(with_contact(Contact::Missing), "it has not started, or has died");
     if (!gone && are_at_work()) return "the ranks were still at work, so it may only need longer";
     if (!gone && !accuse_failed()) accuse_those_behind();
@@ -66,9 +74,8 @@ class Inquiry {
     return found;
   }
 
-  template <class Test>
-  [[nodiscard]] Ranks those(Ranks ranks, Test test) const {
-    std::erase_if(ranks, [&](int rank) { return !test(at(rank)); });
+  [[nodiscard]] Ranks those(Ranks ranks, auto test) const {
+    std::erase_if(ranks, [&](int rank) { return !std::invoke(test, at(rank)); });
     return ranks;
   }
 
@@ -87,7 +94,7 @@ class Inquiry {
     const auto computes = [](const Whereabouts& w) {
       return in_own_code(w) && (w.activity == Activity::Polling || w.activity == Activity::Mixed);
     };
-    return !those(answered_, [](const Whereabouts& w) { return w.moving; }).empty() ||
+    return !those(answered_, &Whereabouts::moving).empty() ||
            those(answered_, computes).size() == answered_.size();
   }
 
@@ -102,25 +109,23 @@ class Inquiry {
   // Ranks that are equally far behind may wait for each other inside one call. What tells them apart is that
   // a waiting rank is inside the library that it waits in, and polls.
   void accuse_those_behind() {
-    const auto blocked = [](const Whereabouts& w) { return w.activity == Activity::InKernel; };
-    if (accuse_for_deeds(those(behind_, in_own_code), "") || accuse_for_deeds(those(behind_, blocked), ""))
+    if (accuse_for_deeds(those(behind_, in_own_code), "") ||
+        accuse_for_deeds(those(behind_, is(Activity::InKernel)), ""))
       return;
-    if (!those(behind_, [](const Whereabouts& w) { return w.in_mpi; }).empty() &&
+    if (!those(behind_, &Whereabouts::in_mpi).empty() &&
         accuse_for_deeds(those(behind_, [](const Whereabouts& w) { return w.has_stack && !w.in_mpi; }),
                          ", while others wait inside MPI")) {
       return;
     }
-    Ranks suspects = those(behind_, [](const Whereabouts& w) { return !waits_for_gpu(w); });
+    Ranks suspects = those(behind_, std::not_fn(waits_for_gpu));
     if (suspects.empty()) suspects = behind_;
     if (suspects.size() == 1 && unknown_ == 0) {
       accuse_for_deeds(suspects, witnesses_.size() > 1 ? ", while the others are further on" : "");
       return;
     }
-    // Ranks doze while they wait for MPI to start or to end.
-    if (std::string_view(at(behind_.front()).phase.data()).starts_with("MPI_")) return;
-    const Ranks asleep = those(suspects, [](const Whereabouts& w) { return w.activity == Activity::Asleep; });
-    const Ranks polling =
-        those(suspects, [](const Whereabouts& w) { return w.activity == Activity::Polling; });
+    if (at(behind_.front()).dozes) return;
+    const Ranks asleep = those(suspects, is(Activity::Asleep));
+    const Ranks polling = those(suspects, is(Activity::Polling));
     if (asleep.size() <= polling.size() && asleep.size() + polling.size() == suspects.size())
       accuse_for_deeds(asleep, ", while the others poll");
   }
@@ -130,11 +135,8 @@ class Inquiry {
     if (unknown_ > 0)
       return opening + fmt::format("{} of the {} ranks could not be asked", unknown_, witnesses_.size());
     if (behind_.size() == witnesses_.size()) return opening + "all are in the same call";
-    std::vector<std::string> names;
-    for (const int rank : std::span(behind_).first(std::min(kMostNamed, behind_.size())))
-      names.push_back(fmt::format("rank {} on {}", rank, witnesses_[rank].host));
-    return fmt::format("{}{} did not finish, and which of them holds up the rest is unknown",
-                       fmt::join(names, ", "), and_more(behind_.size()));
+    const auto name = [&](int rank) { return fmt::format("rank {} on {}", rank, witnesses_[rank].host); };
+    return first_few(behind_, ", ", name) + " did not finish, and which of them holds up the rest is unknown";
   }
 
   std::span<const Witness> witnesses_;
@@ -163,33 +165,27 @@ Outcome explain_stall(const std::string& step, double timeout_s, std::span<const
 
 std::optional<Outcome> explain_emergency(const std::string& step, std::span<const Witness> witnesses) {
   Stall stall{step};
-  std::vector<std::string> reports;
   for (int rank = 0; rank < std::ssize(witnesses); ++rank) {
     const Witness& witness = witnesses[rank];
-    if (witness.contact == Contact::Silent) stall.ranks.push_back({rank, witness.host, kSilent});
-    if (!witness.where.in_emergency) continue;
-    if (stall.behind.empty()) stall.phase = witness.where.phase.data();
-    stall.behind.push_back(rank);
-    if (reports.size() < kMostNamed)
-      reports.push_back(fmt::format("rank {} on {}: {}", rank, witness.host, witness.where.failure.data()));
+    if (witness.contact == Contact::Silent) stall.ranks.push_back({rank, witness.host, kSilentEvidence});
+    if (witness.where.in_emergency) stall.behind.push_back(rank);
   }
-  if (reports.empty()) return {};
-  std::string reason = fmt::format("{} failed in {}: {}{}", step, stall.phase, fmt::join(reports, "; "),
-                                   and_more(stall.behind.size()));
+  if (stall.behind.empty()) return {};
+  const Whereabouts& first = witnesses[stall.behind[0]].where;
+  stall.phase = first.phase.data();
+  const auto report = [&](int rank) {
+    return fmt::format("rank {} on {}: {}", rank, witnesses[rank].host, witnesses[rank].where.failure.data());
+  };
+  std::string reason =
+      fmt::format("{} failed in {}: {}", step, stall.phase, first_few(stall.behind, "; ", report));
   if (!stall.ranks.empty()) reason += "; " + accusation(stall.ranks);
-  return Outcome{RunStatus::Error, reason, stall};
+  return Outcome{RunStatus::Error, reason, stall, first.cause};
 }
 
 std::string accusation(std::span<const StalledRank> ranks) {
-  std::vector<std::string> parts;
-  for (const StalledRank& each : ranks.first(std::min(kMostNamed, ranks.size())))
-    parts.push_back(fmt::format("rank {} on {} did not arrive ({})", each.rank, each.host, each.evidence));
-  return fmt::format("{}{}", fmt::join(parts, "; "), and_more(ranks.size()));
-}
-
-std::string phase_text(const Progress& progress) {
-  const std::string_view part = progress.part();
-  return part.empty() ? progress.phase() : fmt::format("{} ({})", progress.phase(), part);
+  return first_few(ranks, "; ", [](const StalledRank& each) {
+    return fmt::format("rank {} on {} did not arrive ({})", each.rank, each.host, each.evidence);
+  });
 }
 
 }  // namespace ringside

@@ -4,10 +4,11 @@
 #include <span>
 
 #include "bench/model/outcome.hpp"
-#include "bench/runtime/progress.hpp"
 #include "bench/runtime/watchdog/whereabouts.hpp"
 
 namespace ringside {
+
+inline constexpr const char* kSilentEvidence = "it does not answer: it is stopped, dead or cut off";
 
 struct Witness {
   enum class Contact : uint8_t {
@@ -33,7 +34,5 @@ std::optional<Outcome> explain_emergency(const std::string& step, std::span<cons
 
 // "rank 2 on node1 did not arrive (its evidence)", for the first few.
 std::string accusation(std::span<const StalledRank> ranks);
-
-std::string phase_text(const Progress& progress);
 
 }  // namespace ringside

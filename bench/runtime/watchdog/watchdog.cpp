@@ -1,12 +1,10 @@
 #include "bench/runtime/watchdog/watchdog.hpp"
 
 #include <fmt/core.h>
-#include <sys/eventfd.h>
 
 #include <algorithm>
+#include <numeric>
 
-#include "bench/model/launches.hpp"
-#include "bench/runtime/watchdog/emergency.hpp"
 #include "bench/runtime/world.hpp"
 
 namespace ringside {
@@ -37,17 +35,14 @@ Watchdog::Watchdog(double timeout_s, Record record)
     : timeout_s_(timeout_s),
       record_(std::move(record)),
       deadline_(Clock::now() + span_of(timeout_s)),
-      thread_(&Watchdog::watch, this) {
-  emergency::set_wake_descriptor(channel_.wake_descriptor());
-}
+      thread_(&Watchdog::watch, this) {}
 
 Watchdog::~Watchdog() {
-  emergency::set_wake_descriptor(-1);
   {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
   }
-  eventfd_write(channel_.wake_descriptor(), 1);
+  emergency::wake_watchdog();
   thread_.join();
   set_last_words(fmt::format(
       "rank {} on {}: a library's exit handler did not end within {:g} s (--timeout); the results stand",
@@ -69,12 +64,10 @@ void Watchdog::begin(std::string step) {
 }
 
 // Returns how many ranks have yet to answer.
-int Watchdog::ping(std::atomic<bool> Peer::*answered, bool only_reachable) {
+int Watchdog::ping(const std::function<bool(const Peer&)>& is_awaited) {
   int awaited = 0;
   for (int rank = 0; rank < channel_.ranks(); ++rank) {
-    const Peer& peer = peers_[rank];
-    if (rank == channel_.rank() || peer.*answered || (only_reachable && !peer.reachable)) continue;
-    if (channel_.send(rank, {Kind::Ping})) ++awaited;
+    if (rank != channel_.rank() && is_awaited(peers_[rank]) && channel_.send(rank, {Kind::Ping})) ++awaited;
   }
   return awaited;
 }
@@ -85,7 +78,7 @@ void Watchdog::call_roll() {
   int fewest = channel_.ranks();
   Clock::time_point until = Clock::time_point::max();
   for (auto pause = 1ms; Clock::now() < until; pause = std::min(2 * pause, kResendAfter)) {
-    const int awaited = ping(&Peer::reachable, /*only_reachable=*/false);
+    const int awaited = ping([](const Peer& peer) { return !peer.reachable; });
     if (awaited == 0) return;
     if (awaited < fewest) until = Clock::now() + kRollCallSilence;
     fewest = std::min(fewest, awaited);
@@ -93,15 +86,16 @@ void Watchdog::call_roll() {
   }
 }
 
-// A release may be lost, so a rank stays only while rank 0 is heard. Rank 1 stays to speak for a rank 0 that
-// has stopped, if nothing can be lost between them.
+// Rank 0 waits until the others have ended MPI, and then releases them. A release may be lost, so a rank also
+// goes once rank 0 has been silent for a while. But rank 1 stays if it is on rank 0's host, where no note is
+// lost, so that it can speak for a rank 0 that has stopped.
 void Watchdog::leave() {
   own_progress.enter("exit");
   left_ = true;
   if (!channel_.connected()) return;
   if (channel_.rank() == 0) {
-    for (auto pause = 1ms; ping(&Peer::left, /*only_reachable=*/true) > 0;
-         pause = std::min(2 * pause, kResendAfter))
+    const auto is_in_mpi = [](const Peer& peer) { return peer.reachable && !peer.left; };
+    for (auto pause = 1ms; ping(is_in_mpi) > 0; pause = std::min(2 * pause, kResendAfter))
       std::this_thread::sleep_for(pause);
     for (int rank = 1; rank < channel_.ranks(); ++rank) channel_.send(rank, {Kind::Release});
     return;
@@ -112,7 +106,7 @@ void Watchdog::leave() {
   for (auto pause = 1ms;
        !released_ && (stays || Clock::now() < std::max(since, heard_from_rank_0_.load()) + kWaitForRank0);
        pause = std::min(2 * pause, kResendAfter)) {
-    channel_.send(0, {Kind::Pong, 1});
+    channel_.send(0, {.kind = Kind::Pong, .value = 1});
     std::this_thread::sleep_for(pause);
   }
 }
@@ -128,7 +122,7 @@ void Watchdog::watch() {
     if (noted_for != deadline_) progress_near_deadline_.reset();
     if (!asked_ && StopSignals::caught() != 0) interrupt(StopSignals::caught(), channel_.rank());
     if (!asked_ && alarm_ && alarm_->value != 0) interrupt(alarm_->value, alarm_->from);
-    if (asked_ || alarm_ || !emergency::reason().empty() || Clock::now() >= deadline_) inquire();
+    if (asked_ || alarm_ || emergency::raised() || Clock::now() >= deadline_) inquire();
     const Clock::time_point near_deadline = deadline_ - span_of(timeout_s_ / 10);
     if (!progress_near_deadline_ && Clock::now() >= near_deadline) {
       progress_near_deadline_ = steps_taken();
@@ -148,12 +142,14 @@ bool Watchdog::serve(Clock::time_point until) {
   Witness* witness = note->from < std::ssize(witnesses_) ? &witnesses_[note->from] : nullptr;
   switch (note->kind) {
     case Kind::Ping:
+      if (note->value != 0 && channel_.connected()) peers_[note->from].lives = true;
       channel_.reply({Kind::Pong, left_ ? 1 : 0});
       break;
     case Kind::Pong:
       if (witness != nullptr && witness->contact == Contact::Silent) witness->contact = Contact::Unknown;
       if (!channel_.connected()) break;
       peers_[note->from].reachable = true;
+      if (calling_last_roll_) peers_[note->from].lives = true;
       if (note->value != 0) peers_[note->from].left = true;
       break;
     case Kind::Alarm:
@@ -162,7 +158,7 @@ bool Watchdog::serve(Clock::time_point until) {
     case Kind::Ask:
       asked_ = true;
       if (!whereabouts_) channel_.reply({Kind::Pong});  // a sign of life, since looking takes a while
-      channel_.reply({Kind::Answer, 0, whereabouts()});
+      channel_.reply({.kind = Kind::Answer, .where = whereabouts()});
       break;
     case Kind::Answer:
       if (witness != nullptr) *witness = {witness->host, Contact::Answered, note->where};
@@ -214,7 +210,8 @@ void Watchdog::ask_all() {
     if (rank == own) continue;
     const bool sent = channel_.send(rank, {Kind::Ask});
     if (connected && peers_[rank].left) {
-      witness = {witness.host, Contact::Answered, {.meetings = UINT64_MAX - 1}};
+      constexpr uint64_t kPastEveryMeeting = UINT64_MAX - 1;  // even, and so not inside one
+      witness = {witness.host, Contact::Answered, {.meetings = kPastEveryMeeting}};
     } else if (connected ? peers_[rank].reachable.load() : sent) {
       // Once MPI has ended, ranks exit without telling any but rank 0.
       if (!left_ || own == 0 || rank == 0) witness.contact = Contact::Silent;
@@ -243,16 +240,16 @@ void Watchdog::ask_all() {
 void Watchdog::wait_for_speaker(Clock::time_point until) {
   constexpr auto kAlarmAgainAfter = 500ms;
   do {
-    const Note note{Kind::Alarm, 0, own_progress_and_failure()};
-    for (const int speaker : asked_ || alarm_ ? std::vector<int>() : speakers()) {
-      if (speaker != channel_.rank()) channel_.send(speaker, note);
+    const Note note{.kind = Kind::Alarm, .where = own_progress_and_failure()};
+    for (const int speaker : speakers()) {
+      if (!asked_ && !alarm_ && speaker != channel_.rank()) channel_.send(speaker, note);
     }
     serve_all(std::min(until, Clock::now() + kAlarmAgainAfter));
   } while (Clock::now() < until);
 }
 
 ExitCode Watchdog::alarm_code() const {
-  const bool failed = !emergency::reason().empty() || (alarm_ && alarm_->where.in_emergency);
+  const bool failed = emergency::raised() || (alarm_ && alarm_->where.in_emergency);
   return failed ? ExitCode::Failure : ExitCode::Timeout;
 }
 
@@ -269,7 +266,7 @@ void Watchdog::inquire() {
   if (!asked_ && (turn < order.size() || (apart && launcher_.local_rank == 0))) {
     ask_all();
     // Under a launcher that tells nothing, every process takes itself for rank 0 until MPI has started.
-    const bool nameless = launcher_.ranks_variable == nullptr && !channel_.connected();
+    const bool nameless = launcher_.kind == Launcher::Kind::Unknown && !channel_.connected();
     const std::optional<Outcome> failure = explain_emergency(step_, witnesses_);
     const Outcome outcome = failure ? *failure : explain_stall(step_, timeout_s_, witnesses_, nameless);
     if (turn < order.size()) {
@@ -281,29 +278,72 @@ void Watchdog::inquire() {
   }
   wait_for_speaker(start + kWaitForSpeaker);
   if (asked_) end_process(alarm_code());
-  const std::string raised = emergency::reason();
+  const std::optional<emergency::Raised> raised = emergency::raised();
   const std::string what =
-      raised.empty() ? fmt::format("did not end within {:g} s (--timeout),", timeout_s_) : "failed";
+      raised ? "failed" : fmt::format("did not end within {:g} s (--timeout),", timeout_s_);
   say(fmt::format("rank {} on {}: {} {} in {}{}", own, channel_.host_of(own), step_, what,
-                  phase_text(own_progress), raised.empty() ? "" : ": " + raised));
-  if (raised.empty()) end_process(ExitCode::Timeout);
+                  own_progress.phase_text(), raised ? ": " + raised->reason : ""));
+  if (!raised) end_process(ExitCode::Timeout);
   tell_all_to_exit(ExitCode::Failure);  // the others have no deadline near, and srun may leave them running
 }
 
-// A launcher ends the job when the first rank exits, so the others wait while rank 0 writes.
+// A launcher signals the other ranks when one has died, and kills them about a second later. So there is time
+// only for a short roll call. Absent where an earlier speaker lives, since that one speaks.
+std::optional<std::vector<StalledRank>> Watchdog::find_dead_ranks() {
+  constexpr auto kLastRollCall = 400ms;
+  const std::vector<int> order = speakers();
+  const auto own_turn = std::ranges::find(order, channel_.rank());
+  const auto is_silent = [&](int rank) {
+    return rank != channel_.rank() && peers_[rank].reachable && !peers_[rank].lives && !peers_[rank].left;
+  };
+  const auto may_speak = [&] {
+    return own_turn != order.end() && std::all_of(order.begin(), own_turn, is_silent);
+  };
+  if (!channel_.connected() || left_)
+    return channel_.rank() == 0 ? std::optional(std::vector<StalledRank>()) : std::nullopt;
+
+  calling_last_roll_ = true;
+  std::vector<int> silent(peers_.size());
+  std::iota(silent.begin(), silent.end(), 0);
+  const Clock::time_point until = Clock::now() + kLastRollCall;
+  for (auto pause = 2ms; may_speak() && !silent.empty() && Clock::now() < until; pause *= 2) {
+    for (const int rank : silent) {
+      if (is_silent(rank)) channel_.send(rank, {Kind::Ping, 1});
+      serve({});
+    }
+    serve_all(std::min(until, Clock::now() + pause));
+    std::erase_if(silent, std::not_fn(is_silent));
+  }
+  if (!may_speak()) return {};
+  // Silence on several hosts is more likely lost notes, or the launcher's own killing.
+  std::vector<StalledRank> dead;
+  if (std::ranges::all_of(silent, [&](int rank) { return channel_.share_host(rank, silent.front()); })) {
+    for (const int rank : silent) dead.push_back({rank, channel_.host_of(rank), kSilentEvidence});
+  }
+  return dead;
+}
+
+// A launcher ends the job when the first rank exits, so the others wait while the speaker writes.
 void Watchdog::interrupt(int signal, int on_rank) {
   if (settled_code_ != ExitCode::Ok) exit_now(settled_code_, {});
   exit_within(kLastResortS, ExitCode::Failure, launcher_);
-  if (channel_.rank() != 0) {
-    channel_.send(0, {Kind::Alarm, signal});
+  if (channel_.rank() != 0) channel_.send(0, {Kind::Alarm, signal});
+  const std::optional<std::vector<StalledRank>> dead = find_dead_ranks();
+  if (!dead) {
     serve_all(Clock::now() + kWaitForRank0);
     exit_now(ExitCode::Failure, launcher_);
   }
-  if (on_rank != 0) serve_all(Clock::now() + kResendAfter);  // as a rule a launcher signals all ranks
+  if (on_rank != channel_.rank())
+    serve_all(Clock::now() + kResendAfter);  // as a rule a launcher signals all ranks
   const std::string whom =
       StopSignals::caught() != 0 ? "" : fmt::format(" to rank {} on {}", on_rank, channel_.host_of(on_rank));
-  end_job({RunStatus::Incomplete,
-           fmt::format("stopped by {}{} during {}", StopSignals::name(signal), whom, step_)});
+  Outcome outcome{RunStatus::Incomplete,
+                  fmt::format("stopped by {}{} during {}", StopSignals::name(signal), whom, step_)};
+  if (!dead->empty()) {
+    outcome.reason += ": " + accusation(*dead);
+    outcome.stall = {step_, own_progress.phase_text(), *dead};
+  }
+  end_job(outcome);
 }
 
 void Watchdog::end_job(const Outcome& outcome) {

@@ -7,11 +7,11 @@
 // against a rank only if it answered the speaker's roll call at the start. While all is well nothing is sent.
 #pragma once
 
-#include <functional>
 #include <mutex>
 #include <thread>
 
-#include "bench/runtime/watchdog/last_resort.hpp"
+#include "bench/runtime/progress.hpp"
+#include "bench/runtime/watchdog/emergency.hpp"
 #include "bench/runtime/watchdog/side_channel.hpp"
 #include "bench/runtime/watchdog/stall.hpp"
 
@@ -47,12 +47,13 @@ class Watchdog {
   struct Peer {
     std::atomic<bool> reachable = false;
     std::atomic<bool> left = false;
+    bool lives = false;  // it has been heard from since a signal came
   };
 
   void watch();
   bool serve(Clock::time_point until);
   void serve_all(Clock::time_point until);
-  int ping(std::atomic<bool> Peer::*answered, bool only_reachable);
+  int ping(const std::function<bool(const Peer&)>& is_awaited);
   void call_roll();
   [[nodiscard]] std::vector<int> speakers() const;
   const Whereabouts& whereabouts();
@@ -60,6 +61,7 @@ class Watchdog {
   void wait_for_speaker(Clock::time_point until);
   [[nodiscard]] ExitCode alarm_code() const;
   [[noreturn]] void inquire();
+  std::optional<std::vector<StalledRank>> find_dead_ranks();
   [[noreturn]] void interrupt(int signal, int on_rank);
   [[noreturn]] void end_job(const Outcome& outcome);
   [[noreturn]] void tell_all_to_exit(ExitCode code);
@@ -70,7 +72,7 @@ class Watchdog {
   Launcher launcher_ = find_launcher();
   MainThread main_thread_;
   SideChannel channel_{launcher_};
-  StopSignals signals_{channel_.wake_descriptor()};
+  StopSignals signals_;
   std::vector<Peer> peers_;  // once the channel is connected
   std::atomic<ExitCode> settled_code_ = ExitCode::Ok;
   std::atomic<bool> left_ = false;
@@ -86,6 +88,7 @@ class Watchdog {
   std::optional<uint64_t> progress_near_deadline_;
   std::optional<Note> alarm_;
   bool asked_ = false;
+  bool calling_last_roll_ = false;
   std::optional<Whereabouts> whereabouts_;
   std::vector<Witness> witnesses_;
 

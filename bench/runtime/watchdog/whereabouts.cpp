@@ -7,12 +7,13 @@
 #include <algorithm>
 #include <csignal>
 #include <fstream>
+#include <map>
 #include <sstream>
 #include <thread>
 
 #include "bench/runtime/forked_ranks.hpp"
+#include "bench/runtime/progress.hpp"
 #include "bench/runtime/watchdog/emergency.hpp"
-#include "bench/runtime/watchdog/stall.hpp"
 #include "bench/runtime/world.hpp"
 
 namespace ringside {
@@ -48,38 +49,22 @@ Activity watch_activity(pid_t thread) {
   return std::ranges::count(states, 'S') >= kLooks * 4 / 5 ? Activity::Asleep : Activity::Mixed;
 }
 
-// dladdr would wait for the loader's lock, which a stuck thread may hold.
-class MappedFiles {
- public:
-  MappedFiles() {
-    std::ifstream maps("/proc/self/maps");
-    for (std::string line; std::getline(maps, line);) {
-      Range range;
-      char dash = 0;
-      std::istringstream(line) >> std::hex >> range.from >> dash >> range.to;
-      if (const size_t slash = line.rfind('/'); slash != std::string::npos)
-        range.name = line.substr(slash + 1);
-      ranges_.push_back(std::move(range));
-    }
-  }
-
-  template <class T>
-  [[nodiscard]] std::string name_at(T* code) const {
-    const auto address = reinterpret_cast<uintptr_t>(code);
-    const auto found =
-        std::ranges::find_if(ranges_, [&](const Range& r) { return r.from <= address && address < r.to; });
-    return found == ranges_.end() ? "" : found->name;
-  }
-
- private:
-  struct Range {
+// By address; each holds up to the next. dladdr would wait for the loader's lock, which a stuck thread may
+// hold.
+std::map<uintptr_t, std::string> mapped_files() {
+  std::map<uintptr_t, std::string> files{{0, ""}};
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
     uintptr_t from = 0;
     uintptr_t to = 0;
-    std::string name;
-  };
-
-  std::vector<Range> ranges_;
-};
+    char dash = 0;
+    std::istringstream(line) >> std::hex >> from >> dash >> to;
+    const size_t slash = line.rfind('/');
+    files[from] = slash == std::string::npos ? "" : line.substr(slash + 1);
+    files.try_emplace(to);
+  }
+  return files;
+}
 
 bool is_language_runtime(std::string_view file) {
   constexpr auto kNames = name_list("libc.", "libc-", "libm.", "libm-", "libpthread", "libstdc++", "libc++",
@@ -93,14 +78,16 @@ void put(std::array<char, N>& place, const std::string& text) {
 }
 
 void read_stack(std::span<void* const> stack, Whereabouts& where) {
-  const MappedFiles files;
-  const std::string program = files.name_at(&take_stack);
-  const std::string mpi = files.name_at(&PMPI_Init);
+  const auto file_at = [files = mapped_files()](auto* code) {
+    return std::prev(files.upper_bound(reinterpret_cast<uintptr_t>(code)))->second;
+  };
+  const std::string program = file_at(&take_stack);
+  const std::string mpi = file_at(&PMPI_Init);
   // One that stops short of the program's entry point would pass for a stack without MPI.
-  where.has_stack = stack.size() > 2 && files.name_at(stack.back()) == program;
+  where.has_stack = stack.size() > 2 && file_at(stack.back()) == program;
   if (!where.has_stack) return;
   for (auto frame = stack.rbegin(); frame != stack.rend(); ++frame) {
-    const std::string file = files.name_at(*frame);
+    const std::string file = file_at(*frame);
     where.in_mpi |= file == mpi;
     if (where.library[0] == 0 && file != program && !is_language_runtime(file)) put(where.library, file);
   }
@@ -114,10 +101,13 @@ void read_stack(std::span<void* const> stack, Whereabouts& where) {
 }  // namespace
 
 Whereabouts own_progress_and_failure() {
-  const std::string raised = emergency::reason();
-  Whereabouts where{.meetings = own_progress.meetings(), .in_emergency = !raised.empty()};
-  put(where.phase, phase_text(own_progress));
-  put(where.failure, where.in_emergency ? raised : untold_failure());
+  const std::optional<emergency::Raised> raised = emergency::raised();
+  Whereabouts where{.meetings = own_progress.meetings(),
+                    .in_emergency = raised.has_value(),
+                    .cause = raised ? raised->cause : Cause::None,
+                    .dozes = own_progress.dozes()};
+  put(where.phase, own_progress.phase_text());
+  put(where.failure, raised ? raised->reason : untold_failure());
   return where;
 }
 

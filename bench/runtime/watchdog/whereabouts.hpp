@@ -7,6 +7,8 @@
 #include <array>
 #include <cstdint>
 
+#include "bench/model/enums.hpp"
+
 namespace ringside {
 
 // Plain bytes, so that ranks can exchange it.
@@ -21,7 +23,9 @@ struct Whereabouts {
   std::array<char, 64> library{};  // that Ringside has called; empty in its own code
   std::array<char, 48> phase{};
   std::array<char, 512> failure{};
-  bool in_emergency = false;  // `failure` is then its reason
+  bool in_emergency = false;  // `failure` and `cause` are then the emergency's
+  Cause cause = Cause::None;
+  bool dozes = false;  // see Progress
 };
 
 // What is known without a look at the main thread.

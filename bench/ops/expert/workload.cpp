@@ -1,0 +1,149 @@
+// The workload of expert_parallel.
+#include "bench/ops/backend_table.hpp"
+#include "bench/ops/expert/reference.hpp"
+
+namespace ringside {
+namespace {
+
+using kernels::Action;
+
+// A copy of a table in the device's memory.
+template <class T>
+class Table {
+ public:
+  Table(const std::vector<T>& items, Device& device)
+      : buffer_(device.allocate(items.size() * sizeof(T))), size_(items.size()) {
+    device.copy(buffer_.get(), items.data(), size_ * sizeof(T));
+  }
+
+  [[nodiscard]] const T* data() const { return kernels::as<T>(buffer_.get()); }
+  [[nodiscard]] size_t size() const { return size_; }
+
+ private:
+  Buffer buffer_;
+  size_t size_;
+};
+
+struct RoundTables {
+  Table<kernels::KnownWord> words;
+  Table<kernels::RowRecipe> rows;
+  Table<kernels::RowRecipe> tokens;
+  Table<kernels::Term> terms;
+  Table<kernels::Segment> segments;
+};
+
+class ExpertWorkload : public Workload {
+ public:
+  // The routings are all made now, so that nothing on the host comes between the calls of a burst.
+  ExpertWorkload(const Case& c, const Team& team, Device& device)
+      : shape_(expert_shape(c, team.size(), team.rank)),
+        tensors_(place_tensors(shape_)),
+        team_id_(team.members.front()),
+        device_(device) {
+    outline_.work = shape_;
+    outline_.set_phases({"dispatch", "combine"});
+    outline_.slot_bytes = tensors_.end;
+    outline_.many_slots = false;
+    if (backend_type(c.backend).any_row_order) {
+      places_ = device.allocate(shape_.row_capacity() * sizeof(int32_t));
+      found_ = device.allocate(sizeof(kernels::Mismatch));
+      device.zero(found_.get(), sizeof(kernels::Mismatch));
+      results_go_stale_ = c.sampling.mode == Mode::Throughput;
+    }
+    for (int round = 0; round < kRoutings; ++round) {
+      const Choices own = route_tokens(c, team, round);
+      const std::vector<Choices> arriving = arriving_tokens(shape_, team, own);
+      if (round == 0) outline_.volume = expert_volume(shape_, team, arriving);
+      const ExpertReference reference = expert_reference(shape_, own, arriving);
+      rounds_.push_back({{reference.words, device},
+                         {reference.rows, device},
+                         {reference.tokens, device},
+                         {reference.terms, device},
+                         {reference.segments, device}});
+    }
+  }
+
+  void fill(std::byte* slot, int round) override {
+    device_.run(kernels::FillTokens{data(slot, round, Action::Write)}, shape_.tokens, shape_.vectors());
+    const kernels::ExpertData common = data(slot, round, Action::Poison);
+    expect_dispatched(common, tables(round));
+    expect_combined(common, tables(round));
+  }
+
+  void before_step(size_t step, std::byte* slot, int round) override {
+    if (step != kCombine) return;
+    // The stand-in reads no rows, so a dispatch that ends before they have arrived would pass a later check.
+    const bool checks = found_ && round > 0;
+    kernels::ExpertData common = data(slot, round, checks ? Action::Check : Action::Write);
+    find_rows(common, tables(round));
+    if (checks) expect_dispatched(common, tables(round));
+    device_.run(kernels::StandInExperts{common}, tables(round).rows.size(), shape_.vectors());
+  }
+
+  void check(std::byte* slot, int round, kernels::Mismatch* mismatch) override {
+    kernels::ExpertData common = data(slot, round, Action::Check);
+    if (!found_) common.mismatch = mismatch;
+    find_rows(common, tables(round));
+    expect_dispatched(common, tables(round));
+    if (round > 0 || !results_go_stale_) expect_combined(common, tables(round));
+    if (found_) device_.copy(mismatch, found_.get(), sizeof *mismatch);
+  }
+
+  [[nodiscard]] std::string tensor_name(size_t /*step*/, uint32_t tensor) const override {
+    constexpr auto kTensors = name_list("rows", "scales", "sources", "expert_counts", "segments",
+                                        "rank_counts", "row_ids", "row_weights", "combined");
+    return std::string(kTensors.at(tensor));
+  }
+
+ private:
+  static constexpr int kRoutings = 3;
+
+  [[nodiscard]] const RoundTables& tables(int round) const { return rounds_[round % kRoutings]; }
+
+  [[nodiscard]] kernels::ExpertData data(std::byte* slot, int round, Action action) const {
+    return {shape_,
+            tensors_,
+            slot,
+            kernels::mix(team_id_, round),
+            tables(round).rows.data(),
+            tables(round).terms.data(),
+            action,
+            kernels::as<kernels::Mismatch>(found_.get())};
+  }
+
+  void find_rows(kernels::ExpertData& common, const RoundTables& known) {
+    if (!places_) return;
+    common.places = kernels::as<int32_t>(places_.get());
+    device_.run(kernels::ExpectRows{common, known.segments.data()}, known.rows.size(), 1);
+  }
+
+  void expect_dispatched(const kernels::ExpertData& common, const RoundTables& known) {
+    device_.run(kernels::ExpectWords{common, known.words.data()}, 1, known.words.size());
+    device_.run(kernels::ExpectRows{common}, known.rows.size(),
+                shape_.fp8() ? shape_.scale_blocks() : shape_.vectors());
+  }
+
+  void expect_combined(kernels::ExpertData common, const RoundTables& known) {
+    common.recipes = known.tokens.data();
+    device_.run(kernels::ExpectCombined{common}, shape_.tokens, shape_.hidden);
+  }
+
+  kernels::ExpertShape shape_;
+  kernels::ExpertTensors tensors_;
+  int team_id_;
+  Device& device_;
+  std::vector<RoundTables> rounds_;
+  Buffer places_;  // null where rows must be in the reference's order
+  Buffer found_;   // with `places_`: the Mismatch of all checks so far, those between the phases included
+  // No expert runs between calls that are timed back to back, so a dispatch that changes the order leaves
+  // `results` in the old one. Only the burst can then check combine.
+  bool results_go_stale_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Workload> make_expert_workload(const Case& c, const Team& team, Device& device) {
+  return std::make_unique<ExpertWorkload>(c, team, device);
+}
+
+}  // namespace ringside

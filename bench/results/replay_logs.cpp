@@ -1,0 +1,62 @@
+#include "bench/results/replay_logs.hpp"
+
+#include "bench/formats/files.hpp"
+#include "bench/formats/replay/replay_files.hpp"
+#include "bench/model/errors.hpp"
+#include "bench/model/text.hpp"
+
+namespace ringside {
+namespace {
+
+namespace fs = std::filesystem;
+
+void require_free(const fs::path& path, const ReplayRequest& request) {
+  check_output("--out", path.string(), request.logs);
+  if (!request.overwrite && fs::is_regular_file(path))
+    throw InputError("{} is already there; choose another --out, or pass --overwrite", path.string());
+}
+
+void describe_order(const OrderedJob& job, std::ostream& out) {
+  if (job.moved_steps > 0) {
+    out << fmt::format(
+        "# ranks use their communicators in different orders, so steps are moved ahead on some: {}\n",
+        job.moved_steps);
+  }
+  out << fmt::format("# the ranks' logs agree: {} steps on {}\n", job.order.steps.size(),
+                     counted(job.order.communicators.size(), "communicator"));
+}
+
+void write_order(const CallOrder& order, const fs::path& path) {
+  const std::string text = order_to_json(order);
+  if (text.size() > kLargestInputBytes) {
+    throw InputError("the order is larger than the limit of {}; --skip and --steps choose a part of it",
+                     format_size(kLargestInputBytes));
+  }
+  write_file(path, text);
+}
+
+}  // namespace
+
+void replay_logs(const ReplayRequest& request, const Console& console) {
+  const bool ordered = request.options.keep_order;
+  const fs::path config = request.config.value_or("");
+  const fs::path order_file = fs::path(config).replace_extension(".order.json");
+  if (request.config) require_free(config, request);
+  if (request.config && ordered) require_free(order_file, request);
+
+  const JobLog log = read_logs(request.logs, request.options);
+  const JobRanks job = find_ranks(log, request.ranks);
+  const JobProfile profile = profile_of(log, job);
+  console.out << profile_to_table(profile) << std::flush;
+  if (ordered) {
+    const OrderedJob in_order = order_of(log, job, request.window);
+    describe_order(in_order, console.out);
+    if (request.config) write_order(in_order.order, order_file);
+  }
+  if (!request.config) return;
+  write_file(config, ordered ? ordered_config(profile, config.stem(), order_file.filename())
+                             : profile_to_config(profile, config.stem()));
+  console.out << fmt::format("# {} is written; run it on {} ranks\n", config.string(), profile.ranks);
+}
+
+}  // namespace ringside
