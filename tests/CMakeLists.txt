@@ -154,6 +154,11 @@ target_compile_options(diagnose_scale PRIVATE -O2)
 add_test(NAME full.diagnose_scale COMMAND diagnose_scale)
 set_tests_properties(full.diagnose_scale PROPERTIES LABELS full TIMEOUT 900)
 
+add_executable(history_rates proof/history_rates.cpp)
+target_link_libraries(history_rates PRIVATE ringside_analysis)
+add_test(NAME full.history_rates COMMAND history_rates)
+set_tests_properties(full.history_rates PROPERTIES LABELS full TIMEOUT 900)
+
 add_executable(setup_scale proof/setup_scale.cpp)
 target_link_libraries(setup_scale PRIVATE ringside_config ringside_runtime)
 target_compile_options(setup_scale PRIVATE -O2)

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+pytest_plugins = ["pages"]  # its fixtures
+
 SOURCE = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("RINGSIDE_BUILD", SOURCE / "build" / "release"))
 SAMPLES = SOURCE.parent / "shared" / "samples"

@@ -34,7 +34,7 @@ class Judge {
     const double limit = 1 + options_.threshold;
     const auto corrected = depth(case_risk_);
     if (!corrected || !ratio.interval) {
-      if (!options_.allow_single_runs) return CaseVerdict::Inconclusive;
+      if (!options_.allow_single_runs && !options_.side_by_side) return CaseVerdict::Inconclusive;
       if (ratio.estimate > limit) return CaseVerdict::Slower;
       return ratio.estimate < 1 / limit ? CaseVerdict::Faster : CaseVerdict::Same;
     }
@@ -62,7 +62,13 @@ using Ruling = std::pair<CaseVerdict, std::string>;
 CaseSide side_of(const CaseHistory* history) {
   if (history == nullptr) return {};
   if (history->timed.empty()) return {history->id()};
-  return {history->id(), history->timed.size(), median(history->times_us())};
+  CaseSide side{history->id(), history->timed.size(), median(history->times_us())};
+  for (const Metric metric : {Metric("algbw_gb_s"), Metric("busbw_gb_s")}) {
+    std::vector<double> rates;
+    for (const CaseResult* result : history->timed) rates.push_back(result->metrics.get(metric).value_or(0));
+    if (const double rate = median(rates); rate > 0) side.gb_s = rate;
+  }
+  return side;
 }
 
 bool is_timed(const CaseHistory* history) { return history != nullptr && !history->timed.empty(); }
@@ -187,6 +193,7 @@ CaseComparison judge_job(const JobMatch& job, Judge& judge) {
   };
   CaseComparison result{side(job.baseline), side(job.candidate)};
   result.verdict = judge.weigh(job.baseline.times_us, job.candidate.times_us, result);
+  result.is_job = true;
   result.detail = "the job's total";
   if (job.left_out > 0)
     result.detail += fmt::format(", less {} not timed throughout", counted(job.left_out, "case"));
@@ -195,26 +202,6 @@ CaseComparison judge_job(const JobMatch& job, Judge& judge) {
                                  most.baseline_us, most.candidate_us);
   }
   return result;
-}
-
-// A problem for each launch that failed or was cut short.
-Findings launch_problems(const LaunchSet& set) {
-  Findings problems;
-  for (const auto& [path, report] : set.launches) {
-    const int64_t cases = std::ssize(report.cases);
-    if (report.status != RunStatus::Ok) {
-      problems.push_back(
-          {path,
-           fmt::format("{}{}{}", name_of(report.status), report.reason.empty() ? "" : ": ", report.reason),
-           report.status == RunStatus::Incomplete ? ExitCode::Finding : exit_code_for(report.status)});
-    } else if (cases < report.run.planned_cases) {
-      problems.push_back(
-          {path, fmt::format("cut short after {} of {} cases", cases, report.run.planned_cases)});
-    } else if (cases == 0) {
-      problems.push_back({path, "it has no cases"});
-    }
-  }
-  return problems;
 }
 
 }  // namespace
@@ -239,14 +226,16 @@ Comparison compare(const LaunchSet& baseline, const LaunchSet& candidate, const 
   for (Finding& problem : launch_problems(candidate)) result.problems.push_back(std::move(problem));
 
   for (const JobMatch& job : jobs) result.cases.push_back(judge_job(job, judge));
-  bool too_few_launches = false;
+  size_t untested = 0;
+  std::vector<double> ratios;
   for (const Match& match : matches) {
     CaseComparison each{side_of(match.baseline), side_of(match.candidate)};
     if (const auto ruling = ruling_without_times(match)) {
       std::tie(each.verdict, each.detail) = *ruling;
     } else {
       judge_times(match, judge, each);
-      too_few_launches |= !each.tested && !options.allow_single_runs;
+      untested += each.tested ? 0 : 1;
+      ratios.push_back(each.ratio.value_or(Ratio{1}).estimate);
     }
     judge_own_failures(match, gating, each);
     result.cases.push_back(std::move(each));
@@ -258,14 +247,20 @@ Comparison compare(const LaunchSet& baseline, const LaunchSet& candidate, const 
   std::ranges::stable_sort(result.cases, {}, &CaseComparison::verdict);
   result.ruled_out = ruled_out_in(result.cases, judge);
 
+  if (!ratios.empty()) result.overall_ratio = geometric_mean(ratios);
+  if (!gating) result.suggested_axes = axes_to_ignore(before, after, options);
+  if (!gating && untested > 0) {
+    result.notes.push_back(fmt::format("{} judged by the ratio alone, since a test needs {} launches a side",
+                                       counted(untested, "case"), result.launches_needed));
+  }
   if (timed == 0)
     result.problems.push_back({"no times", "no case has a time on both sides", ExitCode::Inconclusive});
-  if (too_few_launches) {
+  if (gating && untested > 0 && !options.allow_single_runs) {
     result.problems.push_back(
         {"too few launches",
          fmt::format("judging {} needs {} launches a side; --allow-single-runs judges by the ratio alone",
                      counted(timed, "case"), result.launches_needed),
-         gating ? ExitCode::Inconclusive : ExitCode::Ok});
+         ExitCode::Inconclusive});
   }
   result.exit_code = graver(result.exit_code, exit_code_for(RunStatus::Ok, result.problems));
   return result;

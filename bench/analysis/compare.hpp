@@ -3,11 +3,21 @@
 
 #include "bench/model/comparison.hpp"
 #include "bench/model/outcome.hpp"
+#include "bench/model/pairs.hpp"
 
 namespace ringside {
 
 // Throws InputError where the two cannot be compared in the way asked for.
 Comparison compare(const LaunchSet& baseline, const LaunchSet& candidate, const CompareOptions& options);
+
+// Two runs of `links`, side by side: each kind of path, and then the pairs that both have and that changed
+// most.
+Comparison compare_links(const LaunchSet& baseline, const PairResults& baseline_pairs,
+                         const LaunchSet& candidate, const PairResults& candidate_pairs,
+                         const CompareOptions& options);
+
+// One for each launch that failed or was cut short. A run of `links` needs no cases.
+Findings launch_problems(const LaunchSet& set, bool needs_cases = true);
 
 // A copy of a launch would pass for evidence.
 struct Copy {

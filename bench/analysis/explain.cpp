@@ -11,7 +11,6 @@ namespace ringside {
 namespace {
 
 using Times = std::map<std::string, double>;
-using Facts = std::map<std::string, std::set<std::string>>;  // every value that a name takes on one side
 
 // The median over launches of each part's time. A launch that lacks a part spent nothing in it.
 template <class Parts>
@@ -55,43 +54,13 @@ double all_kernels_us(const CaseHistory& history) {
   return median(sums);
 }
 
-void add_fields(Facts& facts, const std::string& prefix, const Fields& fields) {
-  for (const auto& [name, value] : fields) facts[prefix + name].insert(to_text(value));
+void add_fields(RunSettings& settings, const std::string& prefix, const Fields& fields) {
+  for (const auto& [name, value] : fields) settings[prefix + name].insert(to_text(value));
 }
 
-Facts facts_of(const LaunchSet& set) {
-  Facts facts;
-  for (const Launch& launch : set.launches) {
-    const RunInfo& run = launch.report.run;
-    if (run.ranks == 0) continue;
-    facts["ranks"].insert(std::to_string(run.ranks));
-    facts["shared_gpu"].insert(to_text(run.shared_gpu));
-    facts["gpu.count"].insert(std::to_string(run.gpus.size()));
-    for (const GpuInfo& gpu : run.gpus) {
-      facts["gpu.name"].insert(gpu.name);
-      facts["gpu.mps"].insert(to_text(gpu.mps));
-    }
-    for (const HostInfo& host : run.hosts) facts["hosts"].insert(host.name);
-    for (const HostTopology& kind : run.topology) {
-      for (const auto& [name, value] : kind.summary)
-        facts[(find_field(run.versions, name) != nullptr ? "versions." : "topology.") + name].insert(
-            to_text(value));
-    }
-    add_fields(facts, "versions.", run.versions);
-    add_fields(facts, "environment.", run.environment);
-    for (const CaseResult& result : launch.report.cases) {
-      if (result.timer) facts["timer"].emplace(name_of(*result.timer));
-      for (const char* name : {"warmup", "iterations", "batch", "precision"}) {
-        if (const Value* value = find_field(result.params, name)) facts[name].insert(to_text(*value));
-      }
-    }
-  }
-  return facts;
-}
-
-std::vector<Difference> differences_of(Facts baseline, Facts candidate) {
+std::vector<Difference> differences_of(RunSettings baseline, RunSettings candidate) {
   const auto text = [](const auto& values) { return fmt::to_string(fmt::join(values, ", ")); };
-  for (const auto& fact : candidate) baseline.try_emplace(fact.first);
+  for (const auto& setting : candidate) baseline.try_emplace(setting.first);
   std::vector<Difference> differences;
   for (const auto& [name, values] : baseline) {
     if (values != candidate[name]) differences.push_back({name, text(values), text(candidate[name])});
@@ -128,9 +97,9 @@ void find_growth(const CaseHistory& baseline, const CaseHistory& candidate, Case
 
 std::string resolved_changes(const CaseHistory& baseline, const CaseHistory& candidate) {
   const auto resolved = [](const CaseHistory& history) {
-    Facts facts;
-    for (const CaseResult* result : history.timed) add_fields(facts, "", result->resolved);
-    return facts;
+    RunSettings settings;
+    for (const CaseResult* result : history.timed) add_fields(settings, "", result->resolved);
+    return settings;
   };
   std::vector<std::string> changes;
   for (const auto& [name, before, after] : differences_of(resolved(baseline), resolved(candidate))) {
@@ -140,8 +109,39 @@ std::string resolved_changes(const CaseHistory& baseline, const CaseHistory& can
   return fmt::to_string(fmt::join(changes, "; "));
 }
 
+RunSettings settings_of(const LaunchSet& set) {
+  RunSettings settings;
+  for (const Launch& launch : set.launches) {
+    const RunInfo& run = launch.report.run;
+    if (run.ranks == 0) continue;
+    settings["ranks"].insert(std::to_string(run.ranks));
+    settings["shared_gpu"].insert(to_text(run.shared_gpu));
+    settings["gpu.count"].insert(std::to_string(run.gpus.size()));
+    for (const GpuInfo& gpu : run.gpus) {
+      settings["gpu.name"].insert(gpu.name);
+      settings["gpu.mps"].insert(to_text(gpu.mps));
+    }
+    for (const HostInfo& host : run.hosts) settings["hosts"].insert(host.name);
+    for (const HostTopology& kind : run.topology) {
+      for (const auto& [name, value] : kind.summary)
+        settings[(find_field(run.versions, name) != nullptr ? "versions." : "topology.") + name].insert(
+            to_text(value));
+    }
+    add_fields(settings, "versions.", run.versions);
+    add_fields(settings, "environment.", run.environment);
+    add_fields(settings, "links.", run.links);
+    for (const CaseResult& result : launch.report.cases) {
+      if (result.timer) settings["timer"].emplace(name_of(*result.timer));
+      for (const char* name : {"warmup", "iterations", "batch", "precision"}) {
+        if (const Value* value = find_field(result.params, name)) settings[name].insert(to_text(*value));
+      }
+    }
+  }
+  return settings;
+}
+
 std::vector<Difference> find_differences(const LaunchSet& baseline, const LaunchSet& candidate) {
-  return differences_of(facts_of(baseline), facts_of(candidate));
+  return differences_of(settings_of(baseline), settings_of(candidate));
 }
 
 }  // namespace ringside

@@ -23,6 +23,25 @@ Fingerprint fingerprint_of(const Report& report) {
 
 }  // namespace
 
+Findings launch_problems(const LaunchSet& set, bool needs_cases) {
+  Findings problems;
+  for (const auto& [path, report] : set.launches) {
+    const int64_t cases = std::ssize(report.cases);
+    if (report.status != RunStatus::Ok) {
+      problems.push_back(
+          {path,
+           fmt::format("{}{}{}", name_of(report.status), report.reason.empty() ? "" : ": ", report.reason),
+           report.status == RunStatus::Incomplete ? ExitCode::Finding : exit_code_for(report.status)});
+    } else if (needs_cases && cases < report.run.planned_cases) {
+      problems.push_back(
+          {path, fmt::format("cut short after {} of {} cases", cases, report.run.planned_cases)});
+    } else if (needs_cases && cases == 0) {
+      problems.push_back({path, "it has no cases"});
+    }
+  }
+  return problems;
+}
+
 std::optional<Copy> find_copy(std::span<const LaunchSet* const> sets) {
   // Another tool's log gives no start, and rounds its times, so a few of those may agree by chance.
   constexpr size_t kMostByChance = 3;

@@ -9,6 +9,7 @@
 
 #include "bench/analysis/compare.hpp"
 #include "bench/analysis/statistics.hpp"
+#include "bench/ops/axes.hpp"
 #include "bench/ops/job_total.hpp"
 
 namespace ringside {
@@ -23,6 +24,38 @@ CaseKey match_key(const CaseHistory& history, const CompareOptions& options) {
   key = key.without({"size"});
   key.parts.push_back({"size", fmt::to_string(std::round(256 * std::log2(*size_bytes)))});
   return key;
+}
+
+// How many cases of either side have a partner.
+size_t cases_met(std::span<const CaseHistory> baseline, std::span<const CaseHistory> candidate,
+                 const CompareOptions& options) {
+  std::map<CaseKey, std::pair<size_t, size_t>> counts;
+  for (const CaseHistory& history : baseline) ++counts[match_key(history, options)].first;
+  for (const CaseHistory& history : candidate) ++counts[match_key(history, options)].second;
+  size_t met = 0;
+  for (const auto& [key, count] : counts)
+    met += count.first > 0 && count.second > 0 ? count.first + count.second : 0;
+  return met;
+}
+
+// Those in which one side has a value, or lacks one, as the other never does.
+std::vector<std::string> differing_axes(std::span<const CaseHistory> baseline,
+                                        std::span<const CaseHistory> candidate) {
+  const auto parts_of = [](std::span<const CaseHistory> side) {
+    std::set<CaseKey::Part> parts;
+    for (const CaseHistory& history : side)
+      std::ranges::move(history.key().parts, std::inserter(parts, parts.end()));
+    return parts;
+  };
+  std::vector<CaseKey::Part> unshared;
+  std::ranges::set_symmetric_difference(parts_of(baseline), parts_of(candidate),
+                                        std::back_inserter(unshared));
+  std::set<std::string> names;
+  for (const CaseKey::Part& part : unshared) {
+    const bool is_known = part.axis == "ranks" || std::ranges::count(axes(), part.axis, &Axis::name) > 0;
+    if (is_known && std::ranges::count(kEssentialAxes, part.axis) == 0) names.insert(part.axis);
+  }
+  return {names.begin(), names.end()};
 }
 
 [[noreturn]] void refuse(const std::string& why) {
@@ -91,15 +124,37 @@ std::vector<Match> match_cases(std::span<const CaseHistory> baseline, std::span<
     }
   }
   if (options.side_by_side && !baseline.empty() && !met.empty() && std::ranges::count(met, true) == 0) {
-    throw InputError(
-        "no case is on both sides: the baseline begins with {}, and the candidate with {}; "
-        "--ignore leaves axes out of the match, but latency never meets throughput",
-        baseline.front().id(), candidate.front().id());
+    const std::vector<std::string> more = axes_to_ignore(baseline, candidate, options);
+    throw InputError("no case is on both sides: the baseline begins with {}, and the candidate with {}; {}",
+                     baseline.front().id(), candidate.front().id(),
+                     more.empty()
+                         ? fmt::format("no --ignore would help, since cases that differ in {} never meet",
+                                       fmt::join(kEssentialAxes, ", "))
+                         : fmt::format("--ignore {} would make them match", fmt::join(more, ",")));
   }
   for (size_t i = 0; i < candidate.size(); ++i) {
     if (!met[i]) matches.push_back({nullptr, &candidate[i]});
   }
   return matches;
+}
+
+std::vector<std::string> axes_to_ignore(std::span<const CaseHistory> baseline,
+                                        std::span<const CaseHistory> candidate, CompareOptions options) {
+  options.side_by_side = true;
+  const auto met_with = [&](const std::vector<std::string>& more) {
+    CompareOptions wider = options;
+    wider.ignored_axes.insert(wider.ignored_axes.end(), more.begin(), more.end());
+    return cases_met(baseline, candidate, wider);
+  };
+  std::vector<std::string> needed = differing_axes(baseline, candidate);
+  if (needed.empty()) return {};
+  const size_t most = met_with(needed);
+  for (const std::string& axis : std::vector(needed)) {
+    std::vector<std::string> fewer = needed;
+    std::erase(fewer, axis);
+    if (met_with(fewer) == most) needed = std::move(fewer);
+  }
+  return needed;
 }
 
 void require_like_for_like(const LaunchSet& baseline, const LaunchSet& candidate,

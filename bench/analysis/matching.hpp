@@ -17,6 +17,11 @@ struct Match {
 std::vector<Match> match_cases(std::span<const CaseHistory> baseline, std::span<const CaseHistory> candidate,
                                const CompareOptions& options);
 
+// The axes that, ignored beside those of `options`, would let the most cases meet side by side. None is
+// named without need, so the list is empty where no more cases can meet.
+std::vector<std::string> axes_to_ignore(std::span<const CaseHistory> baseline,
+                                        std::span<const CaseHistory> candidate, CompareOptions options);
+
 // Throws InputError where the two sides were not measured in the same way.
 void require_like_for_like(const LaunchSet& baseline, const LaunchSet& candidate,
                            std::span<const Match> matches);
@@ -42,6 +47,8 @@ void find_growth(const CaseHistory& baseline, const CaseHistory& candidate, Case
 
 // What `auto` and the like came to, where the sides disagree: "algorithm: one_shot -> two_shot".
 std::string resolved_changes(const CaseHistory& baseline, const CaseHistory& candidate);
+
+RunSettings settings_of(const LaunchSet& set);
 
 // Hardware, versions and settings that are not the same on both sides.
 std::vector<Difference> find_differences(const LaunchSet& baseline, const LaunchSet& candidate);

@@ -48,6 +48,12 @@ double median(std::vector<double> samples) {
   return quantile_of_sorted(samples, 0.5);
 }
 
+double geometric_mean(std::span<const double> samples) {
+  double logarithms = 0;
+  for (const double sample : samples) logarithms += std::log(sample);
+  return std::exp(logarithms / static_cast<double>(samples.size()));
+}
+
 Summary summarize(std::vector<double> samples) {
   std::ranges::sort(samples);
   const auto count = static_cast<double>(samples.size());

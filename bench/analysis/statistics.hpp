@@ -10,6 +10,7 @@ namespace ringside {
 // Each takes at least one sample. Quantiles interpolate between neighbours.
 double quantile_of_sorted(std::span<const double> sorted, double fraction);
 double median(std::vector<double> samples);
+double geometric_mean(std::span<const double> samples);
 Summary summarize(std::vector<double> samples);
 
 // How far the median's 95% confidence interval reaches on its longer side, as a share of the median.

@@ -47,8 +47,10 @@ using Commands = std::vector<std::unique_ptr<Command>>;
 
 // Each is in a file of its own.
 std::unique_ptr<Command> make_accept_command();
+std::unique_ptr<Command> make_anonymize_command();
 std::unique_ptr<Command> make_compare_command();
 std::unique_ptr<Command> make_diagnose_command();
+std::unique_ptr<Command> make_history_command();
 std::unique_ptr<Command> make_import_command();
 std::unique_ptr<Command> make_launch_command();
 std::unique_ptr<Command> make_links_command();
@@ -83,6 +85,15 @@ inline int64_t whole_option(const std::string& name, const std::string& text, in
   const int64_t value = parse_option(name, text, parse_quantity);
   if (value < least || value > most) throw InputError("{}: not from {} to {}", name, least, most);
   return value;
+}
+
+// The --threshold of `compare` and `history`.
+inline double slowdown_option(const std::string& text) {
+  const double threshold = parse_option("--threshold", text, parse_number);
+  if (threshold <= 0) throw InputError("--threshold: it must be above 0");
+  if (threshold >= 1 && !trim(text).ends_with('%'))
+    throw InputError("--threshold: write {}% if that is a percentage", text);
+  return threshold;
 }
 
 inline double timeout_option(const std::string& text) {

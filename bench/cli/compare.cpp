@@ -7,14 +7,6 @@
 namespace ringside {
 namespace {
 
-double parse_threshold(const std::string& text) {
-  const double threshold = parse_number(text);
-  if (threshold <= 0) throw InputError("it must be above 0");
-  if (threshold >= 1 && !trim(text).ends_with('%'))
-    throw InputError("write {}% if that is a percentage", text);
-  return threshold;
-}
-
 std::vector<std::string> parse_ignored(const std::string& list) {
   std::vector<std::string> names;
   for (const std::string_view given : split(list, ','))
@@ -50,7 +42,7 @@ class CompareCommand : public Command {
     request_.baseline = baseline_.value_or("");
     request_.candidate = candidate_.value_or("");
     clear_outputs(request_);
-    if (threshold_) request_.options.threshold = parse_option("--threshold", *threshold_, parse_threshold);
+    if (threshold_) request_.options.threshold = slowdown_option(*threshold_);
     for (const std::string& list : ignore_) {
       for (std::string& axis : parse_option("--ignore", list, parse_ignored))
         request_.options.ignored_axes.push_back(std::move(axis));

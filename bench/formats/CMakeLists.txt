@@ -9,7 +9,8 @@ else()
 endif()
 
 # The HTML page's parts become one string in the program.
-foreach(part page.html page.css elements.js chart.js data.js curves.js detail.js page.js cluster.js)
+foreach(part page.html page.css elements.js chart.js data.js comparison.js trend.js curves.js detail.js cases.js heat_map.js
+             cluster.js page.js)
   string(REPLACE "." "_" variable ${part})
   file(READ html/${part} ${variable})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS html/${part})

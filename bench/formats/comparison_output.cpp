@@ -7,6 +7,7 @@
 #include <map>
 
 #include "bench/formats/escape.hpp"
+#include "bench/formats/junit.hpp"
 #include "bench/model/case_key.hpp"
 
 namespace ringside {
@@ -14,8 +15,9 @@ namespace {
 
 using Row = std::vector<std::string>;
 
-Row case_heading() {
-  return {"verdict", "baseline us", "candidate us", "ratio", "95% interval", "case", "note"};
+std::string number_text(const std::optional<double>& value) { return value ? rate_text(*value) : "-"; }
+std::string ratio_text(const std::optional<double>& ratio) {
+  return ratio ? fmt::format("{:.3f}", *ratio) : "-";
 }
 
 // Side by side, the two often cover different ground, and what only one has would bury the ratios.
@@ -45,31 +47,49 @@ std::string note_of(const CaseComparison& c) {
   return fmt::format("{}", fmt::join(notes, "; "));
 }
 
-Row row_of(const CaseComparison& c) {
-  const auto time = [](const CaseSide& side) {
-    return side.time_us ? fmt::format("{:.2f}", *side.time_us) : "-";
-  };
-  const auto [estimate, interval] = c.ratio.value_or(Ratio{});
-  return {std::string(name_of(c.verdict)),
-          time(c.baseline),
-          time(c.candidate),
-          c.ratio ? fmt::format("{:.3f}", estimate) : "-",
-          interval ? fmt::format("{:.3f} to {:.3f}", interval->low, interval->high) : "-",
+std::string time_text(const CaseSide& side) {
+  return side.time_us ? fmt::format("{:.2f}", *side.time_us) : "-";
+}
+std::string estimate_text(const CaseComparison& c) { return c.ratio ? ratio_text(c.ratio->estimate) : "-"; }
+
+std::string interval_text(const CaseComparison& c) {
+  const auto interval = c.ratio.value_or(Ratio{}).interval;
+  return interval ? fmt::format("{:.3f} to {:.3f}", interval->low, interval->high) : "-";
+}
+
+// The last two columns are the case and its note. Side by side, the bandwidths come before those.
+Row case_heading(const Comparison& comparison) {
+  Row row{"verdict", "baseline us", "candidate us", "ratio", "95% interval", "case", "note"};
+  if (comparison.options.side_by_side) row.insert(row.end() - 2, {"baseline GB/s", "candidate GB/s"});
+  return row;
+}
+
+Row row_of(const CaseComparison& c, const Comparison& comparison) {
+  Row row{std::string(name_of(c.verdict)),
+          time_text(c.baseline),
+          time_text(c.candidate),
+          estimate_text(c),
+          interval_text(c),
           case_name(c),
           note_of(c)};
+  if (comparison.options.side_by_side)
+    row.insert(row.end() - 2, {number_text(c.baseline.gb_s), number_text(c.candidate.gb_s)});
+  return row;
+}
+
+Row link_heading() { return {"baseline", "candidate", "unit", "ratio", "figure"}; }
+
+TextRows link_rows(const Comparison& comparison) {
+  TextRows rows;
+  for (const LinkComparison& link : comparison.links)
+    rows.push_back({number_text(link.baseline), number_text(link.candidate), link.unit,
+                    ratio_text(link.ratio), link.what});
+  return rows;
 }
 
 Row row_of(const Difference& difference) {
   const auto shown = [](const std::string& value) { return value.empty() ? "(none)" : value; };
   return {difference.name, shown(difference.baseline), shown(difference.candidate)};
-}
-
-std::string headline(const Comparison& comparison) {
-  std::map<CaseVerdict, size_t> counts;
-  for (const CaseComparison& c : comparison.cases) ++counts[c.verdict];
-  std::string text = fmt::format("{}: ", comparison.outcome());
-  for (const auto& [verdict, count] : counts) text += fmt::format("{} {}, ", count, name_of(verdict));
-  return text + fmt::format("threshold {:g}%", 100 * comparison.options.threshold);
 }
 
 // A pass rules out less than the threshold suggests, so every form of the gate's output says how much.
@@ -89,6 +109,45 @@ std::string ruled_out(const Comparison& comparison) {
   return text;
 }
 
+std::string overall(const Comparison& comparison, double ratio) {
+  std::vector<double> ratios;
+  for (const CaseComparison& c : comparison.cases) {
+    if (c.ratio && !c.is_job) ratios.push_back(c.ratio->estimate);
+  }
+  const std::string text = fmt::format("Overall ratio {:.3f}, the geometric mean over ", ratio);
+  if (ratios.empty()) return text + "the typical pair of each kind of path.";
+  return text + fmt::format("{}, from {:.3f} to {:.3f}.", counted(ratios.size(), "case"),
+                            std::ranges::min(ratios), std::ranges::max(ratios));
+}
+
+std::string cases_to_table(const Comparison& comparison) {
+  size_t width = 13;
+  for (const CaseComparison& c : comparison.cases) width = std::max(width, name_of(c.verdict).size());
+  const auto line = [&](const Row& row) {
+    const std::string rates =
+        comparison.options.side_by_side ? fmt::format("{:>13} {:>14}  ", row[5], row[6]) : "";
+    return fmt::format("{:{}} {:>12} {:>12} {:>7}  {:16} {}{}\n", row[0], width, row[1], row[2], row[3],
+                       row[4], rates, plain_text(row.rbegin()[1]));
+  };
+  std::string text = line(case_heading(comparison));
+  for (const CaseComparison& c : comparison.cases) {
+    if (!is_listed(c, comparison)) continue;
+    const Row row = row_of(c, comparison);
+    text += line(row);
+    // The problems below say why a case is inconclusive for want of launches; once is enough.
+    if (!row.back().empty() && !c.only_lacks_launches)
+      text += fmt::format("{:{}} {}\n", "", width, plain_text(row.back()));
+  }
+  return text;
+}
+
+std::string links_to_table(const Comparison& comparison) {
+  TextRows rows = link_rows(comparison);
+  rows.insert(rows.begin(), link_heading());
+  const std::string text = aligned(rows);
+  return text.substr(0, text.size() - 1);
+}
+
 std::string sides(const Comparison& comparison) {
   const auto side = [](const Comparison::Side& s) {
     return fmt::format("{} ({} launch{})", s.path, s.launches, s.launches == 1 ? "" : "es");
@@ -97,106 +156,47 @@ std::string sides(const Comparison& comparison) {
                      side(comparison.candidate));
 }
 
-std::string markdown_table(const Row& heading, std::string_view alignment, const std::vector<Row>& rows) {
-  if (rows.empty()) return {};
-  std::string text = fmt::format("\n| {} |\n{}\n", fmt::join(heading, " | "), alignment);
-  for (const Row& row : rows) {
-    for (const std::string& cell : row) text += fmt::format("| {} ", markdown_text(cell));
-    text += "|\n";
-  }
-  return text;
-}
-
-std::string json_of(double value) { return std::isfinite(value) ? fmt::format("{:.7g}", value) : "null"; }
-std::string json_of(const std::string& text) { return json_string(text); }
-std::string json_of(const Ratio::Interval& i) {
-  return fmt::format("[{}, {}]", json_of(i.low), json_of(i.high));
-}
-
-std::string json_of(const Growth& growth) {
-  return fmt::format(R"({{"name": {}, "baseline_us": {}, "candidate_us": {}}})", json_of(growth.name),
-                     json_of(growth.baseline_us), json_of(growth.candidate_us));
-}
-
-template <class T>
-std::string json_of(const std::optional<T>& value) {
-  return value ? json_of(*value) : "null";
-}
-
-std::string json_of(const CaseSide& side) {
-  if (side.id.empty()) return "null";
-  return fmt::format(R"({{"id": {}, "launches": {}, "time_us": {}}})", json_of(side.id), side.launches,
-                     json_of(side.time_us));
-}
-
-std::string json_of(const CaseComparison& c) {
-  return fmt::format(
-      R"({{"id": {}, "verdict": "{}", "ratio": {}, "interval": {}, "baseline": {}, "candidate": {}, )"
-      R"("phase": {}, "kernel": {}, "detail": {}}})",
-      json_of(c.id()), name_of(c.verdict), c.ratio ? json_of(c.ratio->estimate) : "null",
-      c.ratio ? json_of(c.ratio->interval) : "null", json_of(c.baseline), json_of(c.candidate),
-      json_of(c.phase), json_of(c.kernel), json_of(c.detail));
-}
-
-std::string json_of(const Difference& difference) {
-  return fmt::format(R"({{"name": {}, "baseline": {}, "candidate": {}}})", json_of(difference.name),
-                     json_of(difference.baseline), json_of(difference.candidate));
-}
-
-std::string json_of(const Finding& problem) {
-  return fmt::format(R"({{"subject": {}, "message": {}}})", json_of(problem.subject),
-                     json_of(problem.message));
-}
-
-std::string json_of(const RuledOut& r) {
-  const auto if_any = [&](const auto& value) { return r.cases > 0 ? json_of(value) : "null"; };
-  return fmt::format(
-      R"({{"cases": {}, "slowdown": {}, "largest_possible": {}, "largest_in": {}, "untested_cases": {}}})",
-      r.cases, if_any(r.slowdown), if_any(r.largest_possible), if_any(r.largest_in), r.untested_cases);
-}
-
-std::string json_of(const Comparison::Side& side) {
-  return fmt::format(R"({{"path": {}, "launches": {}}})", json_of(side.path), side.launches);
-}
-
-template <class T>
-std::string json_of(const std::vector<T>& values) {
-  std::string text = "[";
-  for (const T& value : values) text += (text.size() == 1 ? "\n" : ",\n") + json_of(value);
-  return text + "]";
-}
-
 }  // namespace
 
+std::string difference_text(const Difference& difference) {
+  const Row row = row_of(difference);
+  return fmt::format("{}: {} -> {}", row[0], row[1], row[2]);
+}
+
+std::string comparison_headline(const Comparison& comparison) {
+  std::map<CaseVerdict, size_t> counts;
+  for (const CaseComparison& c : comparison.cases) ++counts[c.verdict];
+  std::string text = fmt::format("{}: ", comparison.outcome());
+  for (const auto& [verdict, count] : counts) text += fmt::format("{} {}, ", count, name_of(verdict));
+  return text + fmt::format("threshold {:g}%", 100 * comparison.options.threshold);
+}
+
+std::vector<std::string> comparison_summary(const Comparison& comparison) {
+  if (!comparison.options.side_by_side) return {ruled_out(comparison)};
+  std::vector<std::string> sentences;
+  for (const std::string& note : comparison.notes) sentences.push_back("Note: " + note + ".");
+  if (!comparison.suggested_axes.empty())
+    sentences.push_back(fmt::format("Some cases have no partner; --ignore {} would match more of them.",
+                                    fmt::join(comparison.suggested_axes, ",")));
+  if (comparison.overall_ratio) sentences.push_back(overall(comparison, *comparison.overall_ratio));
+  return sentences;
+}
+
 std::string comparison_to_table(const Comparison& comparison) {
-  size_t width = 13;
-  for (const CaseComparison& c : comparison.cases) width = std::max(width, name_of(c.verdict).size());
-  const auto line = [&](const Row& row) {
-    return fmt::format("{:{}} {:>12} {:>12} {:>7}  {:16} {}\n", row[0], width, row[1], row[2], row[3], row[4],
-                       plain_text(row[5]));
-  };
-  std::string text = plain_text(sides(comparison)) + "\n\n" + line(case_heading());
-  for (const CaseComparison& c : comparison.cases) {
-    if (!is_listed(c, comparison)) continue;
-    const Row row = row_of(c);
-    text += line(row);
-    // The problems below say why a case is inconclusive for want of launches; once is enough.
-    if (!row[6].empty() && !c.only_lacks_launches)
-      text += fmt::format("{:{}} {}\n", "", width, plain_text(row[6]));
-  }
+  std::string text = plain_text(sides(comparison)) + "\n\n" +
+                     (comparison.links.empty() ? cases_to_table(comparison) : links_to_table(comparison));
   if (!comparison.differences.empty()) text += "\nThe two sides differ in:\n";
-  for (const Difference& difference : comparison.differences) {
-    const Row row = row_of(difference);
-    text += plain_text(fmt::format("  {}: {} -> {}", row[0], row[1], row[2])) + "\n";
-  }
+  for (const Difference& difference : comparison.differences)
+    text += "  " + plain_text(difference_text(difference)) + "\n";
   text += "\n";
   for (const Finding& problem : comparison.problems) text += plain_text(problem.text()) + "\n";
-  if (!comparison.options.side_by_side) text += plain_text(ruled_out(comparison)) + "\n";
-  return text + headline(comparison) + "\n";
+  for (const std::string& sentence : comparison_summary(comparison)) text += plain_text(sentence) + "\n";
+  return text + comparison_headline(comparison) + "\n";
 }
 
 std::string comparison_to_markdown(const Comparison& comparison) {
-  constexpr std::string_view kAlignment = "|---|--:|--:|--:|---|---|---|";
+  const char* alignment = comparison.options.side_by_side ? "|---|--:|--:|--:|---|--:|--:|---|---|"
+                                                          : "|---|--:|--:|--:|---|---|---|";
   std::vector<Row> problems;
   std::vector<Row> differences;
   std::vector<Row> notable;
@@ -205,75 +205,48 @@ std::string comparison_to_markdown(const Comparison& comparison) {
   for (const Difference& difference : comparison.differences) differences.push_back(row_of(difference));
   for (const CaseComparison& c : comparison.cases) {
     if (!is_listed(c, comparison)) continue;
-    (c.verdict < CaseVerdict::Same || comparison.options.side_by_side ? notable : quiet).push_back(row_of(c));
+    (c.verdict < CaseVerdict::Same || comparison.options.side_by_side ? notable : quiet)
+        .push_back(row_of(c, comparison));
   }
-  std::string text =
-      fmt::format("### Ringside {}\n\n{}\n", headline(comparison), markdown_text(sides(comparison))) +
-      (comparison.options.side_by_side ? "" : fmt::format("\n{}\n", markdown_text(ruled_out(comparison)))) +
-      markdown_table({"problem", "detail"}, "|---|---|", problems) +
-      markdown_table(case_heading(), kAlignment, notable) +
-      markdown_table({"differs", "baseline", "candidate"}, "|---|---|---|", differences);
+  std::string text = fmt::format("### Ringside {}\n\n{}\n", comparison_headline(comparison),
+                                 markdown_text(sides(comparison)));
+  for (const std::string& sentence : comparison_summary(comparison))
+    text += "\n" + markdown_text(sentence) + "\n";
+  text += markdown_table({"problem", "detail"}, "|---|---|", problems) +
+          markdown_table(case_heading(comparison), alignment, notable) +
+          markdown_table(link_heading(), "|--:|--:|---|--:|---|", link_rows(comparison)) +
+          markdown_table({"differs", "baseline", "candidate"}, "|---|---|---|", differences);
   if (quiet.empty()) return text;
   return text + fmt::format("\n<details><summary>Other cases: {}</summary>\n{}\n</details>\n", quiet.size(),
-                            markdown_table(case_heading(), kAlignment, quiet));
+                            markdown_table(case_heading(comparison), alignment, quiet));
 }
 
 // Whatever makes the exit code other than 0 is a failure here, so that a CI page agrees with the job.
 std::string comparison_to_junit(const Comparison& comparison) {
-  std::string body;
-  size_t tests = 0;
-  size_t failures = 0;
-  size_t skips = 0;
-  const auto add = [&](std::string_view group, std::string_view name, const std::string& inside) {
-    ++tests;
-    body += fmt::format("<testcase classname=\"ringside.{}\" name=\"{}\">{}</testcase>\n", xml_text(group),
-                        xml_text(name), inside);
-  };
-  const auto failure = [&](std::string_view type, std::string_view message) {
-    ++failures;
-    return fmt::format(R"(<failure type="{}" message="{}"/>)", type, xml_text(message));
-  };
-  for (const Finding& problem : comparison.problems) {
-    if (problem.exit_code != ExitCode::Ok)
-      add("launches", problem.subject, failure("problem", problem.message));
-  }
+  JunitSuite suite;
+  for (const Finding& problem : comparison.problems)
+    suite.fail({"launches", problem.subject, problem.message}, "problem");
   for (const CaseComparison& c : comparison.cases) {
-    const Row row = row_of(c);
-    std::string message = row[0];
-    if (c.ratio) message += fmt::format(": {} us to {} us, ratio {} ({})", row[1], row[2], row[3], row[4]);
-    if (!row[6].empty()) message += "; " + row[6];
-    std::string inside = fmt::format("<system-out>{}</system-out>", xml_text(message));
-    if (c.exit_code != ExitCode::Ok) {
-      inside = failure(row[0], message);
-    } else if (!c.ratio) {
-      ++skips;
-      inside = fmt::format(R"(<skipped message="{}"/>)", xml_text(message));
+    std::string message(name_of(c.verdict));
+    if (c.ratio) {
+      message += fmt::format(": {} us to {} us, ratio {} ({})", time_text(c.baseline), time_text(c.candidate),
+                             estimate_text(c), interval_text(c));
     }
-    add(CaseKey(c.id()).op(), row[5], inside);
+    if (const std::string note = note_of(c); !note.empty()) message += "; " + note;
+    const CaseKey key(c.id());
+    const std::string name = case_name(c);
+    const JunitSuite::Test test{key.op(), name, message};
+    if (c.exit_code != ExitCode::Ok) {
+      suite.fail(test, name_of(c.verdict));
+    } else if (c.ratio) {
+      suite.pass(test);
+    } else {
+      suite.skip(test);
+    }
   }
-  if (!comparison.options.side_by_side)
-    body += fmt::format("<system-out>{}</system-out>\n", xml_text(ruled_out(comparison)));
-  return fmt::format(
-      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
-      "<testsuite name=\"ringside compare\" tests=\"{}\" failures=\"{}\" errors=\"0\" skipped=\"{}\">\n{}"
-      "</testsuite>\n</testsuites>\n",
-      tests, failures, skips, body);
-}
-
-std::string comparison_to_json(const Comparison& c) {
-  return fmt::format(
-      R"({{"schema": 1, "verdict": "{}", "exit_code": {}, "threshold": {}, "launches_needed": {},
-"baseline": {},
-"candidate": {},
-"ignored_axes": {},
-"ruled_out": {},
-"problems": {},
-"differences": {},
-"cases": {}}}
-)",
-      c.outcome(), static_cast<int>(c.exit_code), json_of(c.options.threshold), c.launches_needed,
-      json_of(c.baseline), json_of(c.candidate), json_of(c.options.ignored_axes), json_of(c.ruled_out),
-      json_of(c.problems), json_of(c.differences), json_of(c.cases));
+  for (const Row& row : link_rows(comparison))
+    suite.pass({"links", row[4], fmt::format("{} to {} {}, ratio {}", row[0], row[1], row[2], row[3])});
+  return suite.to_xml("ringside compare", fmt::to_string(fmt::join(comparison_summary(comparison), " ")));
 }
 
 }  // namespace ringside

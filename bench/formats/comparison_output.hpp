@@ -7,6 +7,15 @@
 
 namespace ringside {
 
+// "versions.nccl: 2.27.3 -> 2.28.3"
+std::string difference_text(const Difference& difference);
+
+// "fail: 1 slower, 5 same, threshold 5%"
+std::string comparison_headline(const Comparison& comparison);
+
+// Sentences: what the gate has ruled out, or side by side the notes and the overall ratio.
+std::vector<std::string> comparison_summary(const Comparison& comparison);
+
 std::string comparison_to_table(const Comparison& comparison);
 std::string comparison_to_markdown(const Comparison& comparison);
 std::string comparison_to_junit(const Comparison& comparison);

@@ -1,14 +1,12 @@
 #include "bench/formats/escape.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
 
 #include "bench/formats/json.hpp"
 #include "bench/formats/scan.hpp"
-
-#include <fmt/core.h>
-
-#include <algorithm>
 
 namespace ringside {
 
@@ -29,6 +27,10 @@ std::string xml_text(std::string_view text) {
     if (escaped.ends_with("\xEF\xBF\xBE") || escaped.ends_with("\xEF\xBF\xBF")) escaped.back() = '\xBD';
   }
   return escaped;
+}
+
+std::string element(std::string_view tag, std::string_view text) {
+  return fmt::format("<{0}>{1}</{0}>", tag, xml_text(text));
 }
 
 std::string markdown_text(std::string_view text) {
@@ -60,6 +62,17 @@ std::string aligned(const TextRows& rows) {
     text += '\n';
   }
   return text + '\n';
+}
+
+std::string markdown_table(const std::vector<std::string>& heading, std::string_view alignment,
+                           const TextRows& rows) {
+  if (rows.empty()) return {};
+  std::string text = fmt::format("\n| {} |\n{}\n", fmt::join(heading, " | "), alignment);
+  for (const auto& row : rows) {
+    for (const std::string& cell : row) text += fmt::format("| {} ", markdown_text(cell));
+    text += "|\n";
+  }
+  return text;
 }
 
 std::string csv_text(std::string_view text) {

@@ -84,9 +84,10 @@ std::string detail_lines(const CaseResult& result) {
   for (const std::string& miss : result.missed) text += fmt::format("  missed: {}\n", miss);
   if (result.spoiled_samples > 0)
     text += fmt::format("  {} lost records and are left out\n", counted(result.spoiled_samples, "sample"));
-  if (result.late_rank) {
-    text += fmt::format("  rank {} starts {:.0f} us late, and the others wait for it\n", *result.late_rank,
-                        result.ranks.at(*result.late_rank).late_us.value_or(0));
+  if (const auto late = std::ranges::find(result.ranks, result.late_rank.value_or(-1), &RankResult::rank);
+      late != result.ranks.end()) {
+    text += fmt::format("  rank {} starts {:.0f} us late, and the others wait for it\n", late->rank,
+                        late->late_us.value_or(0));
   }
   std::vector<std::string> parts;
   for (const PhaseResult& phase : result.phases)
@@ -109,7 +110,7 @@ std::string run_heading(const RunInfo& run) {
   std::string text = fmt::format("# {}: {} on {}", counted(run.planned_cases, "case"),
                                  counted(run.ranks, "rank"), counted(run.hosts.size(), "host"));
   if (!run.gpus.empty()) text += fmt::format(", {} x {}", run.gpus.size(), run.gpus.front().name);
-  text += ", " + field_text(run.versions, "mpi");
+  if (const Value* mpi = find_field(run.versions, "mpi")) text += ", " + to_text(*mpi);
   if (const Value* nccl = find_field(run.versions, "nccl")) text += ", NCCL " + to_text(*nccl);
   text += '\n';
   if (run.shared_gpu) text += "# shared GPU: these figures say nothing about NVLink or a network\n";

@@ -1,7 +1,9 @@
 // What `compare` was asked and what it found. docs/compare.md defines each value.
 #pragma once
 
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -31,8 +33,13 @@ inline constexpr auto kNames<CaseVerdict> = name_list("wrong_data", "timeout", "
                                                       "failed_soak", "missing", "newly_skipped", "slower",
                                                       "inconclusive", "faster", "same", "new", "skipped");
 
+inline constexpr double kDefaultSlowdown = 0.05;  // the threshold of `compare` and `history`
+
+// Cases that differ in one of these are never compared.
+inline constexpr auto kEssentialAxes = name_list("op", "size", "count", "tokens", "shape", "mode");
+
 struct CompareOptions {
-  double threshold = 0.05;
+  double threshold = kDefaultSlowdown;
   bool allow_single_runs = false;
   bool side_by_side = false;
   std::vector<std::string> ignored_axes;  // side by side only
@@ -59,6 +66,7 @@ struct CaseSide {
   std::string id;                 // empty where this side lacks the case
   size_t launches = 0;            // those that timed it
   std::optional<double> time_us;  // the median of their medians
+  std::optional<double> gb_s;     // the bus bandwidth, or where the case has none that of the algorithm
 };
 
 struct CaseComparison {
@@ -68,6 +76,7 @@ struct CaseComparison {
   ExitCode exit_code = ExitCode::Ok;
   std::string detail;
   std::optional<Ratio> ratio;
+  bool is_job = false;               // a weighted job's total
   bool tested = false;               // whether the launches were enough for the test
   bool only_lacks_launches = false;  // `detail` says that and no more
   std::optional<Growth> phase;
@@ -75,6 +84,18 @@ struct CaseComparison {
 
   [[nodiscard]] const std::string& id() const { return baseline.id.empty() ? candidate.id : baseline.id; }
 };
+
+// One figure of two runs of `links`.
+struct LinkComparison {
+  std::string what;
+  std::string unit;
+  std::optional<double> baseline;  // absent where that side has no such pair, or it failed
+  std::optional<double> candidate;
+  std::optional<double> ratio;  // above 1 where the candidate is slower, as with times
+};
+
+// Hardware, versions and variables, each with every value that it took.
+using RunSettings = std::map<std::string, std::set<std::string>>;
 
 struct Difference {
   std::string name;
@@ -103,6 +124,10 @@ struct Comparison {
   Findings problems;           // with a launch, or with the comparison as a whole
   std::vector<Difference> differences;
   std::vector<CaseComparison> cases;
+  std::vector<LinkComparison> links;
+  std::optional<double> overall_ratio;      // the geometric mean over the cases, or over the kinds of path
+  std::vector<std::string> suggested_axes;  // side by side: ignoring these too would match more cases
+  std::vector<std::string> notes;
   RuledOut ruled_out;
   ExitCode exit_code = ExitCode::Ok;
 

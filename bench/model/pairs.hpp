@@ -152,6 +152,7 @@ struct HeatMap {
     int from = 0;
     int to = 0;
     double share = 0;  // of the typical bandwidth; 0 for a pair that failed
+    float gb_s = 0;    // as its row has it
   };
 
   std::string test;

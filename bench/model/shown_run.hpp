@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "bench/model/acceptance.hpp"
+#include "bench/model/history.hpp"
 #include "bench/model/pairs.hpp"
 
 namespace ringside {
@@ -20,8 +21,10 @@ struct ShownRun {
   std::string label;
   size_t launches = 1;  // pooled into `report`
   Report report;
+  bool is_links = false;
+  std::string gpus;  // in words, in place of the report's list
   std::vector<Cliff> cliffs;
-  std::optional<Diagnosis> diagnosis;  // of a run of `links`
+  std::optional<Diagnosis> diagnosis;  // absent for a stage of `accept`, which has no verdict of its own
   std::vector<HeatMap> heat_maps;
   bool ranks_left_out = false;  // of its cases' lists
 };
@@ -43,6 +46,9 @@ struct ShownAcceptance {
 struct Page {
   std::vector<ShownAcceptance> acceptances;  // they come first
   std::vector<ShownRun> runs;
+  std::optional<Comparison> comparison;  // of two of the runs
+  std::optional<History> history;
+  size_t runs_left_out = 0;
 };
 
 }  // namespace ringside

@@ -7,6 +7,7 @@
 #include "bench/formats/files.hpp"
 #include "bench/formats/html/page.hpp"
 #include "bench/formats/run_folder.hpp"
+#include "bench/results/pages.hpp"
 
 namespace ringside {
 namespace {

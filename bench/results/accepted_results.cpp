@@ -70,17 +70,4 @@ ShownAcceptance AcceptedResults::judge(const fs::path& folder, Acceptance record
   return {std::move(record), std::move(lines), std::move(diagnosis), heat_maps_};
 }
 
-Page acceptance_page(const fs::path& folder, ShownAcceptance acceptance) {
-  Page page;
-  for (const AcceptStage stage : kStagesWithRuns) {
-    const fs::path run = stage_folder(folder, stage);
-    if (!fs::exists(run / "report.json")) continue;
-    ShownRun& shown = page.runs.emplace_back(read_shown_run(run, kStagesWithRuns.size()));
-    shown.label = name_of(stage);
-    shown.heat_maps = std::move(acceptance.heat_maps[stage]);
-  }
-  page.acceptances.push_back(std::move(acceptance));
-  return page;
-}
-
 }  // namespace ringside

@@ -42,7 +42,4 @@ class AcceptedResults {
   std::set<AcceptStage> finished_;
 };
 
-// The acceptance, and then its stages' runs.
-Page acceptance_page(const std::filesystem::path& folder, ShownAcceptance acceptance);
-
 }  // namespace ringside

@@ -30,11 +30,4 @@ std::filesystem::path links_of(const std::filesystem::path& run);
 // One for each suspect, or one where the verdict is inconclusive. None only where it is healthy.
 Findings findings_of(const Diagnosis& diagnosis);
 
-// Each path is a report, a run's folder, a folder from `accept`, or a folder of launches or of runs. Throws
-// InputError.
-Page read_page(const std::vector<std::string>& given_paths);
-
-// One run, or its launches, with no label and without its pairs. Throws InputError.
-ShownRun read_shown_run(const std::filesystem::path& path, size_t runs_on_page);
-
 }  // namespace ringside

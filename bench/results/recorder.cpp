@@ -7,6 +7,7 @@
 
 #include "bench/formats/files.hpp"
 #include "bench/formats/run_table.hpp"
+#include "bench/results/stored_tables.hpp"
 #include "bench/system/host.hpp"
 #include "bench/system/launcher.hpp"
 
@@ -81,7 +82,7 @@ bool Recorder::finish(const Outcome& outcome) {
   std::string lines = stuck != nullptr ? case_row(*stuck, report_.run) : "";
   // A job's total would leave out the calls that were never reached.
   if (std::ssize(report_.cases) == report_.run.planned_cases) lines += job_summaries(report_.cases);
-  lines += soak_summary(report_) + fmt::format("# {} in {:.1f} s; results are in {}\n", tally(),
+  lines += soak_summary(report_) + fmt::format("# {} in {:.1f} s; results are in {}\n", run_tally(report_),
                                                report_.run.wall_s, folder_->path().string());
   const Findings found = findings();
   lock.unlock();
@@ -104,36 +105,6 @@ std::string Recorder::progress_line() const {
   if (done == kept_) return text;
   return with_time(text,
                    elapsed_s() * static_cast<double>(planned - done) / static_cast<double>(done - kept_));
-}
-
-std::string Recorder::tally() const {
-  std::array<size_t, kNames<CaseStatus>.size()> counts{};
-  size_t missed = 0;
-  size_t unsteady = 0;
-  for (const CaseResult& c : report_.cases) {
-    if (!has_failed(c) && !c.missed.empty()) {
-      ++missed;
-    } else if (!has_failed(c) && !soak_findings(c).empty()) {
-      ++unsteady;
-    } else {
-      ++counts[static_cast<size_t>(c.status)];
-    }
-  }
-  std::string text = fmt::format("{} ok", counts[0]);
-  if (missed > 0) text += fmt::format(", {} missed an expectation", missed);
-  if (unsteady > 0) text += fmt::format(", {} failed the soak", unsteady);
-  for (size_t kind = 1; kind < counts.size(); ++kind) {
-    if (counts[kind] > 0) text += fmt::format(", {} {}", counts[kind], kNames<CaseStatus>[kind]);
-  }
-  if (const int64_t left = report_.run.planned_cases - std::ssize(report_.cases); left > 0)
-    text += fmt::format(", {} not run", left);
-  const auto throttled = [](const CaseResult& c) { return c.clocks && !c.clocks->throttled.empty(); };
-  if (const auto count = std::ranges::count_if(report_.cases, throttled); count > 0)
-    text += fmt::format(" ({} throttled)", count);
-  const auto unread = [](const CaseResult& c) { return c.clocks && !c.clocks->throttling_unknown.empty(); };
-  if (const auto count = std::ranges::count_if(report_.cases, unread); count > 0)
-    text += fmt::format(" (throttling unknown in {})", count);
-  return text;
 }
 
 // The progress line is written over by whatever comes next.

@@ -35,7 +35,6 @@ class Recorder {
 
  private:
   [[nodiscard]] std::string progress_line() const;
-  [[nodiscard]] std::string tally() const;
   void print(const std::string& lines, const std::string& progress = {}) const;
   [[nodiscard]] double elapsed_s() const;
 

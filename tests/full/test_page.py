@@ -1,71 +1,10 @@
-"""The HTML report in headless Chromium. Needs Debian's chromium, chromium-driver and python3-selenium."""
+"""The HTML report in a browser: what each section shows."""
 
-import importlib.util
-import os
-import shutil
-
-import pytest
-from conftest import BUILD, SOURCE, execute, ringside
+from conftest import BUILD, SOURCE, execute
 from made_up import AWKWARD, case, kernel, summary, unmeasured, working_alone, write_run
 from made_up_cluster import write_cluster
+from pages import SIZES, emulated, sweep, texts
 from pair_tables import pair_table, write_links_run
-
-SIZES = [1024 * 4**step for step in range(6)]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (
-        shutil.which("chromium") and shutil.which("chromedriver") and importlib.util.find_spec("selenium")
-    ):
-        pytest.exit("skipped: needs chromium, chromedriver and selenium", returncode=77)
-    from selenium import webdriver
-    from selenium.webdriver.chrome.service import Service
-
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    flags = [
-        "headless",
-        "disable-gpu",
-        "disable-quic",
-        "no-first-run",
-        "disable-sync",
-        "window-size=1280,900",
-    ]
-    flags += ["disable-background-networking", "disable-component-update"]
-    for flag in flags + (["no-sandbox"] if os.geteuid() == 0 else []):
-        options.add_argument(f"--{flag}")
-    driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
-    yield driver
-    driver.quit()
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens the page of some runs, and gives a function that finds elements by CSS selector."""
-
-    def open_page(*runs):
-        assert ringside("report", *runs, "--html", tmp_path / "page.html").returncode == 0
-        browser.get((tmp_path / "page.html").as_uri())
-        return lambda selector: browser.find_elements("css selector", selector)
-
-    yield open_page
-    assert browser.get_log("browser") == []
-    assert browser.execute_script("return performance.getEntriesByType('resource')") == []
-
-
-def texts(elements):
-    return [element.get_property("textContent") for element in elements]
-
-
-def sweep(backend, scale=1):
-    detail = {
-        "skew_us": 2.5,
-        "kernels": [kernel("copy", "", 2, launches_per_call=3), kernel("reduce<float>", "", 2)],
-        "ranks": [{"rank": rank, "time_us": summary(9 - rank), "late_us": 2.5 * rank} for rank in (0, 1)],
-    }
-    return [case(size, scale * (8 + size / 1e4), backend=backend, **detail) for size in SIZES]
 
 
 def test_overlays_backends_with_units_spread_and_hover_values(browser, show, tmp_path):
@@ -136,7 +75,8 @@ def test_failures_come_first_and_names_stay_text(browser, show, tmp_path):
     cases = [unmeasured(1, "skipped", "no NCCL"), unmeasured(2, "error", AWKWARD)]
     cases += [case(4, 1, suffix="/" + AWKWARD, kernels=[kernel(AWKWARD, AWKWARD, 1)], missed=["too slow"])]
     find = show(write_run(tmp_path / "<i>run", cases, "error", versions={AWKWARD: AWKWARD}))
-    assert texts(find("section:first-of-type td:first-child")) == ["error", "error", "missed", "skipped"]
+    assert texts(find("#verdict h2"))[0].startswith("<i>run: 1 case failed; suspects")
+    assert texts(find("#problems td:first-child")) == ["error", "error", "missed", "skipped"]
     assert AWKWARD in texts(find("#problems td")) and AWKWARD in texts(find("#detail td"))
     assert find("img, i") == [] and browser.title == "Ringside report"
 
@@ -187,7 +127,7 @@ def test_tables_sort_by_value_and_filter(show, tmp_path):
     assert texts(find("#cases td:nth-child(5)")) == ["9"]
 
 
-def test_many_runs_give_a_trend_in_order_of_time(show, tmp_path):
+def test_several_runs_give_a_trend_in_order_of_time(show, tmp_path):
     days = [3, 1, 6, 2, 5, 4]
     runs = [
         write_run(
@@ -199,10 +139,10 @@ def test_many_runs_give_a_trend_in_order_of_time(show, tmp_path):
     assert [point.get_dom_attribute("aria-label")[:4] for point in find("#trend .point")] == [
         f"day{d}" for d in sorted(days)
     ]
-    assert set(texts(find("#trend td:last-child"))) == {"+50.0"}
-    assert texts(find("#curves .legend li")) == ["day3", "day4", "day5", "day6"]
-    find("#runs input")[0].click()
-    assert texts(find("#curves .legend li"))[0] == "day1"
+    assert set(texts(find("#comparison td:nth-child(2)"))) == {"+50.0%"}
+    assert texts(find("#curves .legend li")) == ["day1", "day3", "day4", "day5", "day6"]
+    find("#runs input")[1].click()
+    assert texts(find("#curves .legend li"))[1] == "day2"
 
 
 def test_a_run_with_nothing_to_draw_still_opens(show, tmp_path):
@@ -251,18 +191,7 @@ def test_an_acceptance_opens_with_its_verdict_and_prints_what_a_vendor_needs(sho
     assert not find("img") and len(find(".heat")) == 2
 
     a4_width = 688  # pixels, within the margins
-    browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": "print"})
-    browser.execute_cdp_cmd(
-        "Emulation.setDeviceMetricsOverride",
-        {"width": a4_width, "height": 1000, "deviceScaleFactor": 1, "mobile": False},
-    )
-    try:
+    with emulated(browser, a4_width, "print"):
         assert browser.execute_script("return document.documentElement.scrollWidth") <= a4_width
-        assert [find(part)[0].is_displayed() for part in (".signatures", ".heat", "#cases")] == [
-            True,
-            True,
-            False,
-        ]
-    finally:
-        browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
-        browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": ""})
+        shown = [find(part)[0].is_displayed() for part in (".signatures", ".heat", "#cases")]
+        assert shown == [True, True, False]

@@ -231,29 +231,4 @@ PairList pairs_to_recheck(const PairResults& results, const Threshold& threshold
   return chosen;
 }
 
-std::vector<HeatMap> heat_maps(const PairResults& results) {
-  constexpr int kMostCellsASide = 64;
-  const auto count = static_cast<int>(results.endpoints.size());
-  std::vector<HeatMap> maps;
-  for (const GradedTest& test : grade_pairs(results, {})) {
-    if (test.summary.of_latency) continue;
-    HeatMap map{test.summary.test, test.summary.typical, (count + kMostCellsASide - 1) / kMostCellsASide};
-    for (const Endpoint& end : results.endpoints) map.labels.push_back(end.label());
-    std::map<std::pair<int, int>, HeatMap::Cell> worst;
-    const auto add = [&](int from, int to, const Way& way) {
-      if (!way.measured) return;
-      const HeatMap::Cell cell{from / map.block, to / map.block, from, to, 1 - way.loss};
-      HeatMap::Cell& known = worst.try_emplace({cell.row, cell.column}, cell).first->second;
-      if (cell.share < known.share) known = cell;
-    };
-    for (const GradedPair& pair : test.pairs) {
-      add(pair.low, pair.high, pair.up);
-      add(pair.high, pair.low, pair.down);
-    }
-    for (const auto& entry : worst) map.cells.push_back(entry.second);
-    maps.push_back(std::move(map));
-  }
-  return maps;
-}
-
 }  // namespace ringside

@@ -96,9 +96,9 @@ std::string figures_to_text(const Diagnosis& diagnosis) {
 
 std::string heat_map_to_json(const HeatMap& map) {
   const auto cell = [](const HeatMap::Cell& c) {
-    return fmt::format("[{},{},{},{},{:.3f}]", c.row, c.column, c.from, c.to, c.share);
+    return fmt::format("[{},{},{},{},{:.4f},{}]", c.row, c.column, c.from, c.to, c.share, c.gb_s);
   };
-  return fmt::format(R"({{"test": {}, "typical_gb_s": {:.5g}, "block": {}, "labels": {}, "cells": {}}})",
+  return fmt::format(R"({{"test": {}, "typical_gb_s": {:.4g}, "block": {}, "labels": {}, "cells": {}}})",
                      json_string(map.test), map.typical_gb_s, map.block, strings_to_json(map.labels),
                      json_list(map.cells, cell, ","));
 }

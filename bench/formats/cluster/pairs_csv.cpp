@@ -16,7 +16,6 @@
 namespace ringside {
 namespace {
 
-constexpr size_t kLargestLinksBytes = size_t{32} << 30;  // all pairs of 4,096 hosts of 8 rails
 constexpr size_t kMostTitleRows = 20;
 
 // Without regard to letter case, and with '-' as '_'.

@@ -9,7 +9,8 @@
 
 namespace ringside {
 
-inline constexpr size_t kLargestTableBytes = size_t{1} << 30;  // but for a links.csv
+inline constexpr size_t kLargestTableBytes = size_t{1} << 30;   // but for a links.csv
+inline constexpr size_t kLargestLinksBytes = size_t{32} << 30;  // all pairs of 4,096 hosts of 8 rails
 
 // One direction of one pair.
 struct LinkRow {

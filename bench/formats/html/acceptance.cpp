@@ -15,10 +15,6 @@ constexpr size_t kMostListed = 200;
 constexpr size_t kMostEvidence = 12;
 constexpr double kMarkedShare = 0.85;  // of the typical part, below which the slowest one marks its row
 
-std::string element(std::string_view tag, std::string_view text) {
-  return fmt::format("<{0}>{1}</{0}>", tag, xml_text(text));
-}
-
 std::string left_out(size_t count, size_t most) {
   return count > most ? element("li", fmt::format("and {} more, which diagnosis.json lists", count - most))
                       : "";
@@ -63,7 +59,7 @@ std::string facts_of(const Acceptance& record) {
   return element("p", fmt::format("A {} run of {} on {}, begun at {}. {}", record.quick ? "quick" : "full",
                                   counted(run.ranks, "rank"), counted(run.hosts.size(), "host"), run.started,
                                   fmt::join(versions, "; "))) +
-         element("p", fmt::format("Command: {}", fmt::join(run.command, " ")));
+         (run.command.empty() ? "" : element("p", fmt::format("Command: {}", fmt::join(run.command, " "))));
 }
 
 std::string spec_table(const std::vector<SpecLine>& lines) {

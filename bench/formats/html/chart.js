@@ -1,4 +1,5 @@
-// A chart of points with ranges. A series is {label, points}, and a point {x, y, low, high, text, cliff, open}.
+// A chart of points with ranges. A series is {label, pen, points}, and a point {x, y, low, high, text, cliff, open}.
+// Charts are drawn at the size that they are shown at, so that their text never shrinks.
 
 // Okabe and Ito's colours, less their yellow. Shapes and dashes repeat the distinction without colour.
 const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"];
@@ -9,12 +10,29 @@ const SHAPES = [
   "M0-5l5 5l-5 5l-5-5z",
   "M0 5l4.8-8.4h-9.6z",
 ];
-const DASHES = ["none", "6 3", "2 3"];
-const pen = (i) => ({
-  stroke: COLOURS[i % COLOURS.length],
-  "stroke-dasharray": DASHES[Math.floor(i / COLOURS.length) % DASHES.length],
+const DASHES = ["none", "6 3", "2 3", "9 3 2 3", "12 4", "1 5", "4 6"];
+
+// A curve has one colour in every run. `age` is 0 for the newest run, and the others are dashed and hollow.
+const penOf = (curve, age = 0) => ({
+  colour: COLOURS[curve % COLOURS.length],
+  shape: SHAPES[(curve + age) % SHAPES.length],
+  dashes: DASHES[age % DASHES.length],
+  hollow: age > 0,
 });
-const marker = (i, x, y) => ({ d: SHAPES[i % SHAPES.length], fill: pen(i).stroke, transform: `translate(${x} ${y})` });
+const line = (pen) => ({ stroke: pen.colour, "stroke-dasharray": pen.dashes, "stroke-width": 1.6, fill: "none" });
+const marker = (pen, x, y, scale = 1) => ({
+  d: pen.shape,
+  stroke: pen.colour,
+  fill: pen.hollow ? "#fff" : pen.colour,
+  transform: `translate(${x} ${y}) scale(${scale})`,
+});
+
+const PAPER_WIDTH = 680; // of A4 and Letter, within the margins
+let printing = false;
+const pageWidth = () => (printing ? PAPER_WIDTH : document.getElementById("verdict").clientWidth);
+
+// Two charts stand side by side where there is room.
+const chartWidth = () => (printing || pageWidth() >= 900 ? Math.floor((pageWidth() - 20) / 2) : pageWidth());
 
 const steps = (from, to, step) => Array.from({ length: Math.floor((to - from) / step + 1e-9) + 1 }, (_, i) => from + i * step);
 
@@ -33,13 +51,20 @@ const SCALES = {
     const ticks = steps(Math.floor(from), Math.ceil(to), 1).flatMap((power) => multiples.map((m) => m * 10 ** power));
     return { warp: Math.log10, from, to, ticks };
   },
-  binary(least, most) {
+  binary(least, most, count) {
     const [from, to] = [Math.log2(least), Math.log2(most)];
     const margin = Math.max(0.6, (to - from) / 30);
-    const powers = steps(Math.round(from), Math.round(to), Math.max(1, Math.ceil((to - from) / 6)));
+    const powers = steps(Math.round(from), Math.round(to), Math.max(1, Math.ceil((to - from + 1) / count)));
     return { warp: Math.log2, from: from - margin, to: to + margin, ticks: powers.map((power) => 2 ** power) };
   },
-  index(least, most, count = 12) {
+  // For changes of a few percent, which a scale from zero would hide.
+  close(least, most) {
+    const margin = Math.max(most - least, 0.2 * most) / 8;
+    const { ticks } = SCALES.linear(0, most - least + 2 * margin);
+    const from = Math.max(0, Math.floor((least - margin) / ticks[1]) * ticks[1]);
+    return { warp: (v) => v, from, to: most + margin, ticks: steps(from, most + margin, ticks[1]) };
+  },
+  index(least, most, count) {
     return { warp: (v) => v, from: least - 0.5, to: most + 0.5, ticks: steps(least, most, Math.ceil((most - least + 1) / count)) };
   },
 };
@@ -47,7 +72,8 @@ const SCALES = {
 function place(axis, values, start, end) {
   const usable = values.filter((v) => Number.isFinite(v) && (axis.scale !== "log" || v > 0));
   const least = usable.reduce((a, b) => Math.min(a, b));
-  const { warp, from, to, ticks } = SCALES[axis.scale](least, usable.reduce((a, b) => Math.max(a, b)), axis.ticks);
+  const count = Math.max(1, Math.floor(Math.abs(end - start) / (axis.tickWidth ?? 62)));
+  const { warp, from, to, ticks } = SCALES[axis.scale](least, usable.reduce((a, b) => Math.max(a, b)), count);
   return {
     at: (v) => start + ((Math.max(warp(v), from) - from) / (to - from)) * (end - start),
     ticks: ticks.filter((v) => warp(v) >= from && warp(v) <= to * (1 + 1e-9) + 1e-9),
@@ -69,47 +95,65 @@ function hover(text) {
   return { mouseenter: open, focus: open, mouseleave: close, blur: close, "aria-label": text };
 }
 
-function drawSeries({ points, joined = true }, i, x, y) {
-  const path = (list, value) => list.map((p) => `${x.at(p.x)},${y.at(value(p))}`).join(" ");
-  return svg(
-    "g",
-    { class: "series" },
-    joined && svg("polyline", { points: path(points, (p) => p.y), fill: "none", "stroke-width": 1.6, ...pen(i) }),
-    points.map((p) => [
-      p.high > p.low &&
-        svg("path", { class: "spread", d: `M${x.at(p.x)} ${y.at(p.low)}h-4h8h-4V${y.at(p.high)}h-4h8`, stroke: pen(i).stroke, fill: "none" }),
-      p.cliff && svg("circle", { class: "cliff", cx: x.at(p.x), cy: y.at(p.y), r: 9 }),
-      svg("path", { class: "point", ...marker(i, x.at(p.x), y.at(p.y)), ...hover(p.text), click: () => p.open?.() }),
-    ]),
-  );
+// Tab stops once in each series. The arrows then move along it, and Enter opens a point.
+function pointKeys(event, point) {
+  const points = [...event.target.parentNode.querySelectorAll(".point")];
+  const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  if (move) points[points.indexOf(event.target) + move]?.focus();
+  else if (event.key === "Enter" || event.key === " ") point.open?.();
+  else return;
+  event.preventDefault();
 }
 
-// An axis is {title, scale}, and may have `text` for its ticks. Null where there is nothing to draw.
-function chart(xAxis, yAxis, series) {
-  const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [600, 290, 70, 580, 10, 245];
+function drawSeries({ points, pen, joined = true, scale = 1 }, x, y) {
+  const drawPoint = (p, i) => [
+    p.high > p.low &&
+      svg("path", { class: "spread", d: `M${x.at(p.x)} ${y.at(p.low)}h-4h8h-4V${y.at(p.high)}h-4h8`, stroke: pen.colour, fill: "none" }),
+    p.cliff && svg("circle", { class: "cliff", cx: x.at(p.x), cy: y.at(p.y), r: 9 }),
+    svg("path", {
+      class: "point",
+      role: p.open ? "button" : "img",
+      tabindex: i === 0 ? 0 : -1,
+      ...marker({ ...pen, hollow: pen.hollow || p.hollow }, x.at(p.x), y.at(p.y), scale),
+      ...hover(p.text),
+      click: () => p.open?.(),
+      keydown: (event) => pointKeys(event, p),
+    }),
+  ];
+  const path = points.map((p) => `${x.at(p.x)},${y.at(p.y)}`).join(" ");
+  return svg("g", { class: "series" }, joined && svg("polyline", { points: path, ...line(pen) }), points.map(drawPoint));
+}
+
+// An axis is {title, scale}. It may have `text` and `tickWidth` for its ticks, and values that it must `span`.
+// `overlay` takes the two placed axes and the frame, and gives more to draw. Null where there is nothing to draw.
+function chart(xAxis, yAxis, series, { width = chartWidth(), overlay } = {}) {
+  const height = width < 400 ? 240 : 290;
+  const frame = { left: 62, right: width - 22, top: 10, bottom: height - 45 };
+  const { left, right, top, bottom } = frame;
   const drawable = (p) => Number.isFinite(p.y) && (yAxis.scale !== "log" || p.y > 0);
   series = series.map((s) => ({ ...s, points: s.points.filter(drawable) }));
   const points = series.flatMap((s) => s.points);
   if (points.length === 0) return null;
-  const x = place(xAxis, points.map((p) => p.x), LEFT, RIGHT);
-  const y = place(yAxis, points.flatMap((p) => [p.y, p.low, p.high]), BOTTOM, TOP);
+  const x = place(xAxis, [...points.map((p) => p.x), ...(xAxis.span ?? [])], left, right);
+  const y = place(yAxis, points.flatMap((p) => [p.y, p.low, p.high]), bottom, top);
   const label = (attributes, text) => svg("text", { "text-anchor": "middle", ...attributes }, text);
   return svg(
     "svg",
-    { class: "chart", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "group", "aria-label": `${yAxis.title} against ${xAxis.title}` },
-    x.ticks.map((v) => [svg("path", { class: "grid", d: `M${x.at(v)} ${TOP}V${BOTTOM}` }), label({ x: x.at(v), y: BOTTOM + 16 }, x.text(v))]),
+    { class: "chart", width, viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": `${yAxis.title} against ${xAxis.title}` },
+    x.ticks.map((v) => [svg("path", { class: "grid", d: `M${x.at(v)} ${top}V${bottom}` }), label({ x: x.at(v), y: bottom + 16 }, x.text(v))]),
     y.ticks.map((v) => [
-      svg("path", { class: "grid", d: `M${LEFT} ${y.at(v)}H${RIGHT}` }),
-      label({ x: LEFT - 6, y: y.at(v) + 4, "text-anchor": "end" }, y.text(v)),
+      svg("path", { class: "grid", d: `M${left} ${y.at(v)}H${right}` }),
+      label({ x: left - 6, y: y.at(v) + 4, "text-anchor": "end" }, y.text(v)),
     ]),
-    svg("path", { class: "frame", d: `M${LEFT} ${TOP}V${BOTTOM}H${RIGHT}` }),
-    label({ class: "title", x: (LEFT + RIGHT) / 2, y: HEIGHT - 8 }, xAxis.title),
-    label({ class: "title", transform: `translate(13 ${(TOP + BOTTOM) / 2}) rotate(-90)` }, yAxis.title),
-    series.map((s, i) => drawSeries(s, i, x, y)),
+    svg("path", { class: "frame", d: `M${left} ${top}V${bottom}H${right}` }),
+    label({ class: "title", x: (left + right) / 2, y: height - 8 }, xAxis.title),
+    label({ class: "title", transform: `translate(12 ${(top + bottom) / 2}) rotate(-90)` }, yAxis.title),
+    series.map((s) => drawSeries(s, x, y)),
+    overlay?.(x, y, frame),
   );
 }
 
 function legend(series) {
-  const key = (i) => svg("svg", { width: 28, height: 14 }, svg("path", { d: "M0 7H28", ...pen(i) }), svg("path", marker(i, 14, 7)));
-  return html("ul", { class: "legend" }, series.map((s, i) => html("li", {}, key(i), s.label)));
+  const key = (pen) => svg("svg", { width: 40, height: 14 }, svg("path", { d: "M0 7H40", ...line(pen) }), svg("path", marker(pen, 20, 7)));
+  return html("ul", { class: "legend" }, series.map((s) => html("li", {}, key(s.pen), s.label)));
 }

@@ -1,52 +1,13 @@
-// The suspects and heat maps of a run of `links`, the late ranks of any run, and a picture of each kind of host.
-
-// Noise stays pale, so that one slow pair shows among a million.
-function heatColour(share) {
-  if (share <= 0) return "#000";
-  if (share > 0.9) return "#dcebf5";
-  return share > 0.75 ? "#e69f00" : share > 0.5 ? "#d55e00" : "#7a1f00";
-}
-
-function heatMap(map) {
-  const [MARGIN, SIDE, MOST_LABELS] = [120, 512, 32];
-  const count = Math.ceil(map.labels.length / map.block);
-  const step = Math.min(48, SIDE / count);
-  const cell = ([row, column, from, to, share]) => {
-    const rate = share > 0 ? `${figure(share * map.typical_gb_s)} GB/s, ${Math.round(100 * share)}% of typical` : "failed";
-    const place = { x: MARGIN + column * step, y: MARGIN + row * step, width: step - 0.5, height: step - 0.5 };
-    return svg("rect", { ...place, class: "pair", fill: heatColour(share) }, svg("title", {}, `${map.labels[from]} → ${map.labels[to]}: ${rate}`));
-  };
-  const labels = [];
-  for (let i = 0; i < count; i += Math.ceil(count / MOST_LABELS)) {
-    const label = map.labels[i * map.block].replace(/^.+(.{17})$/, "…$1");
-    const at = MARGIN + (i + 0.5) * step + 4;
-    labels.push(svg("text", { x: MARGIN - 6, y: at, "text-anchor": "end" }, label));
-    labels.push(svg("text", { transform: `translate(${at} ${MARGIN - 6}) rotate(-90)` }, label));
-  }
-  const key = ([share, text]) => html("li", {}, svg("svg", { width: 12, height: 12 }, svg("rect", { width: 12, height: 12, fill: heatColour(share) })), text);
-  const size = MARGIN + count * step;
-  return [
-    html("h3", {}, `${map.test}: typically ${figure(map.typical_gb_s)} GB/s`),
-    html("p", {}, "Rows send and columns receive.", map.block > 1 && ` A cell shows the worst of ${map.block} × ${map.block} pairs; point at it for the names.`),
-    html("ul", { class: "legend" }, [[1, "above 90% of typical"], [0.8, "75 to 90%"], [0.6, "50 to 75%"], [0.1, "below 50%"], [0, "failed"]].map(key)),
-    svg("svg", { class: "chart heat", viewBox: `0 0 ${size} ${size}`, style: `max-width: ${size}px`, role: "img", "aria-label": "Bandwidth of each pair" }, map.cells.map(cell), labels),
-  ];
-}
+// The suspects and late ranks of each run, and a picture of each kind of host.
 
 function drawLinks() {
   const columns = [textColumn("suspect", (s) => s.name), textColumn("kind", (s) => s.kind), textColumn("where", (s) => s.places.join("; ")), textColumn("evidence", (s) => s.evidence.join(". "))];
-  const findings = (diagnosis) => [
-    diagnosis.tests.filter((test) => test.reason).map((test) => html("p", {}, `${test.test}, ${test.metric}: ${test.reason}`)),
-    diagnosis.suspects.length > 0 && table(columns, diagnosis.suspects),
-    diagnosis.exclude.length > 0 && html("p", {}, `Exclude: ${diagnosis.exclude.join(",")}`),
-    diagnosis.notes.map((note) => html("p", {}, `Note: ${note}`)),
-    diagnosis.not_judged.length > 0 && [html("h3", {}, "Not judged"), html("ul", { class: "not-judged" }, diagnosis.not_judged.map((gap) => html("li", {}, gap)))],
-  ];
-  // A stage of `accept` has no verdict of its own.
-  show("links", runs.filter((run) => run.diagnosis || run.heat_maps.length > 0).map(({ label, diagnosis, heat_maps }) => [
-    html("h2", {}, diagnosis ? `Links of ${label}: ${diagnosis.verdict}` : `Pairs in the stage ${label}`),
-    diagnosis ? findings(diagnosis) : [],
-    heat_maps.map(heatMap),
+  const hasSuspects = (run) => run.diagnosis?.suspects.length > 0;
+  const title = ({ label, diagnosis, is_links }) => (!diagnosis ? `Pairs in the stage ${label}` : is_links ? `Links of ${label}` : `Suspects in ${label}`);
+  show("links", runs.filter((run) => hasSuspects(run) || run.heat_maps.length > 0).map((run) => [
+    html("h2", {}, title(run)),
+    hasSuspects(run) && table(columns, run.diagnosis.suspects),
+    run.heat_maps.map(heatMap),
   ]));
 }
 
@@ -56,7 +17,7 @@ function drawLateRanks() {
     runColumn,
     caseColumn,
     numberColumn("rank", (entry) => entry.late_rank),
-    textColumn("host", (entry) => entry.run.info.hosts.find((host) => host.ranks.includes(entry.late_rank))?.name),
+    textColumn("host", (entry) => hostOfRank(entry.run, entry.late_rank)),
     numberColumn("late by (µs)", (entry) => entry.ranks.find((rank) => rank.rank === entry.late_rank)?.late_us),
     numberColumn("clock error (µs)", (entry) => entry.clock_error_us),
   ];
@@ -98,7 +59,8 @@ function hostPicture(host) {
   }
   if (host.gpus.some((gpu) => gpu.links.some((link) => link.target === "switch"))) box(edge + 90, middle, "NVSwitch", "#bfe6d8", "NVSwitch");
   const width = edge + 100 + BOX;
-  return svg("svg", { class: "chart", viewBox: `0 0 ${width} ${ROW * rows}`, style: `max-width: ${width}px`, role: "img", "aria-label": `Devices of ${host.name}` }, lines, boxes);
+  const picture = svg("svg", { class: "chart", width, viewBox: `0 0 ${width} ${ROW * rows}`, role: "img", "aria-label": `Devices of ${host.name}` }, lines, boxes);
+  return html("div", { class: "wide" }, picture);
 }
 
 // Each kind once, under the latest run that has it.
@@ -110,7 +72,3 @@ function drawTopology() {
     hostPicture(host),
   ]));
 }
-
-drawLinks();
-drawLateRanks();
-drawTopology();

@@ -1,14 +1,14 @@
-// The runs, oldest first where each says when it started. Each case is an entry: its result, its run, its
-// curve and its cliff.
+// The runs that the page holds in full, and what the analysis found across runs. Each case is an entry: its
+// result, its run, its curve and its cliff.
 
 const RUNS_SHOWN_AT_FIRST = 4;
 const runs = JSON.parse(document.getElementById("data").textContent);
-if (runs.every((run) => run.report.run.started)) runs.sort((a, b) => naturally(a.report.run.started, b.report.run.started));
+const findings = JSON.parse(document.getElementById("findings").textContent);
 
 runs.forEach((run, position) => {
   const cliffs = new Map(run.cliffs.map((cliff) => [cliff.id, cliff]));
   run.position = position;
-  run.shown = position >= runs.length - RUNS_SHOWN_AT_FIRST;
+  run.shown = position >= runs.length - RUNS_SHOWN_AT_FIRST || run.label === findings.comparison?.baseline.path;
   run.info = run.report.run;
   run.entries = run.report.cases.map((result, i) => ({ ...result, run, curve: run.curves[i], cliff: cliffs.get(result.id) }));
 });
@@ -44,5 +44,7 @@ function entryText(entry) {
 }
 
 const runColumn = textColumn("run", (entry) => entry.run.label);
-const caseColumn = textColumn("case", (entry) => entry.id, (entry) =>
-  isTimed(entry) ? html("button", { click: () => openDetail(entry) }, entry.id) : entry.id);
+const caseLink = (id, entry) => (entry && isTimed(entry) ? html("button", { click: () => openDetail(entry) }, breakable(id)) : breakable(id));
+const caseColumn = textColumn("case", (entry) => entry.id, (entry) => caseLink(entry.id, entry));
+const entryOf = (label, id) => runs.find((run) => run.label === label)?.entries.find((entry) => entry.id === id);
+const hostOfRank = (run, rank) => run.info.hosts.find((host) => host.ranks.includes(rank))?.name;

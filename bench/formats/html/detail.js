@@ -21,7 +21,24 @@ function kernelTable(entry) {
     numberColumn("share (%)", share, (value) => value.toFixed(1)),
     { title: "share", value: inCall, numeric: true, cell: bar },
   ];
-  return table(columns, callUs > inKernels ? [...kernels, outside] : kernels);
+  const rows = [...kernels, ...(callUs > inKernels ? [outside] : [])];
+  return table(columns, rows.sort((a, b) => inCall(b) - inCall(a)));
+}
+
+// Ranks that work alone wait for nobody. Among the others, the one that starts last holds up the rest.
+function slowestRank(entry) {
+  const { ranks } = entry;
+  if (ranks.length < 2) return null;
+  const top = (value) => ranks.reduce((a, b) => (value(b) > value(a) ? b : a));
+  const name = ({ rank }) => `rank ${rank}${hostOfRank(entry.run, rank) ? ` on ${hostOfRank(entry.run, rank)}` : ""}`;
+  const [slowest, fastest, last] = [top((rank) => rank.time_us.p50), top((rank) => -rank.time_us.p50), top((rank) => rank.late_us ?? 0)];
+  const worksAlone = "tflop_s" in ranks[0] || "algbw_gb_s" in ranks[0];
+  return html(
+    "p",
+    { class: "slowest" },
+    `The slowest is ${name(slowest)}, at ${figure(slowest.time_us.p50)} µs against the fastest's ${figure(fastest.time_us.p50)}.`,
+    !worksAlone && last.late_us > 0 && ` The last to start is ${name(last)}, ${figure(last.late_us)} µs after the first.`,
+  );
 }
 
 function rankCharts(entry) {
@@ -29,8 +46,9 @@ function rankCharts(entry) {
   if (parts.length === 0) return html("p", {}, "No times of single ranks were recorded for this case.");
   const hosts = new Map(entry.run.info.hosts.flatMap((host) => host.ranks.map((rank) => [rank, ` on ${host.name}`])));
   const seriesBy = (point) =>
-    parts.map(([label, part]) => ({
+    parts.map(([label, part], i) => ({
       label,
+      pen: penOf(i),
       joined: false,
       points: part.ranks.map((rank) => ({ x: rank.rank, ...point(rank, `${label}, rank ${rank.rank}${hosts.get(rank.rank) ?? ""}`) })),
     }));
@@ -62,7 +80,18 @@ function stepTable(steps) {
   return table(columns, steps);
 }
 
-function drawDetail(entry) {
+// The address names the open case, so that Back returns to where the reader was, and a link can share it.
+const addressOf = (entry) => `#case=${entry.run.position}/${encodeURIComponent(entry.id)}`;
+
+function addressedEntry() {
+  const timed = allEntries.filter(isTimed).reverse();
+  const chosen = location.hash && timed.find((entry) => addressOf(entry) === location.hash);
+  return chosen || (timed.find((entry) => entry.kernels.length > 0) ?? timed.find((entry) => entry.ranks.length > 0));
+}
+
+function drawDetail() {
+  const entry = addressedEntry();
+  if (!entry) return show("detail");
   const facts = [
     spreadText(knownTime(entry)),
     ...Object.entries(entry.phases ?? {}).map(([name, phase]) => `${name} ${figure(phase.time_us.p50)} µs`),
@@ -73,8 +102,9 @@ function drawDetail(entry) {
   show(
     "detail",
     html("h2", {}, "Kernels and ranks"),
-    html("h3", {}, `${entry.run.label}: ${entry.id}`),
+    html("h3", { tabindex: -1 }, `${entry.run.label}: `, breakable(entry.id)),
     html("p", {}, facts.filter(Boolean).join("; ")),
+    slowestRank(entry),
     kernelTable(entry),
     entry.steps && stepTable(entry.steps),
     rankCharts(entry),
@@ -82,7 +112,9 @@ function drawDetail(entry) {
 }
 
 function openDetail(entry) {
-  drawDetail(entry);
+  if (location.hash !== addressOf(entry)) history.pushState(null, "", addressOf(entry));
+  drawDetail();
+  document.querySelector("#detail h3").focus({ preventScroll: true });
   document.getElementById("tooltip").hidden = true;
   document.getElementById("detail").scrollIntoView();
 }

@@ -28,6 +28,12 @@ function figure(value) {
   return String(Math.abs(value) >= 1000 ? Math.round(value) : Number(value.toPrecision(4)));
 }
 
+const percentText = (share) => (Number.isFinite(share) ? `${share > 0 ? "+" : ""}${(100 * share).toFixed(1)}%` : "");
+const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+// An id may wrap after any of its slashes.
+const breakable = (id) => id.split(/(?<=\/)/).flatMap((part) => [part, html("wbr")]);
+
 function sizeText(bytes) {
   const unit = Math.max(0, Math.min(4, Math.floor(Math.log2(bytes) / 10)));
   return `${figure(bytes / 1024 ** unit)} ${["B", "KiB", "MiB", "GiB", "TiB"][unit]}`;
@@ -62,12 +68,20 @@ function sortRows(rows, column, sign) {
   return filled.sort((a, b) => sign * order(column.value(a), column.value(b))).concat(rows.filter(empty));
 }
 
-function table(columns, rows) {
+// Long text may break anywhere, so that it fits on paper, but keeps a column that is wide enough to read.
+function tableCell(column, row) {
+  const cell = html("td", {}, (column.cell ?? column.value)(row));
+  if (column.numeric) cell.className = "number";
+  else if (cell.textContent.length > 18) cell.className = "long";
+  return cell;
+}
+
+// A screen shows `inSight` rows until the reader asks for the rest. Paper has them all.
+function table(columns, rows, inSight = 25) {
   const MOST_ROWS = 2000;
-  const style = (column) => (column.numeric ? { class: "number" } : {});
   const body = html("tbody");
   const draw = (sorted) => {
-    const line = (row) => html("tr", {}, columns.map((c) => html("td", style(c), (c.cell ?? c.value)(row))));
+    const line = (row, i) => html("tr", i < inSight ? {} : { class: "more" }, columns.map((column) => tableCell(column, row)));
     body.replaceChildren(...sorted.slice(0, MOST_ROWS).map(line));
   };
   const headings = columns.map((column, i) => {
@@ -77,11 +91,16 @@ function table(columns, rows) {
       headings[i].setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
       draw(sortRows(rows, column, sign));
     };
-    return html("th", { ...style(column), click: sort }, html("button", {}, column.title));
+    return html("th", { ...(column.numeric && { class: "number" }), click: sort }, html("button", {}, column.title));
   });
+  const showAll = ({ target }) => {
+    body.classList.add("whole");
+    target.remove();
+  };
   draw(rows);
   return [
     html("div", { class: "table" }, html("table", {}, html("thead", {}, html("tr", {}, headings)), body)),
+    rows.length > inSight && html("button", { class: "show-all", click: showAll }, `Show all ${Math.min(rows.length, MOST_ROWS)} rows`),
     rows.length > MOST_ROWS && html("p", {}, `The first ${MOST_ROWS} of ${rows.length} rows. Sorting covers all of them.`),
   ];
 }

@@ -1,7 +1,5 @@
 // The page's tables, and the order in which it is drawn.
 
-const throttlingReasons = ({ clocks }) => [...new Set((clocks?.throttled ?? []).flatMap((gpu) => gpu.reasons))];
-
 // As soak_findings in soak_history.cpp.
 const soakFindings = (entry) =>
   [
@@ -9,8 +7,6 @@ const soakFindings = (entry) =>
     entry.soak.stalls > 0 && `${entry.soak.stalls} of ${entry.soak.passes} passes stalled`,
     throttlingReasons(entry).some((reason) => reason !== "power_cap") && "it met hardware throttling",
   ].filter(Boolean);
-
-const throttlingColumn = textColumn("throttled by", (entry) => [...throttlingReasons(entry), ...(entry.clocks?.throttling_unknown ? ["unknown"] : [])].join(", "));
 
 function drawProblems() {
   const rows = [
@@ -20,7 +16,6 @@ function drawProblems() {
     ...allEntries.filter((entry) => entry.soak && soakFindings(entry).length > 0).map((entry) => ({ ...entry, status: "failed soak", reason: soakFindings(entry).join("; ") })),
     ...allEntries.filter((entry) => entry.status === "skipped"),
   ];
-  if (rows.length === 0) return show("problems", html("p", {}, "No case failed or was skipped."));
   const columns = [textColumn("status", (row) => row.status), runColumn, caseColumn, textColumn("reason", (row) => row.reason)];
   showTable("problems", `Failed and skipped (${rows.length})`, columns, rows);
 }
@@ -33,9 +28,6 @@ function drawRuns() {
     };
     return html("label", {}, html("input", { type: "checkbox", change, ...(run.shown && { checked: "" }) }), " ", run.label);
   };
-  const gpus = (run) =>
-    [...groupBy(run.info.gpus, (gpu) => gpu.name)].map(([name, same]) => `${same.length} × ${name}`).join(", ") +
-    (run.info.shared_gpu ? ", shared by ranks" : "");
   const columns = [
     textColumn("run", (run) => run.label, checkbox),
     textColumn("status", (run) => run.report.status),
@@ -43,10 +35,11 @@ function drawRuns() {
     numberColumn("launches", (run) => run.launches),
     numberColumn("ranks", (run) => run.info.ranks),
     numberColumn("hosts", (run) => run.info.hosts.length || NaN),
-    textColumn("GPUs", gpus),
+    textColumn("GPUs", (run) => run.gpus),
     textColumn("versions", (run) => fieldTexts(run.info.versions).join("; ")),
   ];
-  showTable("runs", "Runs", columns, runs);
+  const leftOut = findings.runs_left_out > 0 && html("p", {}, `To stay small, the page holds these in full, and leaves out the cases of ${counted(findings.runs_left_out, "other run")}.`);
+  show("runs", runs.length > 0 && [html("h2", {}, "Runs"), table(columns, runs), leftOut]);
 }
 
 function drawJobs() {
@@ -82,38 +75,43 @@ function drawCliffs() {
   showTable("cliffs", `Cliffs (${rows.length})`, columns, rows);
 }
 
-function drawCases() {
-  const columns = [
-    runColumn,
-    caseColumn,
-    textColumn("status", (entry) => entry.status),
-    numberColumn("size", (entry) => entry.params.size_bytes, sizeText),
-    ...["p50", "min", "p99"].map((name) => numberColumn(`${name} (µs)`, (entry) => knownTime(entry)?.[name])),
-    numberColumn("algbw (GB/s)", (entry) => entry.algbw_gb_s),
-    numberColumn("busbw (GB/s)", (entry) => entry.busbw_gb_s),
-    ...(allEntries.some((entry) => entry.tflop_s) ? [numberColumn("TFLOP/s", (entry) => entry.tflop_s)] : []),
-    numberColumn("skew (µs)", (entry) => entry.skew_us),
-    ...(allEntries.some((entry) => entry.clocks) ? [throttlingColumn] : []),
-  ];
-  const holder = html("div");
-  const draw = (words) => refill(holder, table(columns, shownEntries().filter((entry) => words.every((word) => entry.id.includes(word)))));
-  const input = ({ target }) => draw(target.value.split(/\s+/));
-  draw([]);
-  show("cases", html("h2", {}, "Cases"), html("input", { type: "search", placeholder: "Filter by parts of the id", "aria-label": "Filter", input }), holder);
-}
-
 function drawShownRuns() {
   drawCliffs();
   drawCurves();
   drawCases();
 }
 
+function drawCharts() {
+  drawTrendCase();
+  drawCurves();
+  drawDetail();
+  drawLinks();
+}
+
+let drawnWidth = pageWidth();
+addEventListener("resize", () => {
+  if (drawnWidth === pageWidth()) return;
+  drawnWidth = pageWidth();
+  drawCharts();
+});
+for (const event of ["beforeprint", "afterprint"]) {
+  addEventListener(event, () => {
+    printing = event === "beforeprint";
+    for (const details of document.querySelectorAll("#verdict details")) details.open = printing;
+    drawCharts();
+  });
+}
+addEventListener("popstate", drawDetail);
+
+drawComparison();
+drawTrend();
 drawProblems();
 drawRuns();
 drawJobs();
 drawSoaks();
-drawShownRuns();
-drawTrend();
-const timedEntries = shownEntries().filter(isTimed).reverse();
-const firstDetail = timedEntries.find((entry) => entry.kernels.length > 0) ?? timedEntries.find((entry) => entry.ranks.length > 0);
-if (firstDetail) drawDetail(firstDetail);
+drawLateRanks();
+drawCliffs();
+drawCases();
+drawTopology();
+drawCharts();
+if (location.hash) document.getElementById("detail").scrollIntoView();
