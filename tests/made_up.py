@@ -57,6 +57,13 @@ def kernel(name, phase, time_us, launches_per_call=1):
     return {"name": name, "phase": phase, "launches_per_call": launches_per_call, "time_us": summary(time_us)}
 
 
+def detailed_case(size, time_us):
+    """About as large as a real one: it has 8 ranks and 3 kernels."""
+    kernels = [kernel(f"kernel_{i}", "", 3.1415) for i in range(3)]
+    ranks = [{"rank": rank, "time_us": summary(9.8765), "late_us": 0.1234} for rank in range(8)]
+    return case(size, time_us, kernels=kernels, ranks=ranks)
+
+
 def write_run(folder, cases, status="ok", **run):
     folder.mkdir(parents=True, exist_ok=True)
     report = {

@@ -1,4 +1,4 @@
-"""Opens pages in headless Chromium. Needs Debian's chromium, chromium-driver and python3-selenium."""
+"""Opens pages in headless Chromium."""
 
 import contextlib
 import importlib.util
@@ -15,9 +15,10 @@ SIZES = [1024 * 4**step for step in range(6)]
 @pytest.fixture(scope="module")
 def browser():
     if not (
-        shutil.which("chromium") and shutil.which("chromedriver") and importlib.util.find_spec("selenium")
+        all(map(shutil.which, ("chromium", "chromedriver", "pdftotext")))
+        and importlib.util.find_spec("selenium")
     ):
-        pytest.exit("skipped: needs chromium, chromedriver and selenium", returncode=77)
+        pytest.exit("skipped: needs chromium, chromedriver, pdftotext and selenium", returncode=77)
     from selenium import webdriver
     from selenium.webdriver.chrome.service import Service
 

@@ -13,6 +13,7 @@ import sys
 import pytest
 from conftest import BUILD, MPIEXEC, RINGSIDE, SOURCE, execute, ringside
 from nccl_logs import call
+from nights import write_nights
 
 PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
 DATA = SOURCE / "tests" / "data"
@@ -70,6 +71,7 @@ def users_files(tmp_path_factory):
     assert ringside("run", "sweep.json", *once, "--out", "earlier", ranks=2, cwd=home).returncode == 0
     for name in ("cluster-a", "cluster-b", "last-month"):
         shutil.copytree(home / "earlier", home / name)
+    write_nights(home / "nights", 12)
     return home
 
 

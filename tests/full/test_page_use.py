@@ -5,7 +5,7 @@ import re
 
 import pytest
 from conftest import execute, ringside
-from made_up import case, kernel, summary, write_run
+from made_up import case, detailed_case, kernel, summary, write_run
 from nights import id_of, name_of, step, write_nights
 from pages import SIZES, emulated, sweep, texts
 from pair_tables import link_rows, pair_table, write_links_run
@@ -104,7 +104,7 @@ def test_on_paper_every_row_and_figure_is_whole(browser, show, tmp_path):
     )
     printed = execute(["pdftotext", tmp_path / "a4.pdf", "-"]).stdout.split()
     figures = texts(find("#cases td.number:nth-child(n+5), #detail td.number, #comparison td.number"))
-    assert len(figures) > 600
+    assert len(figures) > 600 and printed.count("p99") > 1  # the heading, on each page of the table
     assert [each for each in set(figures) - {""} if printed.count(each) < figures.count(each)] == []
 
 
@@ -185,12 +185,8 @@ def test_enter_opens_a_point_and_back_returns_within_the_page(browser, show, tmp
 
 
 def test_the_page_of_a_year_is_small_and_opens(browser, tmp_path):
-    parts = {
-        "kernels": [kernel(f"kernel_{i}", "", 3.1415) for i in range(3)],
-        "ranks": [{"rank": rank, "time_us": summary(9.8765), "late_us": 0.1234} for rank in range(8)],
-    }
     for night in range(365):
-        cases = [case(16 * (i + 1), 12.345 if night >= 300 else 10.123, **parts) for i in range(200)]
+        cases = [detailed_case(16 * (i + 1), 12.345 if night >= 300 else 10.123) for i in range(200)]
         write_run(tmp_path / "year" / name_of(night), cases)
     assert ringside("report", tmp_path / "year", "--html", tmp_path / "page.html").returncode == 0
     assert (tmp_path / "page.html").stat().st_size < 20e6

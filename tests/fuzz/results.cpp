@@ -1,6 +1,7 @@
 // What Ringside stores and reads again: report.json, the lines of cases.jsonl, a large job's lists,
-// accept.json, and orders of calls.
+// accept.json, accepted.json, and orders of calls.
 #include "bench/formats/cluster/acceptance_json.hpp"
+#include "bench/formats/history/accepted_file.hpp"
 #include "bench/formats/rank_files.hpp"
 #include "bench/formats/replay/replay_files.hpp"
 #include "bench/formats/report_json.hpp"
@@ -30,6 +31,8 @@ const Target kResults("results", [](const Input& input) {
     return check(input.others.at("groups"), case_with_list<groups_from_csv>, groups_to_csv);
   if (input.others.contains("accept"))
     return check(input.others.at("accept"), acceptance_from_json, acceptance_to_json);
+  if (input.others.contains("accepted"))
+    return check(input.others.at("accepted"), accepted_from_json, accepted_to_json);
   if (input.others.contains("order")) return check(input.others.at("order"), order_from_json, order_to_json);
   if (!input.others.contains("cases")) return check(input.text, report_from_json, report_to_json);
   for (const std::string_view line : split(trim(input.others.at("cases")), '\n'))

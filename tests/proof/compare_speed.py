@@ -8,15 +8,11 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from conftest import ringside
-from made_up import case, kernel, summary, write_launches
+from made_up import detailed_case, write_launches
 
 
 def sweep(count):
-    parts = {
-        "kernels": [kernel(f"kernel_{i}", "", 3.1415) for i in range(3)],
-        "ranks": [{"rank": rank, "time_us": summary(9.8765), "late_us": 0.1234} for rank in range(8)],
-    }
-    return lambda speed: [case(16 * (i + 1), 10 * speed, **parts) for i in range(count)]
+    return lambda speed: [detailed_case(16 * (i + 1), 10 * speed) for i in range(count)]
 
 
 for cases in (1000, 2000, 4000):

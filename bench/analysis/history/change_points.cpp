@@ -156,7 +156,9 @@ class Search {
     }
     series.noise = noise_;
     const double variance = 1.0 / kNightsToConfirm + 1 / static_cast<double>(all_.size() - kNightsToConfirm);
-    series.least_step = std::expm1(std::max(least_size_, noise_ * std::sqrt(penalty_ * variance)));
+    // A step of just the least size that counts would be found only half of the time.
+    const double error = noise_ * std::sqrt(variance);
+    series.least_step = std::expm1(std::max(least_size_, error * std::sqrt(penalty_)) + 2 * error);
   }
 
   // A jump that counts is a step. Lesser jumps and slopes add up, and are a drift once their sum counts.

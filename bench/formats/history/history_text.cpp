@@ -28,19 +28,18 @@ std::vector<const Change*> listed_changes(const History& history) {
   return open;
 }
 
-Row change_heading() {
-  return {"state", "kind", "first run", "change", "before us", "after us", "case", "note"};
-}
+Row change_heading() { return {"state", "kind", "first run", "change", "before us", "after us", "case"}; }
 
 TextRows change_rows(const History& history) {
   TextRows rows;
   for (const Change* change : listed_changes(history)) {
     const bool of_time = change->is_of_time();
-    rows.push_back({std::string(name_of(change->state)), std::string(name_of(change->kind)),
-                    history.nights[change->first].name,
-                    of_time ? fmt::format("{:+.1f}%", 100 * (change->ratio() - 1)) : "-",
-                    of_time ? rate_text(change->before_us) : "-", of_time ? rate_text(change->after_us) : "-",
-                    change->id, change->detail});
+    rows.push_back(
+        {std::string(name_of(change->state)), std::string(name_of(change->kind)),
+         history.nights[change->first].name,
+         of_time ? fmt::format("{:+.1f}%", 100 * (change->ratio() - 1)) : "-",
+         of_time ? rate_text(change->before_us) : "-", of_time ? rate_text(change->after_us) : "-",
+         change->detail.empty() ? change->id : fmt::format("{} ({})", change->id, change->detail)});
   }
   return rows;
 }
@@ -88,8 +87,8 @@ std::string sensitivity(const History& history) {
   if (judged.empty()) return {};
   std::ranges::sort(judged, {}, &Series::least_step);
   return fmt::format(
-      "After {} nights a step of about {:.0f}% shows in the typical case, and of {:.0f}% in the noisiest, "
-      "{}.",
+      "Once it is {} nights old, a step of {:.0f}% is found in the typical case, and one of {:.0f}% in the "
+      "noisiest, {}.",
       kNightsToConfirm, 100 * judged[judged.size() / 2]->least_step, 100 * judged.back()->least_step,
       judged.back()->id);
 }
@@ -162,7 +161,7 @@ std::string history_to_markdown(const History& history) {
     text += words.empty() ? "" : "\n" + markdown_text(words) + "\n";
   };
   paragraph(extent(history));
-  text += markdown_table(change_heading(), "|---|---|---|--:|--:|--:|---|---|", change_rows(history));
+  text += markdown_table(change_heading(), "|---|---|---|--:|--:|--:|---|", change_rows(history));
   for (const Change* change : distinct_spans(history)) {
     paragraph(span_title(*change, history));
     TextRows rows;

@@ -81,6 +81,8 @@ Answer answer_of(const ShownRun& run, const Diagnosis& diagnosis, bool is_alone)
                 std::string(name_of(diagnosis.verdict))};
   if (diagnosis.verdict == Verdict::Inconclusive)
     answer.verdict += ": no fault was found, but too little could be judged";
+  if (diagnosis.verdict == Verdict::Healthy && !diagnosis.not_judged.empty())
+    answer.verdict += " in what was judged";
   std::vector<std::string> suspects;
   for (const Suspect& suspect : diagnosis.suspects)
     suspects.push_back(fmt::format("{} {}: {}", name_of(suspect.kind), suspect.name(),

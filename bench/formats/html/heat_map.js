@@ -19,6 +19,7 @@ function shortNames(names) {
   return short.map((name) => (name.length > LONGEST ? `${name.slice(0, 7)}…${name.slice(-6)}` : name));
 }
 
+const rateText = (cell) => (cell[4] > 0 ? String(cell[5]) : "failed");
 const pairName = (map, [, , from, to]) => `${map.labels[from]} → ${map.labels[to]}`;
 const pairText = (map, cell) => `${pairName(map, cell)}: ${cell[4] > 0 ? `${cell[5]} GB/s, ${Math.round(100 * cell[4])}% of typical` : "failed"}`;
 
@@ -44,12 +45,13 @@ function heatSquare(map, slowest, readout) {
     fill(cursor, placeOf(cell), []);
     readout.textContent = pairText(map, cell);
   };
+  const hasRoom = map.cells.every((cell) => step >= 7 * rateText(cell).length);
   const drawCell = (cell) => {
-    const [place, share, text] = [placeOf(cell), cell[4], cell[4] > 0 ? String(cell[5]) : "failed"];
+    const [place, share] = [placeOf(cell), cell[4]];
     const middle = { class: share > 0.75 ? "" : "light", x: place.x + step / 2, y: place.y + step / 2 + 4, "text-anchor": "middle" };
     return [
       svg("rect", { ...place, class: "pair", fill: heatColour(share), pointerenter: () => choose(cell), click: () => choose(cell) }, svg("title", {}, pairText(map, cell))),
-      step >= 7 * text.length && svg("text", middle, text),
+      hasRoom && svg("text", middle, rateText(cell)),
     ];
   };
   const labels = steps(0, count - 1, Math.ceil(14 / step)).map((i) => {
@@ -73,7 +75,7 @@ function heatMap(map) {
   const key = ([share, text]) => html("li", {}, svg("svg", { width: 12, height: 12 }, svg("rect", { width: 12, height: 12, fill: heatColour(share) })), text);
   const columns = [
     textColumn(map.block > 1 ? "slowest cells' pairs" : "slowest pairs", (cell) => pairName(map, cell)),
-    { ...numberColumn("GB/s", (cell) => (cell[4] > 0 ? cell[5] : 0)), cell: (cell) => (cell[4] > 0 ? String(cell[5]) : "failed") },
+    { ...numberColumn("GB/s", (cell) => (cell[4] > 0 ? cell[5] : 0)), cell: rateText },
     numberColumn("of typical (%)", (cell) => 100 * cell[4], Math.round),
   ];
   return [
