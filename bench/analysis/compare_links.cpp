@@ -139,6 +139,8 @@ Comparison compare_links(const LaunchSet& baseline, const PairResults& baseline_
   WaysByTest before = best_ways(baseline_pairs, ends);
   WaysByTest after = best_ways(candidate_pairs, ends);
   for (const auto& entry : after) before.try_emplace(entry.first);
+  for (const auto& [test, ways] : after)
+    comparison.failed_directions += std::ranges::count(ways, 0.0F, &BestWay::gb_s);
   std::vector<double> ratios;
   for (const auto& entry : before) {
     const std::string& test = entry.first;
@@ -149,7 +151,7 @@ Comparison compare_links(const LaunchSet& baseline, const PairResults& baseline_
       return link.ratio;
     };
     if (const auto ratio = add(of_rates, "the typical pair", &BestWay::gb_s, 0.5)) ratios.push_back(*ratio);
-    add(of_rates, "the slowest pair", &BestWay::gb_s, 0);
+    add(of_rates, "the slowest working pair", &BestWay::gb_s, 0);
     add(of_times, "the typical latency", &BestWay::latency_us, 0.5);
   }
   for (const auto& [test, ways] : before) add_pairs(test, ways, after[test], ends, comparison);

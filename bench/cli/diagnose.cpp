@@ -2,6 +2,7 @@
 #include "bench/formats/cluster/diagnosis_output.hpp"
 #include "bench/formats/files.hpp"
 #include "bench/results/diagnosis.hpp"
+#include "bench/results/job_traces.hpp"
 #include "bench/results/output.hpp"
 
 namespace ringside {
@@ -17,7 +18,8 @@ class DiagnoseCommand : public Command {
     const std::string group = "Columns of a CSV (a heading, or a number from 1)";
     return {
         {"INPUT", "",
-         "a run, a folder of runs or from accept, a log of nccl-tests or rccl-tests, or a table of pairs",
+         "a run, a folder of runs or from accept, a log of nccl-tests or rccl-tests, a table of pairs, or "
+         "PyTorch traces",
          &inputs_, true},
         {"--json", "FILE", "write the verdict, the suspects and their evidence", &json_},
         criteria_.spec_option(),
@@ -35,7 +37,9 @@ class DiagnoseCommand : public Command {
 
   ExitCode run() override {
     const CriteriaRequest criteria = criteria_.request();
-    std::vector<std::string> files = inputs_;
+    std::vector<std::string> others = inputs_;
+    std::vector<std::string> files = take_traces(others);  // those in a folder too
+    files.insert(files.end(), others.begin(), others.end());
     if (criteria.spec_path) files.push_back(*criteria.spec_path);
     check_output("--json", json_, files);
     const Diagnosis diagnosis =

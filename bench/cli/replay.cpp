@@ -8,12 +8,12 @@ namespace {
 
 class ReplayCommand : public Command {
  public:
-  ReplayCommand() : Command("replay", "Turn a job's NCCL log into a config of its calls") {}
+  ReplayCommand() : Command("replay", "Turn a job's NCCL log or PyTorch traces into a config of its calls") {}
 
   std::vector<Option> options() override {
     return {
-        {"LOG", "", "the job's NCCL_DEBUG=INFO output: one file, or one for each process", &request_.logs,
-         true},
+        {"LOG", "", "the job's NCCL_DEBUG=INFO output, in one file or many; or its torch.profiler traces",
+         &request_.logs, true},
         {"--out", "CONFIG", "the config to write; without it, only the profile is printed", &request_.config},
         {"--overwrite", "", "replace a file that is already there", &request_.overwrite},
         {"--ranks", "N", "the job's ranks, where the log is from only some of them", &ranks_},

@@ -1,6 +1,6 @@
 ringside_sources(sources EXCEPT nccl_topology)
 add_library(ringside_formats STATIC ${sources})
-target_link_libraries(ringside_formats PUBLIC ringside_ops ringside_system nlohmann_json::nlohmann_json)
+target_link_libraries(ringside_formats PUBLIC ringside_ops ringside_system nlohmann_json::nlohmann_json PRIVATE ZLIB::ZLIB)
 if(pugixml_FOUND)
   target_sources(ringside_formats PRIVATE cluster/nccl_topology.cpp)
   target_link_libraries(ringside_formats PRIVATE pugixml::pugixml)

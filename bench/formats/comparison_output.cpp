@@ -109,6 +109,12 @@ std::string ruled_out(const Comparison& comparison) {
   return text;
 }
 
+std::string headline(const Comparison& comparison) {
+  std::vector<std::string> parts = comparison_counts(comparison);
+  parts.push_back(fmt::format("threshold {:g}%", 100 * comparison.options.threshold));
+  return fmt::format("{}: {}", comparison.outcome(), fmt::join(parts, ", "));
+}
+
 std::string overall(const Comparison& comparison, double ratio) {
   std::vector<double> ratios;
   for (const CaseComparison& c : comparison.cases) {
@@ -163,12 +169,14 @@ std::string difference_text(const Difference& difference) {
   return fmt::format("{}: {} -> {}", row[0], row[1], row[2]);
 }
 
-std::string comparison_headline(const Comparison& comparison) {
+std::vector<std::string> comparison_counts(const Comparison& comparison) {
   std::map<CaseVerdict, size_t> counts;
   for (const CaseComparison& c : comparison.cases) ++counts[c.verdict];
-  std::string text = fmt::format("{}: ", comparison.outcome());
-  for (const auto& [verdict, count] : counts) text += fmt::format("{} {}, ", count, name_of(verdict));
-  return text + fmt::format("threshold {:g}%", 100 * comparison.options.threshold);
+  std::vector<std::string> parts;
+  for (const auto& [verdict, count] : counts) parts.push_back(fmt::format("{} {}", count, name_of(verdict)));
+  if (comparison.failed_directions > 0)
+    parts.push_back(counted(comparison.failed_directions, "direction") + " failed");
+  return parts;
 }
 
 std::vector<std::string> comparison_summary(const Comparison& comparison) {
@@ -191,7 +199,7 @@ std::string comparison_to_table(const Comparison& comparison) {
   text += "\n";
   for (const Finding& problem : comparison.problems) text += plain_text(problem.text()) + "\n";
   for (const std::string& sentence : comparison_summary(comparison)) text += plain_text(sentence) + "\n";
-  return text + comparison_headline(comparison) + "\n";
+  return text + headline(comparison) + "\n";
 }
 
 std::string comparison_to_markdown(const Comparison& comparison) {
@@ -208,8 +216,8 @@ std::string comparison_to_markdown(const Comparison& comparison) {
     (c.verdict < CaseVerdict::Same || comparison.options.side_by_side ? notable : quiet)
         .push_back(row_of(c, comparison));
   }
-  std::string text = fmt::format("### Ringside {}\n\n{}\n", comparison_headline(comparison),
-                                 markdown_text(sides(comparison)));
+  std::string text =
+      fmt::format("### Ringside {}\n\n{}\n", headline(comparison), markdown_text(sides(comparison)));
   for (const std::string& sentence : comparison_summary(comparison))
     text += "\n" + markdown_text(sentence) + "\n";
   text += markdown_table({"problem", "detail"}, "|---|---|", problems) +

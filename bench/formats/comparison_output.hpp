@@ -10,8 +10,8 @@ namespace ringside {
 // "versions.nccl: 2.27.3 -> 2.28.3"
 std::string difference_text(const Difference& difference);
 
-// "fail: 1 slower, 5 same, threshold 5%"
-std::string comparison_headline(const Comparison& comparison);
+// "1 slower", "5 same"
+std::vector<std::string> comparison_counts(const Comparison& comparison);
 
 // Sentences: what the gate has ruled out, or side by side the notes and the overall ratio.
 std::vector<std::string> comparison_summary(const Comparison& comparison);

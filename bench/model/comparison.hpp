@@ -125,6 +125,7 @@ struct Comparison {
   std::vector<Difference> differences;
   std::vector<CaseComparison> cases;
   std::vector<LinkComparison> links;
+  size_t failed_directions = 0;             // of the candidate's pairs
   std::optional<double> overall_ratio;      // the geometric mean over the cases, or over the kinds of path
   std::vector<std::string> suggested_axes;  // side by side: ignoring these too would match more cases
   std::vector<std::string> notes;

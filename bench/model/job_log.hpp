@@ -21,6 +21,11 @@ inline constexpr size_t kMostDistinctCalls = 20'000;
                    " distinct calls; --round-sizes joins those of nearly one size");
 }
 
+struct LogOptions {
+  bool keep_order = false;
+  bool round_sizes = false;
+};
+
 // A send or a receive is `Op::SendRecv`, with its peer as the root.
 struct LoggedCall {
   Op op = Op::AllReduce;
@@ -57,7 +62,14 @@ struct LoggedHandle {
   bool introduced = false;  // by an INIT line, which also makes its device certain
   LogPlace first;
   std::map<LoggedCall, int64_t> tally;  // with no peers, and with sends to every rank as one all_to_all
+  std::vector<int> members;             // the communicator's ranks in the job, where a trace lists them
 };
+
+// Adds to the handle's tally. Throws InputError where its distinct calls pass their limit.
+void count_call(LoggedCall call, LoggedHandle& handle, bool round_sizes, int64_t times = 1);
+
+// To five significant bits, which is within about 3%.
+int64_t rounded_count(int64_t count);
 
 struct LogEvent {
   size_t handle = 0;
@@ -89,6 +101,7 @@ struct JobLog {
   std::vector<LogAlert> warnings;
   LogAlert other_warnings;  // past the first few kinds
   LogAlert sockets;
+  std::vector<std::string> notes;  // on a source other than a log
 
   [[nodiscard]] std::string text_of(const LogPlace& place) const {
     return files[place.file] + ":" + std::to_string(place.line);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "bench/model/enums.hpp"
+#include "bench/model/job_step.hpp"
 
 namespace ringside {
 
@@ -40,7 +41,10 @@ struct Endpoint {
     if (network.empty()) network = seen_network;
   }
 
-  [[nodiscard]] std::string label() const { return rank < 0 ? host : host + ":" + std::to_string(rank); }
+  [[nodiscard]] std::string label() const {
+    if (rank < 0) return host;
+    return (host.empty() ? "rank " : host + ":") + std::to_string(rank);
+  }
 };
 
 // A figure is 0 where it was not measured.
@@ -142,6 +146,7 @@ struct Diagnosis {
   std::vector<Figure> figures;
   std::vector<std::string> notes;
   std::vector<std::string> not_judged;  // a sentence for each part or figure that the verdict does not cover
+  std::optional<JobStep> step;          // from a job's traces
 };
 
 // A test's bandwidths in a square of blocks, each of which shows its worst pair.

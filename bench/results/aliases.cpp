@@ -1,5 +1,7 @@
 #include "bench/results/aliases.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cctype>
 
@@ -64,12 +66,15 @@ std::string Aliases::case_id(const std::string& id) {
 // A name is ORIGIN NAME, where the origin is nothing, one of NCCL's files, or an environment.
 Fields Aliases::kept_settings(const Fields& settings) {
   Fields kept;
+  std::string others;
   for (const auto& [field, value] : settings) {
     const size_t start = field.find_last_of(":.") + 1;
     const std::string name = field.substr(start);
     if (std::ranges::count(kJudgedSettings, name) == 0 ||
-        std::ranges::count(kJudgedValues, canonical_name(to_text(value))) == 0)
+        std::ranges::count(kJudgedValues, canonical_name(to_text(value))) == 0) {
+      others += fmt::format("{}={}\n", field, to_text(value));
       continue;
+    }
     const size_t open = field.find('[');
     const size_t close = field.rfind(']');
     const std::string origin =
@@ -78,6 +83,8 @@ Fields Aliases::kept_settings(const Fields& settings) {
             : "";
     if (find_field(kept, origin + name) == nullptr) kept.emplace_back(origin + name, value);
   }
+  // So that a comparison can still say that some setting changed.
+  if (!others.empty()) kept.emplace_back("left_out", alias("settings", others));
   return kept;
 }
 
@@ -109,7 +116,8 @@ void Aliases::apply(RunInfo& run) {
   run.config_json.clear();
   run.plan_digest.clear();
   if (!run.stall) return;
-  run.stall->step = case_id(run.stall->step);
+  leave_out(run.stall->step);  // a round names its hosts
+  leave_out(run.stall->phase);
   for (StalledRank& rank : run.stall->ranks) {
     rank.host = host(rank.host);
     leave_out(rank.evidence);

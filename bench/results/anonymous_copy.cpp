@@ -22,6 +22,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// A night or a launch that cannot be read is copied as one that died, which `history` takes in the same way.
+bool is_readable(const fs::path& run) {
+  try {
+    read_run(run);
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
 class Copier {
  public:
   void copy(const fs::path& from, const fs::path& to) {
@@ -36,7 +46,7 @@ class Copier {
     if (!fs::is_directory(from)) return copy_run(from, to);
     if (!visited_.insert(fs::canonical(from)).second) return;  // links may lead to a folder twice
     fs::create_directories(to);
-    if (fs::exists(report_file(from))) copy_run(from, to);
+    if (fs::exists(report_file(from)) && (visited_.size() == 1 || is_readable(from))) copy_run(from, to);
     if (holds_acceptance(from)) copy_acceptance(from, to);
     if (fs::exists(from / kTopologyFile)) copy_survey(from / kTopologyFile, to / kTopologyFile);
     if (fs::exists(from / kAcceptedFile)) copy_accepted(from, to);

@@ -6,6 +6,8 @@
 #include <set>
 
 #include "bench/analysis/cluster/diagnose.hpp"
+#include "bench/analysis/pool.hpp"
+#include "bench/analysis/traces/traced_job.hpp"
 #include "bench/formats/files.hpp"
 #include "bench/formats/import/importer.hpp"
 #include "bench/formats/launch_folder.hpp"
@@ -14,6 +16,8 @@
 #include "bench/formats/run_folder.hpp"
 #include "bench/model/text.hpp"
 #include "bench/results/accepted_results.hpp"
+#include "bench/results/job_traces.hpp"
+#include "bench/results/named_runs.hpp"
 
 namespace ringside {
 namespace {
@@ -126,6 +130,22 @@ class Diagnoser {
     has_logs_ = true;
   }
 
+  // Any of the `others` that is a run may be that of the job's replay.
+  void add_traces(const std::vector<std::string>& traces, const std::vector<std::string>& others) {
+    if (others.empty()) refuse_columns(traces[0], "a trace");
+    std::vector<CaseResult> alone;
+    for (const fs::path other : others) {
+      const bool is_run =
+          fs::is_directory(other) ? has_results(other) : is_run_file(other) && links_of(other).empty();
+      if (!is_run) continue;
+      for (CaseResult& result : pool_launches(read_launches(other)).cases) {
+        load_group_list(result);
+        alone.push_back(std::move(result));
+      }
+    }
+    add_part(whole_, diagnose_traces(read_traces(traces), alone, criteria_.threshold));
+  }
+
   Diagnosis finish() {
     if (!has_logs_ && has_hints()) throw InputError("--op and --ranks are only for another tool's log");
     if (!has_logs_) return std::move(whole_);
@@ -222,8 +242,11 @@ class Diagnoser {
 }  // namespace
 
 Diagnosis diagnose_paths(const std::vector<std::string>& inputs, const DiagnoseOptions& options) {
+  std::vector<std::string> others = inputs;
+  const std::vector<std::string> traces = take_traces(others);
   Diagnoser diagnoser(options, inputs.size() > 1);
-  for (const std::string& input : inputs) diagnoser.add(input);
+  for (const std::string& input : others) diagnoser.add(input);
+  if (!traces.empty()) diagnoser.add_traces(traces, others);
   return diagnoser.finish();
 }
 

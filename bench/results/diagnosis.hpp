@@ -17,8 +17,8 @@ struct DiagnoseOptions {
   ImportHints hints;     // for other tools' logs
 };
 
-// Each input is a run, a table of pairs, another tool's log, or a folder, under which no result is passed
-// over. Throws InputError.
+// Each input is a run, a table of pairs, another tool's log, a rank's trace, or a folder, under which no
+// result is passed over. Throws InputError.
 Diagnosis diagnose_paths(const std::vector<std::string>& inputs, const DiagnoseOptions& options);
 
 // Throws InputError.

@@ -6,6 +6,7 @@
 #include "bench/formats/history/history_output.hpp"
 #include "bench/formats/html/page.hpp"
 #include "bench/formats/run_folder.hpp"
+#include "bench/results/diagnosis.hpp"
 #include "bench/results/nights.hpp"
 #include "bench/results/pages.hpp"
 
@@ -22,6 +23,11 @@ History history_of(const HistoryRequest& request, const Console& console) {
   History history = read_nights(named_subfolders(folder));
   if (history.nights.empty())
     throw InputError("no subfolder of {} holds a run or its launches", request.folder);
+  if (std::ranges::all_of(history.nights, [](const Night& night) {
+        return night.readings.empty() && !links_of(night.path).empty();
+      }))
+    throw InputError("{} holds runs of links, which have no cases to follow; 'ringside diagnose' judges each",
+                     request.folder);
   history.path = request.folder;
   history.threshold = request.threshold;
   judge_history(history, accepted);

@@ -27,12 +27,15 @@ std::vector<fs::path> runs_under(const fs::path& path) {
   return runs.empty() ? std::vector{path} : runs;
 }
 
+// Of a run that is named by its report, its folder.
+fs::path place_of(const fs::path& path) {
+  const fs::path whole = fs::weakly_canonical(fs::absolute(path));
+  return is_run_file(whole) ? whole.parent_path() : whole;
+}
+
 }  // namespace
 
-std::string name_of_run(const fs::path& path) {
-  const fs::path whole = fs::weakly_canonical(fs::absolute(path));
-  return (is_run_file(whole) ? whole.parent_path() : whole).filename().string();
-}
+std::string name_of_run(const fs::path& path) { return place_of(path).filename().string(); }
 
 bool has_results(const fs::path& path) {
   std::error_code unreadable;
@@ -75,6 +78,10 @@ std::vector<NamedRun> find_runs(const std::vector<std::string>& paths) {
     if (!fs::exists(given)) throw InputError("cannot read {}: there is no such file or folder", given);
     for (const fs::path& path : runs_under(given))
       ++uses[runs.emplace_back(NamedRun{name_of_run(path), path}).name];
+  }
+  // First by the folder above, and then by the whole path.
+  for (NamedRun& run : runs) {
+    if (uses[run.name] > 1) ++uses[run.name = name_of_run(place_of(run.path).parent_path()) + "/" + run.name];
   }
   for (NamedRun& run : runs) {
     if (uses[run.name] > 1) run.name = run.path.string();

@@ -23,7 +23,7 @@ bool has_results(const std::filesystem::path& path);
 std::vector<NamedRun> named_subfolders(const std::filesystem::path& folder);
 
 // Numbered subfolders are launches of one run. Named ones, such as nights or two sides, are runs of their
-// own. So is a run of `links`, wherever it lies. Runs whose last names are alike are named by their paths.
+// own. So is a run of `links`, wherever it lies. Runs whose last names are alike get more of their paths.
 std::vector<NamedRun> find_runs(const std::vector<std::string>& paths);
 
 // The run or its launches, known by its name in place of their paths.

@@ -1,15 +1,13 @@
 #include "bench/results/nights.hpp"
 
 #include <algorithm>
-#include <atomic>
-#include <future>
-#include <thread>
+#include <regex>
 
 #include "bench/analysis/cluster/verdict.hpp"
 #include "bench/analysis/history/history.hpp"
 #include "bench/formats/files.hpp"
 #include "bench/formats/history/accepted_file.hpp"
-#include "bench/formats/scan.hpp"
+#include "bench/results/parallel.hpp"
 
 namespace ringside {
 namespace {
@@ -29,31 +27,10 @@ Night read_night(const NamedRun& run) {
   return night;
 }
 
-std::vector<Night> read_in_parallel(const std::vector<NamedRun>& runs) {
-  constexpr unsigned kMostThreads = 8;
-  std::vector<Night> nights(runs.size());
-  std::atomic<size_t> next = 0;
-  std::vector<std::future<void>> readers(std::clamp(std::thread::hardware_concurrency(), 1U, kMostThreads));
-  for (std::future<void>& reader : readers) {
-    reader = std::async(std::launch::async, [&] {
-      for (size_t i = next++; i < runs.size(); i = next++) nights[i] = read_night(runs[i]);
-    });
-  }
-  for (std::future<void>& reader : readers) reader.get();
-  return nights;
-}
-
-// "night-#-#" for "night-03-14".
-std::string shape_of(std::string_view name) {
-  std::string shape;
-  for (const char c : name) {
-    if (!contains(kDigits, c)) {
-      shape += c;
-    } else if (!shape.ends_with('#')) {
-      shape += '#';
-    }
-  }
-  return shape;
+// "night-#-#-#" for "night-03-14-28ed3a7": numbers and commits differ from night to night.
+std::string shape_of(const std::string& name) {
+  static const std::regex kVarying("[0-9a-f]{7,}|[0-9]+");
+  return std::regex_replace(name, kVarying, "#");
 }
 
 // A folder with no results is a night that died if it is named as the nights are. Others hold logs and the
@@ -97,14 +74,27 @@ void void_copies(std::vector<Night>& nights) {
   }
 }
 
+// A night with no start follows the one before it. Where the names are not in order of time, that says
+// nothing, so a night that died is the latest if its folder is no older than the latest run's.
 std::vector<Night> in_order_of_time(std::vector<Night> nights) {
   std::vector<std::pair<std::string, size_t>> starts;
   for (const Night& night : nights)
     starts.emplace_back(night.started.empty() && !starts.empty() ? starts.back().first : night.started,
                         starts.size());
+  const bool names_tell = std::ranges::is_sorted(starts);
   std::ranges::sort(starts);
   std::vector<Night> ordered;
   for (const auto& [started, place] : starts) ordered.push_back(std::move(nights[place]));
+  if (names_tell) return ordered;
+  std::error_code unreadable;
+  auto newest = fs::file_time_type::min();
+  for (const Night& night : ordered) {
+    if (!night.started.empty()) newest = std::max(newest, fs::last_write_time(night.path, unreadable));
+  }
+  std::ranges::stable_partition(ordered, [&](const Night& night) {
+    return !night.started.empty() || !night.readings.empty() ||
+           fs::last_write_time(night.path, unreadable) < newest;
+  });
   return ordered;
 }
 
@@ -114,7 +104,7 @@ History read_nights(const std::vector<NamedRun>& runs) {
   if (runs.size() > kMostNights)
     throw InputError("{} runs are more than a history's limit of {}", runs.size(), kMostNights);
   History history;
-  std::vector<Night> nights = read_in_parallel(without_other_folders(runs, history.notes));
+  std::vector<Night> nights = read_in_parallel(without_other_folders(runs, history.notes), read_night);
   void_copies(nights);
   history.nights = in_order_of_time(std::move(nights));
   return history;

@@ -137,7 +137,10 @@ Page read_page(const std::vector<std::string>& paths, const CriteriaRequest& req
     page = history_page(history_of(ordinary, others), request);
   } else {
     add_few_runs(page, ordinary, others.size(), criteria);
-    if (ordinary.size() > 2) page.history = history_of(ordinary, others);
+    const bool has_dead_nights =
+        ordinary.size() == 2 && others.size() == 1 && named_subfolders(others[0]).size() > 2;
+    if (ordinary.size() > 2 || has_dead_nights) page.history = history_of(ordinary, others);
+    if (page.history && page.history->nights.size() <= 2) page.history.reset();
   }
   add_links_runs(page, std::move(links), others.size(), criteria);
   for (const std::string& path : paths) {

@@ -1,9 +1,11 @@
 #include "bench/results/replay_logs.hpp"
 
+#include "bench/analysis/traces/traced_job.hpp"
 #include "bench/formats/files.hpp"
 #include "bench/formats/replay/replay_files.hpp"
 #include "bench/model/errors.hpp"
 #include "bench/model/text.hpp"
+#include "bench/results/job_traces.hpp"
 
 namespace ringside {
 namespace {
@@ -14,6 +16,21 @@ void require_free(const fs::path& path, const ReplayRequest& request) {
   check_output("--out", path.string(), request.logs);
   if (!request.overwrite && fs::is_regular_file(path))
     throw InputError("{} is already there; choose another --out, or pass --overwrite", path.string());
+}
+
+// A trace gives the job's `ranks`, where the request has not.
+JobLog read_calls(const ReplayRequest& request, int& ranks) {
+  std::vector<std::string> logs = request.logs;
+  const std::vector<std::string> paths = take_traces(logs);
+  if (paths.empty()) return read_logs(logs, request.options);
+  if (!logs.empty())
+    throw InputError(
+        "{} is a trace and {} is not; give a job's traces or its logs, or its calls would count twice",
+        paths[0], logs[0]);
+  check_output("--out", request.config, paths);
+  const std::vector<Trace> traces = read_traces(paths);
+  if (ranks == 0) ranks = traces[0].world_size;
+  return log_of(traces, request.options);
 }
 
 void describe_order(const OrderedJob& job, std::ostream& out) {
@@ -44,8 +61,9 @@ void replay_logs(const ReplayRequest& request, const Console& console) {
   if (request.config) require_free(config, request);
   if (request.config && ordered) require_free(order_file, request);
 
-  const JobLog log = read_logs(request.logs, request.options);
-  const JobRanks job = find_ranks(log, request.ranks);
+  int ranks = request.ranks;
+  const JobLog log = read_calls(request, ranks);
+  const JobRanks job = find_ranks(log, ranks);
   const JobProfile profile = profile_of(log, job);
   console.out << profile_to_table(profile) << std::flush;
   if (ordered) {

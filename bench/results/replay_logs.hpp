@@ -1,4 +1,4 @@
-// From a job's NCCL logs to its profile, and a config of its calls.
+// From a job's NCCL logs or PyTorch traces to its profile, and a config of its calls.
 #pragma once
 
 #include "bench/analysis/replay/logged_job.hpp"

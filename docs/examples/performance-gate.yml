@@ -23,7 +23,7 @@ jobs:
         run: |
           sudo apt-get update
           sudo apt-get install -y cmake ninja-build g++ libopenmpi-dev openmpi-bin libcli11-dev libfmt-dev \
-            nlohmann-json3-dev libhwloc-dev
+            nlohmann-json3-dev libhwloc-dev zlib1g-dev
       - name: Build
         run: |
           for side in old new; do

@@ -14,6 +14,7 @@ import pytest
 from conftest import BUILD, MPIEXEC, RINGSIDE, SOURCE, execute, ringside
 from nccl_logs import call
 from nights import write_nights
+from torch_traces import job_events, write_job
 
 PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
 DATA = SOURCE / "tests" / "data"
@@ -72,6 +73,7 @@ def users_files(tmp_path_factory):
     for name in ("cluster-a", "cluster-b", "last-month"):
         shutil.copytree(home / "earlier", home / name)
     write_nights(home / "nights", 12)
+    write_job(home / "traces", job_events(2))
     return home
 
 

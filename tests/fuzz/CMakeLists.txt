@@ -8,15 +8,16 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
+find_package(ZLIB REQUIRED)
 
 cmake_path(SET root NORMALIZE "${PROJECT_SOURCE_DIR}/../../")
 file(GLOB targets CONFIGURE_DEPENDS *.cpp)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${root}"
      "${root}bench/model/*.cpp" "${root}bench/ops/*.cpp" "${root}bench/formats/*.cpp" "${root}bench/config/*.cpp"
-     "${root}bench/analysis/replay/*.cpp")
+     "${root}bench/analysis/replay/*.cpp" "${root}bench/analysis/traces/*.cpp")
 # What parses no text, and no parser calls.
-list(FILTER sources EXCLUDE REGEX "/html/|comparison_|_output|_folder|_none|run_table|schema|trace_file")
-list(APPEND sources bench/system/host.cpp bench/tuner/table.cpp)
+list(FILTER sources EXCLUDE REGEX "/html/|comparison_|history_|junit|_output|_folder|_none|run_table|schema|trace_file")
+list(APPEND sources bench/analysis/cluster/verdict.cpp bench/analysis/statistics.cpp bench/system/host.cpp bench/tuner/table.cpp)
 list(TRANSFORM sources PREPEND "${root}")
 
 # Only our own functions guide the fuzzer: tracing the libraries' templates too makes it several times slower.
@@ -30,5 +31,5 @@ file(CONFIGURE OUTPUT facts.inc CONTENT [[R"facts(@facts@)facts"]] @ONLY)
 target_include_directories(ringside_fuzz PRIVATE "${root}" "${PROJECT_BINARY_DIR}")
 target_precompile_headers(ringside_fuzz PRIVATE
   <filesystem> <functional> <map> <set> <variant> <fmt/format.h> <nlohmann/json.hpp>)
-target_link_libraries(ringside_fuzz PRIVATE fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml)
+target_link_libraries(ringside_fuzz PRIVATE fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml ZLIB::ZLIB)
 target_link_options(ringside_fuzz PRIVATE -fsanitize=fuzzer,address,undefined -Wl,--gc-sections)

@@ -19,32 +19,37 @@ constexpr double kNoise = 0.03;
 using Shape = std::function<double(double night)>;  // the true time
 
 // A bad night is 10 to 100% slower.
-struct BadNights {
+struct Weather {
   const char* name;
-  double of_all_cases;  // the chance that a night is bad for every case
-  double of_one_case;
+  double bad_for_all = 0;  // the chance that a night is bad for every case
+  double bad_for_one = 0;
+  double correlation = 0;  // of a night's noise with the next one's
 };
 
 class Histories {
  public:
-  Histories(const BadNights& bad, uint64_t seed) : bad_(bad), random_(seed) {}
+  Histories(const Weather& weather, uint64_t seed) : weather_(weather), random_(seed) {}
 
-  // The changes in each of `cases` cases of one new history, less the unconfirmed ones.
+  // The changes in the first `cases` cases of one new history, less the unconfirmed ones. A few cases that do
+  // not change stand in for the rest of the 200.
   std::vector<Change> changes(const Shape& shape, size_t cases) {
     std::vector<double> shared(kNights);
-    for (double& factor : shared) factor = slowdown(bad_.of_all_cases);
-    std::vector<Change> all;
-    for (size_t i = 0; i < cases; ++i) {
-      Series series;
+    for (double& factor : shared) factor = slowdown(weather_.bad_for_all);
+    std::vector<Series> all(std::max<size_t>(cases, 9));
+    for (size_t i = 0; i < all.size(); ++i) {
+      double error = normal_(random_);
       for (size_t night = 0; night < kNights; ++night) {
-        series.times_us.push_back(shape(static_cast<double>(night)) * shared[night] *
-                                  slowdown(bad_.of_one_case) *
-                                  std::lognormal_distribution(0.0, kNoise)(random_));
+        error = weather_.correlation * error +
+                std::sqrt(1 - std::pow(weather_.correlation, 2)) * normal_(random_);
+        all[i].times_us.push_back((i < cases ? shape(static_cast<double>(night)) : 1) * shared[night] *
+                                  slowdown(weather_.bad_for_one) * std::exp(kNoise * error));
       }
-      std::ranges::move(find_changes(series, {.series = kCases}), std::back_inserter(all));
     }
-    std::erase_if(all, [](const Change& change) { return change.state == ChangeState::Unconfirmed; });
-    return all;
+    const std::vector<std::vector<Change>> found = find_changes(all, {.series = kCases});
+    std::vector<Change> changes;
+    for (size_t i = 0; i < cases; ++i) changes.insert(changes.end(), found[i].begin(), found[i].end());
+    std::erase_if(changes, [](const Change& change) { return change.state == ChangeState::Unconfirmed; });
+    return changes;
   }
 
  private:
@@ -53,8 +58,9 @@ class Histories {
                                                         : 1;
   }
 
-  BadNights bad_;
+  Weather weather_;
   std::mt19937_64 random_;
+  std::normal_distribution<double> normal_;
 };
 
 struct Trial {
@@ -69,7 +75,6 @@ bool is_one(const std::vector<Change>& changes, ChangeKind kind) {
   return changes.size() == 1 && changes[0].kind == kind && changes[0].state == ChangeState::Stands;
 }
 
-// A slowdown that is over counts too.
 bool any_slower(const std::vector<Change>& changes) {
   return std::ranges::count(changes, ChangeState::Stands, &Change::state) > 0;
 }
@@ -84,7 +89,10 @@ std::vector<Trial> trials() {
            changes[0].first <= kNights - 4;
   };
   const auto drifts = [](const std::vector<Change>& changes) { return is_one(changes, ChangeKind::Drift); };
+  const auto passing = [](double night) { return night >= 40 && night < 54 ? 1.12 : 1; };
   return {
+      {"a 12% slowdown that ended six nights ago: it does not stand", passing, 1, std::not_fn(any_slower),
+       0.95},
       {"no change: no alarm in any case", [](double) { return 1.0; }, kCases, std::not_fn(any_slower), 0.98},
       {"a 15% step, five nights old: found and dated within a night",
        [](double night) { return night < kNights - 5 ? 1 : 1.15; }, 1, dated, 0.95},
@@ -101,15 +109,17 @@ int main(int argc, char** argv) {
   using namespace ringside;
   const int count = argc > 1 ? std::stoi(argv[1]) : 1000;
   bool met = true;
-  for (const BadNights& bad : {BadNights{"no bad nights", 0, 0}, BadNights{"one night in 20 is bad", 0.05, 0},
-                               BadNights{"one night in 20 is bad, for each case by itself", 0, 0.05}}) {
-    fmt::print("{}\n", bad.name);
+  for (const Weather& weather :
+       {Weather{"no bad nights"}, Weather{"one night in 20 is bad", 0.05},
+        Weather{"one night in 20 is bad, for each case by itself", 0, 0.05},
+        Weather{"nights are correlated by 0.5, for which there are no targets", 0, 0, 0.5}}) {
+    fmt::print("{}\n", weather.name);
     for (const Trial& trial : trials()) {
-      Histories histories(bad, 1);
+      Histories histories(weather, 1);
       int right = 0;
       for (int i = 0; i < count; ++i)
         right += trial.is_right(histories.changes(trial.shape, trial.cases)) ? 1 : 0;
-      met &= right > trial.target * count;
+      met &= weather.correlation > 0 || right > trial.target * count;
       fmt::print("  {:5} of {}  {}\n", right, count, trial.name);
     }
   }

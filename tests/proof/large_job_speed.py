@@ -1,24 +1,14 @@
 """Times the commands that read results, at 16,384 ranks and 250 cases. Needs 11 GB of disk."""
 
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from conftest import BUILD, RINGSIDE
-
-
-def measure(label, *arguments):
-    start = time.perf_counter()
-    child = subprocess.Popen([RINGSIDE, *arguments], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    seconds, code = time.perf_counter() - start, os.waitstatus_to_exitcode(status)
-    print(f"{label}: {seconds:.1f} s, {usage.ru_maxrss / 1024:.0f} MiB, exit {code}", flush=True)
-
+from conftest import BUILD
+from timing import measure
 
 with tempfile.TemporaryDirectory() as scratch:
     baseline, candidate, page = (Path(scratch, name) for name in ("baseline", "candidate", "page.html"))

@@ -7,7 +7,7 @@ import pytest
 from conftest import BUILD, execute, ringside
 from made_up import case, unmeasured, write_launches, write_run
 from made_up_cluster import write_cluster
-from nights import history, step, write_nights
+from nights import history, name_of, step, write_nights
 from pair_tables import diagnose, link_rows, write_links_run
 
 
@@ -35,7 +35,10 @@ def test_nothing_of_the_site_is_left_in_a_copy_or_a_page(tmp_path):
         "gpus": [{"uuid": "GPU-acme", "name": "H100", "host": "acme-b"}],
         "topology": [{"name": "acme-a", "alike": ["acme-b"], "driver_fault": "acme"}],
         "resumed_from": [{"hosts": [{"name": "acme-c"}]}],
-        "stall": {"step": swept["id"], "ranks": [{"rank": 1, "host": "acme-b", "evidence": "acme"}]},
+        "stall": {
+            "step": "round 1 (acme-a:0 and acme-b:1 alone)",
+            "ranks": [{"rank": 1, "host": "acme-b", "evidence": "acme"}],
+        },
     }
     cases = [swept, unmeasured(9, "error", "acme-b: no route to acme.example")]
     runs = write_launches(tmp_path / "acme" / "runs", lambda speed: cases, 2, status="error", **site)
@@ -79,6 +82,23 @@ def test_an_acceptance_keeps_its_verdict(tmp_path):
 def test_a_history_keeps_its_findings(tmp_path):
     nights = write_nights(tmp_path / "nights", 14, step(8, 1.5))
     assert history(nights, "--accept", "all").changes == history(copy_of(nights)).changes
+
+
+def test_a_history_still_says_that_a_setting_changed_and_that_a_night_was_spoilt(tmp_path):
+    def edit(night, run):
+        run["environment"] = {"NCCL_ALGO": "Tree" if night >= 8 else "Ring"}
+
+    nights = write_nights(tmp_path / "nights", 14, step(8, 1.5), edit=edit)
+    (nights / name_of(13) / "report.json").write_text("{")
+    done = history(copy_of(nights))
+    assert "left_out: settings1 -> settings2" in done.stdout and "the latest run is not whole" in done.stdout
+
+
+def test_runs_of_one_name_are_told_apart_without_their_paths(tmp_path):
+    for name in ("x/a", "x/b", "y/a", "y/b"):
+        write_run(tmp_path / name, [case(8, 1)])
+    printed = ringside("report", tmp_path / "x", tmp_path / "y", "--anonymize", "--html", tmp_path / "page")
+    assert printed.returncode == 0 and '"label": "y/a"' in (tmp_path / "page").read_text()
 
 
 def test_a_large_job_keeps_every_rank(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import shutil
 import xml.etree.ElementTree as ET
 
@@ -59,12 +60,73 @@ def test_bad_nights_raise_no_alarm_and_the_latest_is_unconfirmed(folder):
 
 @pytest.mark.parametrize(("nights", "code"), [(1, 0), (3, 0), (4, 1)])
 def test_a_slowdown_stands_from_its_fourth_night(folder, nights, code):
-    assert history(write_nights(folder, 20, step(20 - nights, 1.5))).returncode == code
+    for ratio in (1.08, 1.5):
+        assert history(write_nights(folder, 20, step(20 - nights, ratio))).returncode == code
 
 
-def test_a_case_that_is_slow_every_other_night_is_not_called_steady(folder):
-    done = history(write_nights(folder, 40, lambda night, size: 2 if night > 25 and night % 3 == 0 else 1))
+def test_mild_bad_nights_of_many_cases_make_a_step_in_none(folder):
+    draw = random.Random(1)
+    for night in range(60):
+        times = [(1.12 if night > 57 else 1) * draw.lognormvariate(0, 0.03) for _ in range(200)]
+        write_run(folder / name_of(night), [case(size, time_us) for size, time_us in enumerate(times)])
+    done = history(folder)
+    assert (done.returncode, done.changes) == (0, []) and name_of(58) in done.found["notes"][0]
+
+
+def test_a_case_that_is_slow_every_third_night_is_not_called_steady(folder):
+    done = history(
+        write_nights(
+            folder, 40, lambda night, size: 2 if night > 25 and night % 3 == 0 and size == 1024 else 1
+        )
+    )
     assert "jump about too much" in done.found["not_judged"][0]
+
+
+@pytest.mark.parametrize("slow", [[1.5, 2.9, 2, 3.6, 1.7, 2.4, 4, 1.6], [1.15**n for n in range(1, 9)]])
+def test_nights_that_are_all_slow_stand_however_much_they_differ(folder, slow):
+    write_nights(folder, 28, lambda night, size: slow[night - 20] if night >= 20 else 1)
+    assert history(folder).returncode == 1
+    assert history(folder, "--accept", "all").returncode == 0
+
+
+def test_a_case_that_is_slow_on_half_of_its_nights_is_never_a_pass(folder):
+    slow = [2, 1, 3, 1, 1.5, 1, 4, 1, 2.5, 1, 1.8, 1]
+    assert (
+        history(
+            write_nights(folder, 32, lambda night, size: slow[night - 20] if night >= 20 else 1)
+        ).returncode
+        != 0
+    )
+
+
+def test_a_slowdown_is_over_though_the_way_back_is_below_the_threshold(folder):
+    done = history(write_nights(folder, 30, lambda night, size: [1, 1.06, 1.015][night // 10], noise=0.001))
+    assert done.returncode == 0 and set(done.changes) == {("step", name_of(10), "over")}
+
+
+def test_a_slowdown_that_is_partly_undone_gives_what_is_left(folder, tmp_path):
+    write_nights(folder, 30, lambda night, size: [1, 2, 1.1][night // 10], noise=0)
+    done = history(folder, "--prometheus", tmp_path / "metrics")
+    assert done.found["changes"][0]["detail"] == "partly undone: it now takes 11.0 us"
+    assert f'slowdown_ratio{{id="{id_of(1024)}"}} 1.1\n' in (tmp_path / "metrics").read_text()
+
+
+def test_one_long_absence_does_not_excuse_the_next(folder):
+    write_nights(
+        folder, 30, lambda night, size: None if size == 1024 and (5 < night < 15 or night > 26) else 1
+    )
+    assert history(folder).lost == [("vanished", name_of(27), "stands")]
+
+
+@pytest.mark.parametrize(
+    "name", [lambda n: f"{n % 7}-{n // 7}", lambda n: f"{name_of(n)}-{n * 0xABCDEF1 + 0xFACE000:x}"]
+)
+def test_a_latest_night_that_died_is_seen_whatever_the_names(folder, name):
+    write_nights(folder, 10)
+    for night in range(10):
+        os.utime((folder / name_of(night)).rename(folder / name(night)), (night, night))
+    (folder / name(10)).mkdir()
+    assert history(folder).returncode == 6
 
 
 def test_times_that_never_vary_are_judged_too(folder):
@@ -154,7 +216,8 @@ def test_a_missed_expectation_is_a_failure_and_one_that_was_mended_is_not(folder
 @pytest.mark.parametrize(("nights", "lost"), [(28, 0), (29, 1)])
 def test_a_weekly_case_is_missed_only_when_it_is_overdue(folder, nights, lost):
     write_nights(folder, nights, lambda night, size: 1 if size > 1024 or night in (0, 7, 14, 21) else None)
-    assert len(history(folder).lost) == lost
+    done = history(folder)
+    assert len(done.lost) == lost and (lost or id_of(1024) in done.found["not_judged"][0])
 
 
 def test_a_job_total_has_its_own_step_and_new_weights_make_none(folder):

@@ -121,7 +121,7 @@ def test_the_table_of_stored_runs_says_how_they_ended(tmp_path):
 def answers_of(tmp_path, *runs):
     """Each verdict's tone and heading, and the text of all."""
     section = re.search(r'<section id="verdict">(.*?)</section>', page_of(tmp_path, *runs)[0], re.S)[1]
-    return re.findall(r'"answer (\w+)"><h2>(.*?)</h2>', section), html.unescape(section)
+    return re.findall(r'"answer (\w+)"><h2>(.*?)</h2>', section), html.unescape(section.replace("<wbr>", ""))
 
 
 def test_the_page_opens_with_what_diagnose_says_notes_included(tmp_path):

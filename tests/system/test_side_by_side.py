@@ -61,10 +61,11 @@ def test_two_runs_of_links_give_the_typical_pair_and_those_that_changed(tmp_path
     assert done.returncode == 0 and done.found["overall_ratio"] == pytest.approx(1 / 0.98)
     assert [(each["what"].split(": ")[1], each["candidate"]) for each in done.found["links"]] == [
         ("the typical pair", pytest.approx(47.04)),
-        ("the slowest pair", 24),
+        ("the slowest working pair", 24),
         ("n3 -> n4", None),
         ("n1 -> n2", 24),
     ]
+    assert done.stdout.endswith("side_by_side: 1 direction failed, threshold 5%\n")
     for text in (done.stdout, (tmp_path / "md").read_text(), (tmp_path / "xml").read_text()):
         assert "of the 30 directions that both runs have, 2 are slower or fail" in text and "2.000" in text
     assert ringside("compare", tmp_path / "a", tmp_path / "b").returncode == 2

@@ -92,6 +92,7 @@ void add_part(Diagnosis& whole, Diagnosis part, const std::string& label) {
     whole.figures.push_back(std::move(figure));
   }
   for (Suspect& suspect : part.suspects) mark(whole.suspects.emplace_back(std::move(suspect)).evidence);
+  if (part.step) whole.step = std::move(part.step);
   if (part.verdict != Verdict::Healthy) cast_doubt(whole);
   order_suspects(whole);
 }

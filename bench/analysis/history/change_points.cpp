@@ -2,103 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
-#include "bench/analysis/history/partition.hpp"
+#include "bench/analysis/history/noise.hpp"
 #include "bench/analysis/statistics.hpp"
 
 namespace ringside {
 namespace {
 
-constexpr size_t kWindow = 2 * kNightsToConfirm - 1;  // of the Hampel filter
-constexpr double kStrayDeviations = 3;
 constexpr int kMostFits = 6;
 constexpr double kRisk = 0.02;        // of taking noise for a change, shared among all series and nights
 constexpr double kSlopePenalty = 10;  // in squared deviations
-
-using Points = std::vector<NightPoint>;
-
-// From the differences between neighbours, which a step or a drift hardly touches. Those that are far above
-// their median are left out.
-double noise_of(const Points& points) {
-  constexpr double kMostMedians = 5;
-  std::vector<double> gaps;
-  for (size_t i = 1; i < points.size(); ++i) gaps.push_back(std::abs(points[i].value - points[i - 1].value));
-  const double most = kMostMedians * median(gaps);
-  std::erase_if(gaps, [&](double gap) { return gap > most; });
-  double squares = 0;
-  for (const double gap : gaps) squares += gap * gap;
-  return std::sqrt(squares / static_cast<double>(2 * gaps.size()));
-}
-
-// How far a point is from the median of the `width` points around it. At either end the window stays whole.
-double distance_from_neighbours(const Points& points, size_t place, size_t width) {
-  width = std::min(width, points.size());
-  const size_t first = std::min(place - std::min(place, width / 2), points.size() - width);
-  std::vector<double> window;
-  for (size_t i = first; i < first + width; ++i) window.push_back(points[i].value);
-  return std::abs(points[place].value - median(window));
-}
-
-Points without_strays(const Points& points, double noise) {
-  Points kept;
-  for (size_t i = 0; i < points.size(); ++i) {
-    if (distance_from_neighbours(points, i, kWindow) <= kStrayDeviations * noise) kept.push_back(points[i]);
-  }
-  return kept;
-}
-
-// The square of each point's distance from the piece's line.
-std::vector<double> squared_errors(const Piece& piece, const Points& points) {
-  const auto night = [&](size_t place) { return static_cast<double>(points[place].night); };
-  std::vector<double> errors;
-  for (size_t i = piece.begin; i < piece.end; ++i) {
-    const double along = (night(i) - night(piece.begin)) / (night(piece.end - 1) - night(piece.begin));
-    errors.push_back(std::pow(points[i].value - std::lerp(piece.first_value, piece.last_value, along), 2));
-  }
-  return errors;
-}
-
-double sum_of(const std::vector<double>& values) {
-  return std::accumulate(values.begin(), values.end(), 0.0);
-}
-
-// A closer estimate than that from neighbours, once the changes are known.
-double noise_around(const std::vector<Piece>& pieces, const Points& points) {
-  double squares = 0;
-  size_t freedom = points.size();
-  for (const Piece& piece : pieces) {
-    squares += sum_of(squared_errors(piece, points));
-    freedom -= piece.slopes ? 2 : 1;
-  }
-  return std::sqrt(squares / static_cast<double>(freedom));
-}
-
-// No point is over 4.5 deviations off, and the errors together are not far above the noise.
-bool fits(const Piece& piece, const Points& points, double noise) {
-  const std::vector<double> errors = squared_errors(piece, points);
-  const auto count = static_cast<double>(std::max(kLeastNights, errors.size()));
-  return std::ranges::max(errors) <= std::pow(4.5 * noise, 2) &&
-         sum_of(errors) <= 2.5 * count * noise * noise;
-}
-
-// Where bad nights cluster, one may pass the filter and bend a piece towards itself. Each piece that does
-// not fit its points loses the one that is furthest from a wider window's median.
-Points without_misfits(const Points& points, const std::vector<Piece>& pieces, double noise) {
-  Points kept;
-  for (const Piece& piece : pieces) {
-    std::vector<double> distances;
-    if (!fits(piece, points, noise)) {
-      for (size_t i = piece.begin; i < piece.end; ++i)
-        distances.push_back(distance_from_neighbours(points, i, 2 * kWindow + 1));
-    }
-    const size_t furthest = piece.begin + (std::ranges::max_element(distances) - distances.begin());
-    for (size_t i = piece.begin; i < piece.end; ++i) {
-      if (distances.empty() || i != furthest) kept.push_back(points[i]);
-    }
-  }
-  return kept;
-}
 
 // In squared deviations. Few points give a poor estimate of the noise, so this grows as Student's t does.
 double penalty_for(size_t points, size_t series) {
@@ -128,24 +41,39 @@ struct Movement {
   }
 };
 
+// What all the series show together, and no one of them can.
+struct Common {
+  double correlation =
+      0;  // of each night's error with the next one's, which makes a run of nights less evidence
+  std::set<size_t> bad_nights;
+};
+
 class Search {
  public:
-  Search(Points points, const ChangeRules& rules)
+  Search(Points points, const ChangeRules& rules, const Common& common)
       : all_(std::move(points)),
         least_size_(std::log1p(rules.threshold)),
-        penalty_(penalty_for(all_.size(), rules.series)) {
+        penalty_(penalty_for(all_.size(), rules.series) * (1 + common.correlation) /
+                 (1 - common.correlation)) {
     // Times that hardly vary would otherwise make a piece of every last digit.
     const double least_noise = least_size_ / 20;
     kept_ = without_strays(all_, std::max(least_noise, noise_of(all_)));
+    std::erase_if(kept_, [&](const NightPoint& point) { return common.bad_nights.contains(point.night); });
     if (kept_.size() < kNightsToConfirm) kept_ = all_;
     noise_ = std::max(least_noise, noise_of(kept_));
     // The first fit is lenient, so that a change that it misses does not pass for noise.
     fit(penalty_ / 2);
     noise_ = std::max(least_noise, noise_around(pieces_, kept_));
     fit(penalty_);
+    correlation_ = noise_ > least_noise ? correlation_around(pieces_, kept_) : 0;
+    settle_latest_nights();
   }
 
+  [[nodiscard]] double correlation() const { return correlation_; }
+
   void describe(Series& series) const {
+    series.stretches.clear();
+    series.strays.clear();
     for (const Piece& piece : pieces_) {
       series.stretches.push_back({kept_[piece.begin].night, kept_[piece.end - 1].night,
                                   std::exp(piece.first_value), std::exp(piece.last_value)});
@@ -185,17 +113,39 @@ class Search {
     return changes;
   }
 
+  // Whether a rise has been taken back, to within the threshold. That needs less evidence than finding it
+  // did.
+  [[nodiscard]] bool is_undone(const Movement& rise) const {
+    constexpr double kDeviations = 3;
+    const double highest = rise.from.value + least_size_;
+    for (const Movement& later : movements()) {
+      if (later.first > rise.last && later.size() < 0 && later.to.value <= highest) return true;
+    }
+    double sum = 0;
+    double count = 0;
+    for (auto point = kept_.rbegin(); point != kept_.rend() && point->night > rise.last; ++point) {
+      sum += point->value;
+      const double mean = sum / ++count;
+      if (count >= kNightsToConfirm && mean <= highest &&
+          mean + kDeviations * noise_ / std::sqrt(count) < rise.to.value)
+        return true;
+    }
+    return false;
+  }
+
   // The latest nights, where all are well above the last level but are too few to be a level of their own.
   [[nodiscard]] std::optional<Movement> unconfirmed() const {
-    const Level from = level_of(pieces_.back(), pieces_.back().last_value);
-    std::optional<Movement> found;
+    const Points latest = latest_slow_nights();
+    if (latest.empty()) return {};
     std::vector<double> values;
-    for (size_t i = all_.size() - 1; all_[i].night > kept_.back().night && all_[i].value > from.value; --i) {
-      values.push_back(all_[i].value);
-      const Level to{median(values), 1 / static_cast<double>(values.size())};
-      found = {from, to, all_[i - 1].night, all_[i].night, all_[i].night, /*is_jump=*/true};
-    }
-    return found && counts(*found) ? found : std::nullopt;
+    for (const NightPoint& point : latest) values.push_back(point.value);
+    const Movement rise{level_of(pieces_.back(), pieces_.back().last_value),
+                        {median(values), 1 / static_cast<double>(values.size())},
+                        all_.rbegin()[std::ssize(latest)].night,
+                        latest[0].night,
+                        latest[0].night,
+                        /*is_jump=*/true};
+    return counts(rise) ? std::optional(rise) : std::nullopt;
   }
 
  private:
@@ -207,6 +157,31 @@ class Search {
       if (attempt == kMostFits || fewer.size() == kept_.size() || fewer.size() < kNightsToConfirm) return;
       kept_ = std::move(fewer);
     }
+  }
+
+  // Those after the last piece that are all above it.
+  [[nodiscard]] Points latest_slow_nights() const {
+    auto first = all_.end();
+    while (first[-1].night > kept_.back().night && first[-1].value > pieces_.back().last_value + least_size_)
+      --first;
+    return {first, all_.end()};
+  }
+
+  // A new level needs kNightsToConfirm nights, and has them even if they are too erratic for the filter.
+  void settle_latest_nights() {
+    if (pieces_.size() > 1) {
+      const size_t before = jump(pieces_.rbegin()[1], pieces_.back()).before;
+      if (all_.rbegin()[kNightsToConfirm - 1].night <= before) {
+        kept_.resize(pieces_.back().begin);
+        pieces_.pop_back();
+      }
+    }
+    const Points latest = latest_slow_nights();
+    const std::optional<Movement> rise = unconfirmed();
+    if (!rise || latest.size() < kNightsToConfirm) return;
+    pieces_.push_back(
+        {kept_.size(), kept_.size() + latest.size(), /*slopes=*/false, rise->to.value, rise->to.value});
+    kept_.insert(kept_.end(), latest.begin(), latest.end());
   }
 
   // The ends of a fitted line are less sure than a mean, and they err in opposite directions.
@@ -263,6 +238,7 @@ class Search {
   Points kept_;
   double noise_ = 0;
   std::vector<Piece> pieces_;
+  double correlation_ = 0;
 };
 
 Change change_of(const std::string& id, const Movement& movement, ChangeState state) {
@@ -276,22 +252,68 @@ Change change_of(const std::string& id, const Movement& movement, ChangeState st
           .after_us = std::exp(movement.to.value)};
 }
 
-}  // namespace
+std::vector<Change> changes_of(const Search& search, const std::string& id) {
+  std::vector<Change> changes;
+  for (const Movement& movement : search.changes()) {
+    ChangeState state = ChangeState::Faster;
+    if (movement.size() > 0) state = search.is_undone(movement) ? ChangeState::Over : ChangeState::Stands;
+    changes.push_back(change_of(id, movement, state));
+  }
+  if (const std::optional<Movement> latest = search.unconfirmed())
+    changes.push_back(change_of(id, *latest, ChangeState::Unconfirmed));
+  return changes;
+}
 
-std::vector<Change> find_changes(Series& series, const ChangeRules& rules) {
+std::optional<Search> search_in(const Series& series, const ChangeRules& rules, const Common& common) {
   Points points;
   for (size_t night = 0; night < series.times_us.size(); ++night) {
     if (series.times_us[night] > 0) points.push_back({night, std::log(series.times_us[night])});
   }
   if (points.size() < kLeastNights) return {};
-  const Search search(std::move(points), rules);
-  search.describe(series);
-  std::vector<Change> changes;
-  for (const Movement& movement : search.changes())
-    changes.push_back(
-        change_of(series.id, movement, movement.size() > 0 ? ChangeState::Stands : ChangeState::Faster));
-  if (const std::optional<Movement> latest = search.unconfirmed())
-    changes.push_back(change_of(series.id, *latest, ChangeState::Unconfirmed));
+  return Search(std::move(points), rules, common);
+}
+
+// One series gives only a rough figure, so this is the median over all, and 0 where chance could explain it.
+double common_correlation(const std::vector<double>& correlations, size_t nights) {
+  constexpr double kMostCorrelation = 0.8;
+  const double typical = median(correlations);
+  return typical < 2 / std::sqrt(static_cast<double>(nights)) ? 0 : std::min(typical, kMostCorrelation);
+}
+
+}  // namespace
+
+std::set<size_t> bad_nights_of(std::span<const Series> all) {
+  std::map<size_t, size_t> strays;
+  for (const Series& series : all) {
+    for (const size_t night : series.strays) ++strays[night];
+  }
+  std::set<size_t> nights;
+  for (const auto& entry : strays) {
+    const auto is_timed = [&](const Series& series) { return series.times_us[entry.first] > 0; };
+    if (2 * entry.second > static_cast<size_t>(std::ranges::count_if(all, is_timed)))
+      nights.insert(entry.first);
+  }
+  return nights;
+}
+
+// Each series is searched by itself, and then again with what they have in common.
+std::vector<std::vector<Change>> find_changes(std::span<Series> all, const ChangeRules& rules) {
+  std::vector<double> correlations;
+  for (Series& series : all) {
+    const std::optional<Search> search = search_in(series, rules, {});
+    if (!search) continue;
+    search->describe(series);
+    correlations.push_back(search->correlation());
+  }
+  std::vector<std::vector<Change>> changes(all.size());
+  if (correlations.empty()) return changes;
+  const Common common{common_correlation(correlations, all[0].times_us.size()), bad_nights_of(all)};
+  for (size_t i = 0; i < all.size(); ++i) {
+    const std::optional<Search> search = search_in(all[i], rules, common);
+    if (!search) continue;
+    search->describe(all[i]);
+    changes[i] = changes_of(*search, all[i].id);
+  }
   return changes;
 }
 

@@ -1,4 +1,4 @@
-// Finds the steps and drifts in one series of times.
+// Finds the steps and drifts in series of times.
 //
 // It works on logarithms, so that noise and changes are shares. A Hampel filter first leaves out the bad
 // nights. Optimal partitioning then cuts the rest into level and sloping stretches, with the least sum of
@@ -15,9 +15,12 @@ struct ChangeRules {
   size_t series = 1;  // how many are searched: the more there are, the stronger the evidence must be
 };
 
-// Reads the series' id and times, and sets its stretches, strays, noise and least step. Returns its changes
-// in order of time, each Faster or Stands, and last of all an Unconfirmed one if the latest nights are slow.
-// A series with fewer than kLeastNights times is left as it is.
-std::vector<Change> find_changes(Series& series, const ChangeRules& rules);
+// Reads each series' id and times, and sets its stretches, strays, noise and least step. Returns each one's
+// changes in order of time: Faster, Over or Stands, and last an Unconfirmed one if the latest nights are
+// slow. A series with fewer than kLeastNights times is left as it is.
+std::vector<std::vector<Change>> find_changes(std::span<Series> all, const ChangeRules& rules);
+
+// Those in which most of the series that have a time had it left out.
+std::set<size_t> bad_nights_of(std::span<const Series> all);
 
 }  // namespace ringside

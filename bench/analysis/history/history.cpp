@@ -15,6 +15,7 @@ namespace ringside {
 namespace {
 
 constexpr ptrdiff_t kIdsNamed = 3;
+constexpr size_t kRecentNights = 3 * kNightsToConfirm;
 
 Reading reading_of(const CaseResult& result) {
   Reading reading{.id = result.id, .calls = weight_of(result)};
@@ -60,23 +61,24 @@ std::string changed_method(const Reading& before, const Reading& after) {
   return fmt::to_string(fmt::join(changes, "; "));
 }
 
-// `changes` are those of one series, in order of time.
-void mark_what_is_over(std::vector<Change>& changes, const Series& series, double threshold) {
-  for (auto change = changes.begin(); change != changes.end(); ++change) {
-    const auto undoes_it = [&](const Change& later) {
-      return later.state == ChangeState::Faster && later.after_us <= change->before_us * (1 + threshold);
-    };
-    if (change->state != ChangeState::Faster &&
-        (series.is_gone || std::any_of(change, changes.end(), undoes_it)))
-      change->state = ChangeState::Over;
-  }
-}
-
 const Series& series_of(const History& history, const std::string& id) {
   return *std::ranges::find(history.series, id, &Series::id);
 }
 
-// An accepted drift stands again once it has gone on by more than the threshold.
+// `timeline` is null for a job's total.
+std::string detail_of(const Change& change, const History& history, const CaseTimeline* timeline) {
+  std::vector<std::string> parts;
+  if (timeline != nullptr)
+    parts.push_back(changed_method(*timeline->readings[change.before], *timeline->readings[change.last]));
+  const double level_us = series_of(history, change.id).level_us();
+  if (change.state == ChangeState::Stands && level_us * (1 + history.threshold) < change.after_us)
+    parts.push_back(fmt::format("partly undone: it now takes {} us", rate_text(level_us)));
+  std::erase(parts, "");
+  return fmt::to_string(fmt::join(parts, "; "));
+}
+
+// An accepted drift stands again once it has gone on by more than the threshold. Both levels are estimates,
+// so it gets the benefit of a night's noise.
 void mark_accepted(History& history, const std::vector<AcceptedLevel>& accepted) {
   for (Change& change : history.changes) {
     if (change.state != ChangeState::Stands || change.kind == ChangeKind::Failing) continue;
@@ -85,8 +87,10 @@ void mark_accepted(History& history, const std::vector<AcceptedLevel>& accepted)
     const auto night = std::ranges::find(history.nights, level->run, &Night::name);
     if (night == history.nights.end() || change.first > static_cast<size_t>(night - history.nights.begin()))
       continue;
-    const double reached_us = std::min(change.after_us, series_of(history, change.id).level_us());
-    if (reached_us <= level->time_us * (1 + history.threshold)) change.state = ChangeState::Accepted;
+    const Series& series = series_of(history, change.id);
+    const double reached_us = std::min(change.after_us, series.level_us());
+    if (reached_us <= level->time_us * (1 + history.threshold + series.noise))
+      change.state = ChangeState::Accepted;
   }
 }
 
@@ -101,19 +105,13 @@ void add_differences(History& history) {
   }
 }
 
-// A night is a bad one where most of its times were left out.
 void note_nights(History& history) {
-  std::vector<size_t> timed(history.nights.size());
-  std::vector<size_t> strayed(history.nights.size());
-  for (const Series& series : history.series) {
-    for (size_t night = 0; night < timed.size(); ++night) timed[night] += series.times_us[night] > 0 ? 1 : 0;
-    for (const size_t night : series.strays) ++strayed[night];
-  }
+  const std::set<size_t> bad_nights = bad_nights_of(history.series);
   std::vector<std::string> bad;
   std::vector<std::string> failed;
-  for (size_t night = timed.size(); night-- > 0;) {
+  for (size_t night = history.nights.size(); night-- > 0;) {
     const Night& each = history.nights[night];
-    if (2 * strayed[night] > timed[night]) bad.push_back(each.name);
+    if (bad_nights.contains(night)) bad.push_back(each.name);
     if (each.status != RunStatus::Ok)
       failed.push_back(
           fmt::format("{} ({})", each.name,
@@ -126,34 +124,46 @@ void note_nights(History& history) {
 }
 
 // A case that is slow on many nights, but never on several in a row, has no level to compare.
-bool is_unsteady(const Series& series) {
-  constexpr size_t kRecentNights = 3 * kNightsToConfirm;
-  const auto is_recent = [&](size_t night) { return night + kRecentNights >= series.times_us.size(); };
-  return static_cast<size_t>(std::ranges::count_if(series.strays, is_recent)) >= kNightsToConfirm;
+size_t recent_strays(const Series& series) {
+  return std::ranges::count_if(series.strays,
+                               [&](size_t night) { return night + kRecentNights >= series.times_us.size(); });
 }
 
+// Among hundreds of cases, chance makes a few unsteady, but leaves none without half of its recent nights.
 void note_gaps(History& history) {
   std::vector<std::string> too_new;
+  std::vector<std::string> absent;
   std::vector<std::string> unsteady;
+  std::vector<std::string> erratic;
   bool any_judged = false;
   for (const Series& series : history.series) {
     if (series.is_gone) continue;
-    any_judged |= !series.stretches.empty();
-    if (series.stretches.empty()) too_new.push_back(series.id);
-    if (is_unsteady(series)) unsteady.push_back(series.id);
+    const size_t strays = recent_strays(series);
+    any_judged |= !series.stretches.empty() && strays < kNightsToConfirm;
+    if (series.stretches.empty()) {
+      too_new.push_back(series.id);
+    } else if (series.times_us.back() == 0 && history.nights.back().is_whole) {
+      absent.push_back(series.id);
+    }
+    if (strays >= kNightsToConfirm) (2 * strays >= kRecentNights ? erratic : unsteady).push_back(series.id);
   }
-  if (!any_judged) {
+  const auto note = [&](std::string_view lead, const std::vector<std::string>& ids) {
+    if (!ids.empty()) history.not_judged.push_back(fmt::format("{} {}", lead, some_of(ids, kIdsNamed)));
+  };
+  if (any_judged) note(fmt::format("fewer than {} nights have a time for", kLeastNights), too_new);
+  note("the latest run has no time for", absent);
+  note("the latest nights jump about too much to give a level for", unsteady);
+  if (!erratic.empty()) {
+    history.problems.push_back(
+        {"erratic times", "half of the latest nights are out of line for " + some_of(erratic, kIdsNamed),
+         ExitCode::Inconclusive});
+  } else if (!any_judged) {
     history.problems.push_back(
         {"too few nights",
-         fmt::format("no case has a time in {} nights, which a search for changes needs", kLeastNights),
+         fmt::format("no case has a steady time in {} nights, which a search for changes needs",
+                     kLeastNights),
          ExitCode::Inconclusive});
-  } else if (!too_new.empty()) {
-    history.not_judged.push_back(
-        fmt::format("fewer than {} nights have a time for {}", kLeastNights, some_of(too_new, kIdsNamed)));
   }
-  if (!unsteady.empty())
-    history.not_judged.push_back("the latest nights jump about too much to give a level for " +
-                                 some_of(unsteady, kIdsNamed));
 }
 
 // The history cannot vouch for today without today's run.
@@ -207,14 +217,11 @@ void judge_history(History& history, const std::vector<AcceptedLevel>& accepted)
   std::ranges::move(job_series(present, history.not_judged), std::back_inserter(history.series));
 
   const ChangeRules rules{.threshold = history.threshold, .series = history.series.size()};
-  for (size_t i = 0; i < history.series.size(); ++i) {
-    std::vector<Change> changes = find_changes(history.series[i], rules);
-    mark_what_is_over(changes, history.series[i], history.threshold);
-    for (Change& change : changes) {
-      const bool is_case = i < timelines.size();
-      if (is_case)
-        change.detail =
-            changed_method(*timelines[i].readings[change.before], *timelines[i].readings[change.last]);
+  std::vector<std::vector<Change>> changes = find_changes(history.series, rules);
+  for (size_t i = 0; i < changes.size(); ++i) {
+    for (Change& change : changes[i]) {
+      if (history.series[i].is_gone && change.state != ChangeState::Faster) change.state = ChangeState::Over;
+      change.detail = detail_of(change, history, i < timelines.size() ? &timelines[i] : nullptr);
       history.changes.push_back(std::move(change));
     }
   }

@@ -12,17 +12,17 @@ bool has_run(const Reading* reading) {
   return reading != nullptr && (reading->time_us > 0 || !reading->failure.empty());
 }
 
-// A case that only some nights plan, such as Sunday's, is not missed until it is overdue. A night that was
-// cut short says nothing of the cases that it did not reach.
+// A case that only some nights plan, such as Sunday's, is not missed until it is overdue: gone for longer
+// than it has been twice before. A night that was cut short says nothing of the cases that it did not reach.
 std::optional<Change> vanishing_of(const CaseTimeline& timeline, const std::vector<Night>& nights) {
   std::optional<size_t> last_run;
-  std::vector<size_t> missed;  // the nights since then
-  size_t longest_gap = 0;
+  std::vector<size_t> missed;                        // the nights since then
+  std::multiset<size_t, std::greater<>> gaps{0, 0};  // the earlier ones, the longest first
   const Reading* skipped = nullptr;
   for (size_t night = 0; night < nights.size(); ++night) {
     const Reading* reading = timeline.readings[night];
     if (has_run(reading)) {
-      if (skipped == nullptr) longest_gap = std::max(longest_gap, missed.size());
+      if (skipped == nullptr) gaps.insert(missed.size());
       last_run = night;
       missed.clear();
       skipped = nullptr;
@@ -31,7 +31,7 @@ std::optional<Change> vanishing_of(const CaseTimeline& timeline, const std::vect
       if (reading != nullptr) skipped = reading;
     }
   }
-  if (!last_run || (skipped == nullptr && missed.size() <= longest_gap)) return {};
+  if (!last_run || (skipped == nullptr && missed.size() <= *std::next(gaps.begin()))) return {};
   return Change{.id = timeline.id,
                 .kind = ChangeKind::Vanished,
                 .before = *last_run,

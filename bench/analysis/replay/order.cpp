@@ -294,7 +294,8 @@ void require_whole_communicators(const JobLog& log, const JobRanks& job) {
     throw InputError("cannot tell which {} ranks share the communicator that starts at {}: {}", handle.ranks,
                      log.text_of(handle.first),
                      handle.id.empty() && handle.split.empty()
-                         ? "that takes the INIT lines of NCCL 2.17 or later (NCCL_DEBUG_SUBSYS=INIT,COLL)"
+                         ? "that takes a trace of each rank, or the INIT lines of NCCL 2.17 or later "
+                           "(NCCL_DEBUG_SUBSYS=INIT,COLL)"
                          : fmt::format("INIT lines name {} for it", communicator.handles.size()));
   }
 }

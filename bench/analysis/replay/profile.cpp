@@ -11,11 +11,15 @@ namespace ringside {
 namespace {
 
 // A grouping that has this communicator among its groups, if the log shows one.
-std::optional<Grouping::Kind> layout_of(size_t communicator, int size, const JobRanks& job) {
+std::optional<Grouping::Kind> layout_of(size_t communicator, const LoggedHandle& handle,
+                                        const JobRanks& job) {
+  const int size = handle.ranks;
   if (size == job.world_size) return Grouping::Kind::All;
   if (size == 1) return Grouping::Kind::Block;
-  if (!job.has_every_rank() || !job.communicators[communicator].complete) return {};
-  std::vector<int> members = job.members_of(communicator);
+  std::vector<int> members = handle.members;
+  if (job.has_every_rank() && job.communicators[communicator].complete)
+    members = job.members_of(communicator);
+  if (members.empty()) return {};
   std::ranges::sort(members);
   if (members[0] % size == 0 && members.back() - members[0] == size - 1) return Grouping::Kind::Block;
   const int stride = job.world_size / size;
@@ -51,6 +55,7 @@ void add_alerts(std::vector<std::string>& notes, const JobLog& log) {
 void add_notes(JobProfile& profile, const JobLog& log, const JobRanks& job,
                const std::set<int>& unplaced_sizes) {
   std::vector<std::string>& notes = profile.notes;
+  notes = log.notes;
   add_alerts(notes, log);
   if (log.torn_lines > 0) {
     notes.push_back(fmt::format("{} torn line{} left out, the first at {}", log.torn_lines,
@@ -75,7 +80,8 @@ void add_notes(JobProfile& profile, const JobLog& log, const JobRanks& job,
   }
   if (std::ranges::count(log.handles, job.world_size, &LoggedHandle::ranks) == 0)
     notes.emplace_back("no communicator has all the ranks; check that the logs are of one run");
-  if (std::ranges::any_of(log.handles, [](const LoggedHandle& handle) { return !handle.rank; })) {
+  if (std::ranges::any_of(log.handles,
+                          [](const LoggedHandle& handle) { return !handle.rank && !handle.introduced; })) {
     notes.emplace_back(
         "INIT lines are missing, so the ranks are told apart by their processes, [device] and calls; "
         "NCCL_DEBUG_SUBSYS=INIT,COLL records them");
@@ -95,7 +101,7 @@ JobProfile profile_of(const JobLog& log, const JobRanks& job) {
   std::map<Key, int64_t> totals;
   std::vector<std::optional<Grouping::Kind>> layouts;
   for (size_t i = 0; i < job.communicators.size(); ++i)
-    layouts.push_back(layout_of(i, log.handles[job.communicators[i].handles[0]].ranks, job));
+    layouts.push_back(layout_of(i, log.handles[job.communicators[i].handles[0]], job));
   std::set<int> calling_ranks;
   std::set<int> unplaced_sizes;
   for (size_t i = 0; i < log.handles.size(); ++i) {

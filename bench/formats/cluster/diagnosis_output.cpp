@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "bench/formats/escape.hpp"
+#include "bench/formats/torch/step_output.hpp"
 
 namespace ringside {
 namespace {
@@ -29,18 +30,18 @@ std::string end_to_json(const Endpoint& end) {
 std::string strings_to_json(const std::vector<std::string>& texts) { return json_list(texts, json_string); }
 
 std::string suspect_to_json(const Suspect& suspect) {
+  std::vector<std::string> hosts;
   std::vector<int> ranks;
   for (const Endpoint& end : suspect.ends) {
+    if (!end.host.empty()) hosts.push_back(end.host);
     if (end.rank >= 0) ranks.push_back(end.rank);
   }
   return fmt::format(
       R"({{"kind": "{}", "name": {}, "hosts": {}, "ranks": [{}], "direction": {}, "strength": {:.4g}, )"
       R"("evidence": {}, "ends": {}, "places": {}, "rail": {}, "groups": {}}})",
-      name_of(suspect.kind), json_string(suspect.name()),
-      json_list(suspect.ends, [](const Endpoint& end) { return json_string(end.host); }),
-      fmt::join(ranks, ", "), text_or_null(suspect.direction), suspect.strength,
-      strings_to_json(suspect.evidence), json_list(suspect.ends, end_to_json),
-      strings_to_json(places_of(suspect)), place_or_null(suspect.rail),
+      name_of(suspect.kind), json_string(suspect.name()), strings_to_json(hosts), fmt::join(ranks, ", "),
+      text_or_null(suspect.direction), suspect.strength, strings_to_json(suspect.evidence),
+      json_list(suspect.ends, end_to_json), strings_to_json(places_of(suspect)), place_or_null(suspect.rail),
       json_list(suspect.groups, strings_to_json));
 }
 
@@ -122,7 +123,7 @@ std::vector<std::string> places_of(const Suspect& suspect) {
 
 std::string diagnosis_to_text(const Diagnosis& diagnosis) {
   constexpr size_t kMostShown = 20;
-  std::string text = figures_to_text(diagnosis);
+  std::string text = (diagnosis.step ? step_to_text(*diagnosis.step) : "") + figures_to_text(diagnosis);
   const auto line = [&](const std::string& words) { text += plain_text(words) + '\n'; };
   for (const TestVerdict& test : diagnosis.tests) {
     line(fmt::format("{}, {}: {}{}; {} pairs, {} slow, {} failed; typical {}, noise {:.1f}%", test.test,
@@ -157,6 +158,7 @@ std::string diagnosis_to_json(const Diagnosis& diagnosis) {
 "tests": {},
 "figures": {},
 "cases": {},
+"step": {},
 "notes": {},
 "not_judged": {}}}
 )",
@@ -164,7 +166,8 @@ std::string diagnosis_to_json(const Diagnosis& diagnosis) {
       strings_to_json(diagnosis.exclude), json_list(diagnosis.tests, test_to_json, ",\n"),
       json_list(figures_where(diagnosis, &Figure::leads), figure_to_json, ",\n"),
       json_list(figures_where(diagnosis, &Figure::is_bus_bandwidth), case_to_json, ",\n"),
-      strings_to_json(diagnosis.notes), strings_to_json(diagnosis.not_judged));
+      diagnosis.step ? step_to_json(*diagnosis.step) : "null", strings_to_json(diagnosis.notes),
+      strings_to_json(diagnosis.not_judged));
 }
 
 std::string heat_maps_to_json(const std::vector<HeatMap>& maps) { return json_list(maps, heat_map_to_json); }

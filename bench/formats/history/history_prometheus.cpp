@@ -43,16 +43,18 @@ void add_cases(Gauges& gauges, const History& history) {
   for (const Series& series : history.series) {
     if (series.times_us.back() > 0) gauges.add(series.times_us.back() / 1e6, label("id", series.id));
   }
-  std::map<std::string_view, double> standing;
+  std::map<std::string_view, double> before_us;  // the least before any of a case's standing slowdowns
   for (const Change& change : history.changes) {
-    if (change.state == ChangeState::Stands && change.is_of_time())
-      standing.try_emplace(change.id, 1).first->second *= change.ratio();
+    if (change.state != ChangeState::Stands || !change.is_of_time()) continue;
+    double& least_us = before_us.try_emplace(change.id, change.before_us).first->second;
+    least_us = std::min(least_us, change.before_us);
   }
   gauges.begin("case_slowdown_ratio",
-               "The product of a case's standing slowdowns, or 1. Absent if it was not judged.");
+               "A case's level over that before its standing slowdowns, or 1. Absent if it was not judged.");
   for (const Series& series : history.series) {
-    if (!series.stretches.empty() && !series.is_gone)
-      gauges.add(standing.try_emplace(series.id, 1).first->second, label("id", series.id));
+    if (series.stretches.empty() || series.is_gone) continue;
+    gauges.add(series.level_us() / before_us.try_emplace(series.id, series.level_us()).first->second,
+               label("id", series.id));
   }
 }
 

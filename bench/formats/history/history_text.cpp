@@ -192,7 +192,7 @@ std::string history_to_junit(const History& history) {
     const JunitSuite::Test test{key.op(), series.id, message};
     if (!changes.empty() && changes[0]->state == ChangeState::Stands) {
       suite.fail(test, name_of(changes[0]->kind));
-    } else if (series.stretches.empty() || series.is_gone) {
+    } else if (series.stretches.empty() || series.times_us.back() == 0) {
       suite.skip(test);
     } else {
       suite.pass(test);

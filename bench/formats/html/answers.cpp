@@ -146,17 +146,15 @@ std::vector<std::string> notable_cases(const Comparison& comparison) {
 
 Answer answer_of(const Comparison& comparison) {
   Answer answer{.subject = fmt::format("{} against {}", comparison.candidate.path, comparison.baseline.path)};
-  std::map<CaseVerdict, size_t> counts;
-  for (const CaseComparison& c : comparison.cases) ++counts[c.verdict];
-  std::vector<std::string> parts;
-  for (const auto& [verdict, count] : counts) parts.push_back(fmt::format("{} {}", count, name_of(verdict)));
+  const std::vector<std::string> parts = comparison_counts(comparison);
   if (!comparison.options.side_by_side) answer.verdict = fmt::format("{}: ", comparison.outcome());
   answer.verdict += fmt::to_string(fmt::join(parts, ", "));
   if (comparison.overall_ratio)
     answer.verdict +=
         fmt::format("{}{} overall", parts.empty() ? "" : "; ", change_words(*comparison.overall_ratio));
 
-  const bool is_worse = (!counts.empty() && counts.begin()->first <= CaseVerdict::Slower) ||
+  const bool is_worse = (!comparison.cases.empty() && comparison.cases[0].verdict <= CaseVerdict::Slower) ||
+                        comparison.failed_directions > 0 ||
                         comparison.overall_ratio > 1 + comparison.options.threshold;
   if (is_worse || comparison.outcome() == "fail") {
     answer.tone = Tone::Bad;
@@ -191,7 +189,10 @@ Answer answer_of(const History& history) {
   add_few(answer.figures, open);
   if (!open.empty())
     add_differences(answer, "Changed with the first of these", history.changes[0].differences);
-  if (open.empty() && history.exit_code == ExitCode::Ok) answer.tone = Tone::Good;
+  // Wrong data is grave even when it does not come again.
+  const size_t wrong = std::ranges::count(history.nights, RunStatus::WrongData, &Night::status);
+  if (wrong > 0) answer.verdict += fmt::format("; {} had wrong data", counted(wrong, "run"));
+  if (open.empty() && wrong == 0 && history.exit_code == ExitCode::Ok) answer.tone = Tone::Good;
   return answer;
 }
 

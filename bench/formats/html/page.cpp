@@ -42,7 +42,9 @@ std::string embedded(std::string_view json) {
 
 std::string items_of(std::span<const std::string> lines) {
   std::string html;
-  for (const std::string& line : lines) html += element("li", line);
+  // An id may wrap after any of its slashes.
+  for (const std::string& line : lines)
+    html += fmt::format("<li>{}</li>", fmt::join(split(xml_text(line), '/'), "/<wbr>"));
   return html.empty() ? "" : "<ul>" + html + "</ul>";
 }
 

@@ -1,17 +1,10 @@
 #include "bench/formats/replay/call_tally.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 namespace ringside {
 namespace {
-
-// To five significant bits, which is within about 3%.
-int64_t rounded(int64_t count) {
-  const int dropped = static_cast<int>(std::bit_width(static_cast<uint64_t>(count))) - 5;
-  return dropped <= 0 ? count : (count + (int64_t{1} << (dropped - 1))) >> dropped << dropped;
-}
 
 // Of the sends, or of the receives where there are no others.
 LoggedCall all_to_all_of(const std::vector<LoggedCall>& calls) {
@@ -138,14 +131,11 @@ void CallTally::settle(const SentSizes& sizes, LoggedHandle& handle, JobLog& log
 }
 
 SentSizes::Size CallTally::size_of_call(const LoggedCall& call, int ranks) const {
-  return {ranks, call.dtype, round_sizes_ ? rounded(call.count) : call.count};
+  return {ranks, call.dtype, round_sizes_ ? rounded_count(call.count) : call.count};
 }
 
 void CallTally::count(LoggedCall call, LoggedHandle& handle, int64_t times) const {
-  if (round_sizes_) call.count = rounded(call.count);
-  handle.tally[call] += times;
-  // A send and its receive are two entries here, and one in the profile.
-  if (handle.tally.size() > 2 * kMostDistinctCalls) refuse_distinct_calls();
+  count_call(call, handle, round_sizes_, times);
 }
 
 }  // namespace ringside

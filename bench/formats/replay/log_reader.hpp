@@ -9,11 +9,6 @@
 
 namespace ringside {
 
-struct LogOptions {
-  bool keep_order = false;
-  bool round_sizes = false;
-};
-
 // Every member throws InputError.
 class LogReader {
  public:

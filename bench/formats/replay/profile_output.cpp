@@ -45,7 +45,7 @@ std::string config_of(const JobProfile& profile, const std::string& name, std::s
   return fmt::format(
       R"({{
   "name": {},
-  "description": "The calls in the NCCL log of a job of {} ranks",
+  "description": "The calls of a job of {} ranks",
   "defaults": {},
   "sweeps": [
     {}
