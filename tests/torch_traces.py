@@ -56,7 +56,7 @@ def job_events(
     ranks,
     groups=None,
     compute=lambda rank, step: 1000,
-    transfer=200,
+    transfer=lambda members: 200,
     steps=4,
     jitter=0.02,
     seed=1,
@@ -74,7 +74,7 @@ def job_events(
                 events[rank].append(kernel("gemm", now[rank], length))
                 now[rank] += length
             for members in groups or [tuple(range(ranks))]:
-                end = max(now[rank] for rank in members) + transfer
+                end = max(now[rank] for rank in members) + transfer(members)
                 for rank in members:
                     args = arguments(members=members) if sized else None
                     events[rank].append(

@@ -20,12 +20,14 @@ struct TracedCall {
   std::optional<size_t> group;
   std::optional<LoggedCall> call;  // absent too where Ringside lacks the call or its type
   bool is_uneven = false;          // an all-to-all whose parts differ
+  bool has_peer = false;           // a send or a receive whose root is known
 };
 
 struct TracedSpan {
   double start_us = 0;
   float length_us = 0;
   int device = 0;
+  uint32_t launch = 0;  // of a kernel: CUDA's number for the call that launched it, or 0
 
   [[nodiscard]] double end_us() const { return start_us + length_us; }
 };
@@ -44,10 +46,11 @@ struct Trace {
   int world_size = 0;
   std::vector<TracedGroup> groups;
   std::vector<TracedCall> calls;
-  std::vector<TracedUse> issued;        // in order of time, as are the kernels
-  std::vector<TracedUse> kernels;       // NCCL's
-  std::deque<TracedSpan> compute;       // the other kernels
-  std::map<int64_t, TracedSpan> steps;  // by the profiler's number
+  std::vector<TracedUse> issued;         // in order of time, as are the kernels
+  std::vector<TracedUse> kernels;        // NCCL's
+  std::deque<TracedSpan> compute;        // the other kernels
+  std::map<int64_t, TracedSpan> steps;   // by the profiler's number
+  std::optional<uint32_t> first_launch;  // the first of the calls to CUDA that it records
 
   // `measure_exposure` sets these.
   StepTimes times;

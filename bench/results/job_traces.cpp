@@ -14,15 +14,14 @@ namespace fs = std::filesystem;
 std::vector<std::string> traces_at(const fs::path& path) {
   if (is_torch_trace(path)) return {path.string()};
   std::vector<std::string> found;
-  std::error_code unreadable;
-  for (const fs::directory_entry& entry : fs::directory_iterator(path, unreadable)) {
-    if (is_torch_trace(entry)) found.push_back(entry.path().string());
-  }
-  if (found.empty()) return {};
+  std::error_code no_folder;
   for (const fs::directory_entry& entry :
-       fs::recursive_directory_iterator(path, fs::directory_options::skip_permission_denied)) {
-    if (is_run_file(entry) || holds_run(entry)) return {};
+       fs::recursive_directory_iterator(path, fs::directory_options::skip_permission_denied, no_folder)) {
+    const fs::path& file = entry.path();
+    if (is_run_file(file)) return {};
+    if (file.extension() == ".json" || file.extension() == ".gz") found.push_back(file.string());
   }
+  std::erase_if(found, [](const std::string& file) { return !is_torch_trace(file); });
   std::ranges::sort(found);
   return found;
 }

@@ -5,7 +5,8 @@
 
 namespace ringside {
 
-// Takes out of `inputs` each trace, and each folder that has traces in it and no results. Returns the traces.
+// Takes out of `inputs` each trace, and each folder that has traces under it and no results. Returns the
+// traces.
 std::vector<std::string> take_traces(std::vector<std::string>& inputs);
 
 // In the order of their ranks, with their exposure measured. Throws InputError.

@@ -159,6 +159,86 @@ def test_a_balanced_job_accuses_nobody(tmp_path, ranks, jitter, steps):
         assert done.named == [] and (jitter > 0.02 or done.returncode == 0)
 
 
+@pytest.mark.parametrize("steps", [2, 3])
+def test_a_balanced_job_of_many_small_groups_accuses_nobody(tmp_path, steps):
+    pairs = [(rank, rank + 1) for rank in range(0, 256, 2)]
+    for seed in range(3):
+        assert (
+            diagnose(
+                write_job(tmp_path / "job", job_events(256, pairs, jitter=0.07, steps=steps, seed=seed))
+            ).named
+            == []
+        )
+
+
+@pytest.mark.parametrize(
+    "compute",
+    [slow(*range(1, 8), by=2), lambda rank, step: 3000 if rank == step else 1000],
+    ids=["most", "in turn"],
+)
+def test_much_waiting_for_nobody_in_particular_is_never_healthy(tmp_path, compute):
+    done = diagnose(write_job(tmp_path / "job", job_events(8, compute=compute)))
+    assert done.returncode == 6 and "waits for others" in done.gaps
+
+
+def test_one_small_call_that_matches_does_not_vouch_for_the_rest(tmp_path):
+    events = job_events(4, compute=slow(3, by=2), sized=False)
+    for own in events:
+        own += [
+            kernel("ncclDevKernel_Broadcast", each["ts"], 1, arguments("broadcast", 4, (0, 1, 2, 3)))
+            for each in own
+            if each["cat"] == "user_annotation"
+        ]
+    done = diagnose(write_job(tmp_path / "job", events))
+    assert done.returncode == 6 and "could not be set beside" in done.gaps
+
+
+def test_waiting_that_compute_hides_accuses_nobody(tmp_path):
+    events = [
+        [*own, kernel("gemm", min(each["ts"] for each in own), 40_000)]
+        for own in job_events(4, compute=slow(2))
+    ]
+    assert diagnose(write_job(tmp_path / "job", events)).returncode == 0
+
+
+def test_an_older_pipeline_is_not_accused_and_a_send_with_no_peer_joins_no_ranks(tmp_path):
+    older = [
+        [each | {"name": each["name"].replace("AllReduce", "SendRecv")} for each in own]
+        for own in job_events(2, compute=slow(1), sized=False)
+    ]
+    done = diagnose(write_job(tmp_path / "older", older))
+    assert done.returncode == 6 and "come late: rank 1" in done.gaps
+    newer = [
+        [*own, kernel("ncclDevKernel_SendRecv", own[0]["ts"], 1, arguments("send"))]
+        for own in job_events(2, compute=slow(1))
+    ]
+    assert diagnose(write_job(tmp_path / "newer", newer)).named == [("late_rank", "rank 1")]
+
+
+def test_a_slow_rail_is_named_and_its_ranks_are_not_called_late(tmp_path):
+    groups = [(0, 1, 2, 3), (4, 5, 6, 7), *((i, i + 4) for i in range(4))]
+    events = job_events(8, groups, transfer=lambda members: 2000 if members == (3, 7) else 200)
+    done = diagnose(write_job(tmp_path / "job", events))
+    assert done.named == [("cluster", "the network in the job")]
+    [evidence] = done.found["suspects"][0]["evidence"]
+    assert "(rank 3, rank 7) loses 9.00 ms a step" in evidence
+
+
+def test_work_of_the_step_before_the_first_is_left_out(tmp_path):
+    events = [step_mark(1, 0, 100), step_mark(2, 100, 100)]
+    for launch in (1, 2, 3):  # the GPU is a whole step behind
+        args = {"correlation": launch}
+        events += [
+            kernel("gemm", 100 * launch - 100, 80, args),
+            kernel("ncclDevKernel_AllReduce", 100 * launch - 20, 20, args),
+        ]
+    events.append(
+        {"cat": "cuda_runtime", "name": "cudaLaunchKernel", "ts": 1, "dur": 1, "args": {"correlation": 2}}
+    )
+    step = diagnose(write_trace(tmp_path / "by-host" / "n0" / "a.json", events).parent.parent).found["step"]
+    assert (step["step_us"], step["exposed_us"], step["calls"][0]["calls"]) == (100, 20, 1)
+
+
 def test_one_bad_step_accuses_nobody_and_one_step_alone_proves_nothing(tmp_path):
     once = job_events(4, compute=lambda rank, step: 5000 if (rank, step) == (2, 1) else 1000)
     assert diagnose(write_job(tmp_path / "once", once)).named == []
@@ -193,7 +273,7 @@ def test_what_cannot_be_compared_is_never_healthy(tmp_path):
     [
         ({}, []),
         ({"compute": slow(1, by=1.6)}, [("late_rank", "rank 1")]),
-        ({"transfer": 800}, [("cluster", "the network in the job")]),
+        ({"transfer": lambda members: 800}, [("cluster", "the network in the job")]),
     ],
 )
 def test_a_run_of_the_replay_tells_a_slow_network_from_a_late_rank(tmp_path, job, named):
@@ -202,8 +282,8 @@ def test_a_run_of_the_replay_tells_a_slow_network_from_a_late_rank(tmp_path, job
         each["params"]["dtype"] = "f32"
     done = diagnose(write_job(tmp_path / "job", job_events(2, **job)), write_run(tmp_path / "alone", cases))
     [call] = done.found["step"]["calls"]
-    assert done.named == named and "a slow network would not show" not in done.gaps
-    assert (call["alone_us"], call["shortest_us"]) == pytest.approx((190, job.get("transfer", 200)))
+    assert done.named == named and "slow network would not show" not in done.gaps
+    assert (call["alone_us"], call["shortest_us"]) == pytest.approx((190, 800 if "transfer" in job else 200))
 
 
 def test_names_stay_text(tmp_path):

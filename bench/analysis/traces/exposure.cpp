@@ -60,6 +60,23 @@ void keep_busiest_gpu(Trace& trace) {
   std::erase_if(trace.compute, [&](const TracedSpan& span) { return span.device != device; });
 }
 
+// A GPU that lags may still be at work on the step before the first. Drops that work, and returns when it
+// ends.
+double drop_earlier_work(Trace& trace, double start_us) {
+  double end_us = start_us;
+  const auto is_earlier = [&](const TracedSpan& span) {
+    if (span.start_us >= start_us && (span.launch == 0 || span.launch >= trace.first_launch.value_or(0)))
+      return false;
+    end_us = std::max(end_us, span.end_us());
+    return true;
+  };
+  std::erase_if(trace.compute, is_earlier);
+  std::erase_if(trace.kernels, [&](const TracedUse& kernel) { return is_earlier(kernel.span); });
+  for (const TracedSpan& span : trace.compute) end_us = std::min(end_us, span.start_us);
+  for (const TracedUse& kernel : trace.kernels) end_us = std::min(end_us, kernel.span.start_us);
+  return end_us;
+}
+
 }  // namespace
 
 void measure_exposure(Trace& trace) {
@@ -73,8 +90,7 @@ void measure_exposure(Trace& trace) {
     start_us = std::min(start_us, step.start_us);
     end_us = std::max(end_us, step.end_us());
   }
-  if (!trace.steps.empty())
-    std::erase_if(trace.kernels, [&](const TracedUse& kernel) { return kernel.span.start_us < start_us; });
+  if (!trace.steps.empty()) start_us = drop_earlier_work(trace, start_us);
   const auto take_in = [&](Cover& cover, const TracedSpan& span) {
     cover.add(span.start_us, span.end_us());
     if (trace.steps.empty()) start_us = std::min(start_us, span.start_us);

@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 #include "bench/analysis/cluster/verdict.hpp"
 #include "bench/analysis/statistics.hpp"
+#include "bench/ops/op.hpp"
 
 namespace ringside {
 namespace {
@@ -19,7 +19,7 @@ struct Candidate {
   Meetings meetings;
 };
 
-bool is_transfer(const TracedCall& call) { return call.call && call.call->op == Op::SendRecv; }
+bool is_transfer(const TracedCall& call) { return call.name == name_of(Op::SendRecv); }
 
 // For each rank, the lowest that sends and receives join it to: the ranks of one pipeline.
 std::vector<int> chains_of(const std::vector<Trace>& traces) {
@@ -31,7 +31,7 @@ std::vector<int> chains_of(const std::vector<Trace>& traces) {
   };
   for (const Trace& trace : traces) {
     for (const TracedCall& call : trace.calls) {
-      if (!call.call || !call.group || !is_transfer(call)) continue;
+      if (!call.call || !call.group || !call.has_peer) continue;
       const TracedGroup& group = trace.groups[*call.group];
       if (group.members.empty() && group.size < trace.world_size) continue;
       const int peer = group.members.empty() ? call.call->root : group.members[call.call->root];
@@ -111,61 +111,6 @@ bool match(Meetings& group) {
   return true;
 }
 
-// For each rank and step, its time in the group's kernels. The calls are dealt evenly to the steps.
-std::vector<std::vector<double>> times_by_step(const Meetings& group) {
-  const size_t calls = group.kernels[0].size();
-  const size_t steps = std::min(calls, group.ranks[0]->step_count());
-  const double per_step = static_cast<double>(steps) / static_cast<double>(group.ranks[0]->step_count());
-  std::vector<std::vector<double>> times(group.ranks.size(), std::vector<double>(steps));
-  for (size_t rank = 0; rank < times.size(); ++rank) {
-    for (size_t i = 0; i < calls; ++i)
-      times[rank][i * steps / calls] += per_step * group.kernels[rank][i]->span.length_us;
-  }
-  return times;
-}
-
-struct Standing {
-  double late_us = 0;    // the most in any one group
-  double net_us = 0;     // over all its groups, less what it has waited itself
-  bool is_sure = false;  // of `late_us`
-};
-
-// A rank is as late as its kernels are shorter than the upper quartile's, since most of the ranks may be
-// late.
-void add_standings(const Meetings& group, std::map<const Trace*, Standing>& standings) {
-  const std::vector<std::vector<double>> times = times_by_step(group);
-  const size_t ranks = times.size();
-  const size_t steps = times[0].size();
-  std::vector<std::vector<double>> late(ranks);
-  for (size_t step = 0; step < steps; ++step) {
-    std::vector<double> sorted;
-    for (const std::vector<double>& own : times) sorted.push_back(own[step]);
-    std::ranges::sort(sorted);
-    for (size_t rank = 0; rank < ranks; ++rank)
-      late[rank].push_back(sorted[ranks * 3 / 4] - times[rank][step]);
-  }
-  double squares = 0;  // of the differences between steps
-  std::vector<double> typical;
-  for (std::vector<double>& own : late) {
-    for (size_t step = 1; step < steps; ++step) squares += std::pow(own[step] - own[step - 1], 2);
-    std::ranges::sort(own);
-    typical.push_back(own[(steps - 1) / 2]);
-  }
-  // Chance alone makes some rank the latest, and the more so the more there are.
-  const double noise = steps == 1 ? 0 : std::sqrt(squares / static_cast<double>(2 * ranks * (steps - 1)));
-  const double by_chance = noise * (1 + (2 + std::sqrt(2 * std::log(ranks))) / std::sqrt(steps));
-  const double latest_us = std::ranges::max(typical);
-  for (size_t rank = 0; rank < ranks; ++rank) {
-    Standing& standing = standings[group.ranks[rank]];
-    // Ranks that are late together have not waited for each other.
-    const double waited_us = typical[rank] > latest_us / 2 ? 0 : latest_us - std::max(0.0, typical[rank]);
-    standing.net_us += std::max(0.0, typical[rank]) - waited_us;
-    if (typical[rank] <= standing.late_us) continue;
-    standing.late_us = typical[rank];
-    standing.is_sure = steps > 1 && typical[rank] > by_chance;
-  }
-}
-
 }  // namespace
 
 std::vector<Meetings> find_meetings(const std::vector<Trace>& traces, std::vector<std::string>& not_judged) {
@@ -183,6 +128,11 @@ std::vector<Meetings> find_meetings(const std::vector<Trace>& traces, std::vecto
     } else if (!match(group)) {
       unmatched.push_back(name);
     } else {
+      group.name = name;
+      const auto sends = [&](const TracedUse* kernel) {
+        return is_transfer(group.ranks[0]->calls[kernel->call]);
+      };
+      group.may_be_pipeline = std::ranges::any_of(group.kernels[0], sends);
       group.has_every_rank = std::ssize(group.ranks) == candidate.size;
       found.push_back(std::move(group));
     }
@@ -194,17 +144,6 @@ std::vector<Meetings> find_meetings(const std::vector<Trace>& traces, std::vecto
         some_of(across_stages, 3));
   if (!unmatched.empty()) not_judged.push_back("the ranks' calls do not match in " + some_of(unmatched, 3));
   return found;
-}
-
-std::vector<LateRank> find_late_ranks(const std::vector<Meetings>& groups) {
-  std::map<const Trace*, Standing> standings;
-  for (const Meetings& group : groups) add_standings(group, standings);
-  std::vector<LateRank> late;
-  for (const auto& [trace, standing] : standings) {
-    if (standing.net_us > standing.late_us / 2 && standing.late_us > 0)
-      late.push_back({trace, std::min(standing.late_us, standing.net_us), standing.is_sure});
-  }
-  return late;
 }
 
 }  // namespace ringside

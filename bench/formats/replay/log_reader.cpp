@@ -286,7 +286,9 @@ JobLog LogReader::finish() {
   if (!log_.unknown.empty())
     throw InputError("Ringside has none of the calls in {}, such as {}", files, log_.unknown.begin()->first);
   throw InputError(
-      "there is no NCCL call in {}; run the job with NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,COLL", files);
+      "there is no NCCL call in {}; run the job with NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,COLL, or name "
+      "the files of its PyTorch traces",
+      files);
 }
 
 JobLog read_logs(const std::vector<std::string>& paths, LogOptions options) {

@@ -124,14 +124,16 @@ TracedCall call_of(const TraceEvent& event) {
                   .in_place = op == Op::AllReduce || op == Op::Broadcast || op == Op::Reduce,
                   .count = count_of(*op, event, ranks)};
   if (call.count > kMostElements / ranks) throw InputError("a call has over {} elements", kMostElements);
-  if ((has_root(*op) || op == Op::SendRecv) && event.rank >= 0 && event.rank < ranks)
+  const bool names_rank = event.rank >= 0 && event.rank < ranks;
+  if (names_rank && (has_root(*op) || op == Op::SendRecv))
     call.root = static_cast<int>(event.rank.value_or(0));
   std::vector<std::optional<int64_t>> splits = items_of(event.in_splits);
   std::erase(splits, std::nullopt);
-  return {std::string(name_of(*op)),
-          {},
-          call,
-          op == Op::AllToAll && std::ranges::adjacent_find(splits, std::not_equal_to()) != splits.end()};
+  return {.name = std::string(name_of(*op)),
+          .call = call,
+          .is_uneven =
+              op == Op::AllToAll && std::ranges::adjacent_find(splits, std::not_equal_to()) != splits.end(),
+          .has_peer = op == Op::SendRecv && names_rank};
 }
 
 TracedCall call_named_by(std::string_view kernel) {

@@ -24,9 +24,13 @@ class TraceBuilder {
     TracedSpan span{*event.start_us, static_cast<float>(*event.length_us)};
     if (event.category == "kernel" || event.category == "Kernel") {
       span.device = static_cast<int>(whole_in_trace(event.device, "device", INT32_MAX));
+      span.launch = launch_of(event);
       if (!is_nccl_kernel(event.name)) return trace_.compute.push_back(span);
       trace_.kernels.push_back(
           {span, is_communication(event) ? described_call(event) : number_of(call_named_by(event.name))});
+    } else if (event.category == "cuda_runtime" || event.category == "cuda_driver") {
+      if (const uint32_t launch = launch_of(event); launch > 0)
+        trace_.first_launch = std::min(launch, trace_.first_launch.value_or(launch));
     } else if (event.name == "record_param_comms" && is_communication(event)) {
       trace_.issued.push_back({span, described_call(event)});
     } else if (event.name.starts_with(kStepMark) && event.category != "gpu_user_annotation") {
@@ -56,6 +60,11 @@ class TraceBuilder {
   }
 
  private:
+  static uint32_t launch_of(const TraceEvent& event) {
+    const double number = event.correlation.value_or(0);
+    return number > 0 && number <= UINT32_MAX ? static_cast<uint32_t>(number) : 0;
+  }
+
   size_t described_call(const TraceEvent& event) {
     const auto [group, fresh] =
         groups_.try_emplace({event.group_name, event.group_ranks, event.group_size}, trace_.groups.size());
@@ -67,8 +76,8 @@ class TraceBuilder {
   }
 
   size_t number_of(TracedCall call) {
-    const auto [entry, fresh] =
-        calls_.try_emplace({call.name, call.group, call.call, call.is_uneven}, trace_.calls.size());
+    const auto [entry, fresh] = calls_.try_emplace(
+        {call.name, call.group, call.call, call.is_uneven, call.has_peer}, trace_.calls.size());
     if (fresh) trace_.calls.push_back(std::move(call));
     if (calls_.size() > kMostCalls) throw InputError("it has over {} distinct calls", kMostCalls);
     return entry->second;
@@ -76,7 +85,8 @@ class TraceBuilder {
 
   Trace trace_;
   std::map<std::tuple<std::string, std::string, std::optional<double>>, size_t> groups_;
-  std::map<std::tuple<std::string, std::optional<size_t>, std::optional<LoggedCall>, bool>, size_t> calls_;
+  std::map<std::tuple<std::string, std::optional<size_t>, std::optional<LoggedCall>, bool, bool>, size_t>
+      calls_;
 };
 
 }  // namespace

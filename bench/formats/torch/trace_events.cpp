@@ -134,6 +134,7 @@ class EventReader : public Json::json_sax_t, public std::streambuf {
 
   Slot argument_slot(std::string_view key) {
     if (key == "device") return {.number = &event_.device};
+    if (key == "correlation") return {.number = &event_.correlation};
     if (key == "Collective name") return {.text = &event_.collective};
     if (key == "dtype") return {.text = &event_.dtype};
     if (key == "In msg nelems") return {.number = &event_.in_elements};

@@ -17,6 +17,7 @@ struct TraceEvent {
 
   // From its `args`.
   std::optional<double> device;
+  std::optional<double> correlation;
   std::string collective;
   std::string dtype;
   std::optional<double> in_elements;
