@@ -34,6 +34,11 @@ std::vector<double> lower_tail(size_t n, size_t m) {
   return tail;
 }
 
+double nth_least(size_t place, std::vector<double>& samples) {
+  std::ranges::nth_element(samples, samples.begin() + static_cast<ptrdiff_t>(place));
+  return samples[place];
+}
+
 }  // namespace
 
 double quantile_of_sorted(std::span<const double> sorted, double fraction) {
@@ -47,6 +52,9 @@ double median(std::vector<double> samples) {
   std::ranges::sort(samples);
   return quantile_of_sorted(samples, 0.5);
 }
+
+double lower_median(std::vector<double> samples) { return nth_least((samples.size() - 1) / 2, samples); }
+double upper_median(std::vector<double> samples) { return nth_least(samples.size() / 2, samples); }
 
 double geometric_mean(std::span<const double> samples) {
   double logarithms = 0;

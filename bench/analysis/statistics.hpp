@@ -13,6 +13,10 @@ double median(std::vector<double> samples);
 double geometric_mean(std::span<const double> samples);
 Summary summarize(std::vector<double> samples);
 
+// The lesser or the greater of the two in the middle, so that of two parts the slow one is not the standard.
+double lower_median(std::vector<double> samples);
+double upper_median(std::vector<double> samples);
+
 // How far the median's 95% confidence interval reaches on its longer side, as a share of the median.
 // It assumes no distribution, and is infinite where the samples are too few to give one.
 double median_precision(std::vector<double> samples);

@@ -19,8 +19,8 @@ History history_of(const HistoryRequest& request, const Console& console) {
   const fs::path folder = request.folder;
   if (holds_run(folder) || fs::is_regular_file(folder))
     throw InputError("{} is one run; name the folder that has a subfolder for each night", request.folder);
-  std::vector<AcceptedLevel> accepted = read_accepted(folder);
   History history = read_nights(named_subfolders(folder));
+  std::vector<AcceptedLevel> accepted = read_accepted(folder);
   if (history.nights.empty())
     throw InputError("no subfolder of {} holds a run or its launches", request.folder);
   if (std::ranges::all_of(history.nights, [](const Night& night) {

@@ -17,26 +17,27 @@ namespace fs = std::filesystem;
 
 constexpr size_t kLatestShown = 3;  // of kLeastNights runs or more
 
-// By the gate where it can judge them. Otherwise side by side, and then ignoring what it must.
-std::optional<Comparison> compare_somehow(const LaunchSet& before, const LaunchSet& after) {
-  std::vector<CompareOptions> ways{{}, {.side_by_side = true}};
-  ways.push_back({.side_by_side = true,
-                  .ignored_axes = axes_to_ignore(case_histories(before), case_histories(after), {})});
-  ways.push_back({.allow_single_runs = true});  // which lists what each side lacks, even where that is all
-  for (const CompareOptions& way : ways) {
-    try {
-      const bool is_strict = !way.side_by_side && !way.allow_single_runs;
-      if (is_strict) {
-        for (const LaunchSet* set : {&before, &after}) require_no_copies(*set);
-        if (find_copy(std::array{&before, &after})) continue;
-      }
-      Comparison comparison = compare(before, after, way);
-      if (!is_strict || std::ranges::any_of(comparison.cases, &CaseComparison::tested)) return comparison;
-    } catch (const InputError&) {
-      continue;  // the two cannot be compared in this way
-    }
+// Absent where `compare` refuses the two.
+std::optional<Comparison> try_comparing(const LaunchSet& before, const LaunchSet& after,
+                                        const CompareOptions& options) {
+  try {
+    return compare(before, after, options);
+  } catch (const InputError&) {
+    return {};
   }
-  return {};
+}
+
+// By the gate where it can judge them. Otherwise side by side, and then ignoring what it must.
+std::optional<Comparison> comparison_of(const LaunchSet& before, const LaunchSet& after) {
+  if (!find_copy(std::array{&before, &after})) {
+    std::optional<Comparison> gate = try_comparing(before, after, {});
+    if (gate && std::ranges::any_of(gate->cases, &CaseComparison::tested)) return gate;
+  }
+  if (auto plain = try_comparing(before, after, {.side_by_side = true})) return plain;
+  const std::vector<std::string> axes = axes_to_ignore(case_histories(before), case_histories(after), {});
+  if (auto wider = try_comparing(before, after, {.side_by_side = true, .ignored_axes = axes})) return wider;
+  return try_comparing(before, after,
+                       {.allow_single_runs = true});  // no case matches, and this lists them all
 }
 
 // The newest, the one before the worst slowdown, and the next newest, for as long as the page has room.
@@ -85,7 +86,7 @@ void add_few_runs(Page& page, const std::vector<NamedRun>& runs, size_t paths_gi
   std::vector<LaunchSet> sets;
   for (const NamedRun& run : runs) sets.push_back(read_named(run));
   put_in_order(sets, paths_given);
-  if (sets.size() > 1) page.comparison = compare_somehow(sets.front(), sets.back());
+  if (sets.size() > 1) page.comparison = comparison_of(sets.front(), sets.back());
   for (LaunchSet& set : sets)
     page.runs.push_back(
         show_run(std::move(set), nullptr, {.runs_on_page = runs.size(), .criteria = &criteria}));

@@ -31,12 +31,6 @@ struct Record {
   }
 };
 
-double lower_median(std::vector<double> values) {
-  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
-
 class GroupJudge {
  public:
   GroupJudge(const RunInfo& run, double slow_share)

@@ -30,8 +30,7 @@ double bus_bandwidth_of(const CaseResult& result) {
     if (group.ranks.size() > 1) rates.push_back(group.busbw_gb_s);
   }
   if (rates.empty()) return result.metrics.get("busbw_gb_s").value_or(0);
-  std::ranges::sort(rates);
-  return rates[rates.size() / 2];
+  return upper_median(rates);
 }
 
 std::vector<Series> series_of(const Report& report, const ClusterFacts& facts) {

@@ -10,6 +10,7 @@
 #include "bench/analysis/cluster/run_facts.hpp"
 #include "bench/analysis/cluster/verdict.hpp"
 #include "bench/analysis/expected/judge_cases.hpp"
+#include "bench/analysis/statistics.hpp"
 
 namespace ringside {
 namespace {
@@ -19,13 +20,6 @@ bool is_by_host(const CaseResult& result) { return field_text(result.params, "gr
 bool crosses_to_host(const CaseResult& result) {
   const std::string direction = field_text(result.params, "direction");
   return !direction.empty() && direction != "device";
-}
-
-// The faster of the two in the middle, so that of two parts the slow one is not the standard.
-double upper_median(std::vector<double> values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
 }
 
 std::vector<double> rates_in(const std::vector<AloneFigure>& parts) {

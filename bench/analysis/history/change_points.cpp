@@ -43,8 +43,8 @@ struct Movement {
 
 // What all the series show together, and no one of them can.
 struct Common {
-  double correlation =
-      0;  // of each night's error with the next one's, which makes a run of nights less evidence
+  // Of each night's error with the next one's, which makes a run of nights less evidence.
+  double correlation = 0;
   std::set<size_t> bad_nights;
 };
 
@@ -113,8 +113,7 @@ class Search {
     return changes;
   }
 
-  // Whether a rise has been taken back, to within the threshold. That needs less evidence than finding it
-  // did.
+  // Whether a rise is back within the threshold. That needs less evidence than finding the rise did.
   [[nodiscard]] bool is_undone(const Movement& rise) const {
     constexpr double kDeviations = 3;
     const double highest = rise.from.value + least_size_;
@@ -214,9 +213,12 @@ class Search {
     while (before->night > kept_[earlier.end - 1].night && std::abs(before->value - from.value) > 2 * noise_)
       --before;
     const auto first = sound - (sound - before - 1) / 2;
-    return {from,          level_of(later, later.first_value),
-            before->night, first->night,
-            sound->night,  /*is_jump=*/true};
+    return {.from = from,
+            .to = level_of(later, later.first_value),
+            .before = before->night,
+            .first = first->night,
+            .last = sound->night,
+            .is_jump = true};
   }
 
   [[nodiscard]] std::vector<Movement> movements() const {

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "bench/analysis/statistics.hpp"
+
 namespace ringside {
 namespace {
 
@@ -57,10 +59,7 @@ std::vector<double> lateness_in(const Meetings& group) {
       late[rank].push_back(sorted[times.size() * 3 / 4] - times[rank][step]);
   }
   std::vector<double> typical;
-  for (std::vector<double>& own : late) {
-    std::ranges::sort(own);
-    typical.push_back(std::max(0.0, own[(steps - 1) / 2]));
-  }
+  for (const std::vector<double>& own : late) typical.push_back(std::max(0.0, lower_median(own)));
   return typical;
 }
 
