@@ -156,6 +156,7 @@ set_tests_properties(full.diagnose_scale PROPERTIES LABELS full TIMEOUT 900)
 
 add_executable(history_rates proof/history_rates.cpp)
 target_link_libraries(history_rates PRIVATE ringside_analysis)
+target_compile_options(history_rates PRIVATE -O2)
 add_test(NAME full.history_rates COMMAND history_rates)
 set_tests_properties(full.history_rates PROPERTIES LABELS full TIMEOUT 900)
 

@@ -36,7 +36,7 @@ std::vector<size_t> job_order(size_t environments, int64_t launch) {
   return order;
 }
 
-fs::path last_folder(const Series& side) { return side.folder / std::to_string(side.last_number); }
+fs::path last_folder(const LaunchSeries& side) { return side.folder / std::to_string(side.last_number); }
 
 std::string variable_of(const std::string& setting) { return setting.substr(0, setting.find('=')); }
 
@@ -47,7 +47,7 @@ bool is_inherited(const std::string& setting) {
 }
 
 // The swept value would win, and the two sides would pass as equals.
-void require_unswept(const Series& side) {
+void require_unswept(const LaunchSeries& side) {
   for (const std::string& setting : side.settings) {
     const std::string name = variable_of(setting);
     for (const Environment& environment : side.environments) {
@@ -63,8 +63,8 @@ class Launches {
   Launches(const LaunchOptions& options, const Console& console) : options_(options), console_(console) {}
 
   ExitCode run() {
-    std::vector<Series> sides = plan_sides();
-    for (const Series& side : sides) {
+    std::vector<LaunchSeries> sides = plan_sides();
+    for (const LaunchSeries& side : sides) {
       if (side.last_number + options_.rounds > kMostLaunches)
         throw InputError("--append: {} would go past launch {}", side.folder.string(), kMostLaunches);
     }
@@ -81,21 +81,21 @@ class Launches {
 
  private:
   struct Sweeping {
-    const Series& side;
+    const LaunchSeries& side;
     std::vector<size_t> order;
     MergedLaunch merged;
   };
 
-  void run_round(std::vector<Series>& sides) {
+  void run_round(std::vector<LaunchSeries>& sides) {
     for (FolderLock& lock : locks_) lock.confirm();
-    for (Series& side : sides) {
+    for (LaunchSeries& side : sides) {
       ++side.last_number;
       if (side.environments.empty()) run_or_ask(side);
       if (interrupted_) return;
     }
     std::list<Sweeping> sweeps;
     size_t most_jobs = 0;
-    for (const Series& side : sides) {
+    for (const LaunchSeries& side : sides) {
       if (side.environments.empty()) continue;
       sweeps.push_back({side,
                         job_order(side.environments.size(), side.last_number),
@@ -115,7 +115,7 @@ class Launches {
   }
 
   // A sweep that needs environments lists them in place of running.
-  void run_or_ask(Series& side) {
+  void run_or_ask(LaunchSeries& side) {
     const fs::path folder = last_folder(side);
     const JobEnd job = run_job(side, folder, nullptr, options_.timeout_s);
     if (job.code != ExitCode::Ok && job.report.cases.empty() && !job.interrupted)
@@ -149,7 +149,7 @@ class Launches {
     result_ = graver(result_, job.code);
   }
 
-  [[nodiscard]] std::vector<Series> plan_sides() {
+  [[nodiscard]] std::vector<LaunchSeries> plan_sides() {
     const fs::path out = options_.folder;
     const LaunchOptions::Side& baseline = options_.baseline;
     const LaunchOptions::Side& candidate = options_.candidate;
@@ -170,7 +170,7 @@ class Launches {
     return {series(out / "baseline", baseline), series(out / "candidate", candidate)};
   }
 
-  [[nodiscard]] Series series(const fs::path& folder, const LaunchOptions::Side& side) const {
+  [[nodiscard]] LaunchSeries series(const fs::path& folder, const LaunchOptions::Side& side) const {
     const std::string script(trim(side.script.value_or("")));
     if (side.script && script.empty()) throw InputError("--baseline and --candidate each need a command");
     return checked_series({folder, options_.words, side.settings}, script, options_.append);

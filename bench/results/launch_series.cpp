@@ -47,7 +47,7 @@ bool places_folder(const std::vector<std::string>& words) {
 
 // The folder reaches a shell as a variable, so that its name is never read as shell syntax. The launcher gets
 // the environment's variables too, since some are meant for it.
-ProcessSpec process_for(const Series& series, const fs::path& folder, const Environment* environment) {
+ProcessSpec process_for(const LaunchSeries& series, const fs::path& folder, const Environment* environment) {
   ProcessSpec spec{{}, series.settings, folder / kLaunchLog};
   spec.environment.push_back("RINGSIDE_OUT=" + folder.string());
   spec.environment.push_back(fmt::format(
@@ -74,7 +74,7 @@ std::pair<ExitCode, std::string> outcome_of(const Report& report, int exit_code)
 
 }  // namespace
 
-Series checked_series(Series series, std::string script, bool append) {
+LaunchSeries checked_series(LaunchSeries series, std::string script, bool append) {
   if (!script.empty()) {
     const auto words = split(script, ' ');
     if (!places_folder({words.begin(), words.end()})) script += " --out {out}";
@@ -108,7 +108,7 @@ void require_shape(const fs::path& out, bool two_sides) {
   }
 }
 
-JobEnd run_job(const Series& series, const fs::path& folder, const Environment* environment,
+JobEnd run_job(const LaunchSeries& series, const fs::path& folder, const Environment* environment,
                std::optional<double> timeout_s) {
   std::error_code error;
   if (!fs::create_directories(folder, error)) {

@@ -11,7 +11,7 @@
 namespace ringside {
 
 // One side of an interleaved launch, or the only one.
-struct Series {
+struct LaunchSeries {
   std::filesystem::path folder;
   std::vector<std::string> words;     // with the placeholder where the job's folder goes
   std::vector<std::string> settings;  // NAME=VALUE
@@ -21,7 +21,7 @@ struct Series {
 
 // Makes the command take each job's folder, and finds the last launch's number. A `script`, which is for the
 // shell, takes the place of the words. Throws InputError.
-Series checked_series(Series series, std::string script, bool append);
+LaunchSeries checked_series(LaunchSeries series, std::string script, bool append);
 
 // Launches of both shapes in one folder would hide each other from `report`. Throws InputError.
 void require_shape(const std::filesystem::path& out, bool two_sides);
@@ -37,8 +37,8 @@ inline constexpr const char* kLaunchLog = "launch.log";
 
 // Runs the command into a new folder. Without an environment, its sweep is asked whether it needs any. Throws
 // InputError where nothing could be started.
-JobEnd run_job(const Series& series, const std::filesystem::path& folder, const Environment* environment,
-               std::optional<double> timeout_s);
+JobEnd run_job(const LaunchSeries& series, const std::filesystem::path& folder,
+               const Environment* environment, std::optional<double> timeout_s);
 
 // One launch of a sweep of environments: a job for each, whose reports become one.
 class MergedLaunch {

@@ -74,7 +74,7 @@ class Search {
   void describe(Series& series) const {
     series.stretches.clear();
     series.strays.clear();
-    for (const Piece& piece : pieces_) {
+    for (const FittedPiece& piece : pieces_) {
       series.stretches.push_back({kept_[piece.begin].night, kept_[piece.end - 1].night,
                                   std::exp(piece.first_value), std::exp(piece.last_value)});
     }
@@ -184,7 +184,7 @@ class Search {
   }
 
   // The ends of a fitted line are less sure than a mean, and they err in opposite directions.
-  static Level level_of(const Piece& piece, double value) {
+  static Level level_of(const FittedPiece& piece, double value) {
     return {value, (piece.slopes ? 6.0 : 1.0) / static_cast<double>(piece.end - piece.begin)};
   }
 
@@ -206,7 +206,7 @@ class Search {
 
   // A step may have begun on any of the bad nights just before its first sound one, so it is dated to their
   // middle. The filter may also have left out a night that was plainly at the old level.
-  [[nodiscard]] Movement jump(const Piece& earlier, const Piece& later) const {
+  [[nodiscard]] Movement jump(const FittedPiece& earlier, const FittedPiece& later) const {
     const Level from = level_of(earlier, earlier.last_value);
     const auto sound = std::ranges::lower_bound(all_, kept_[later.begin].night, {}, &NightPoint::night);
     auto before = sound - 1;
@@ -224,7 +224,7 @@ class Search {
   [[nodiscard]] std::vector<Movement> movements() const {
     std::vector<Movement> movements;
     for (size_t i = 0; i < pieces_.size(); ++i) {
-      const Piece& piece = pieces_[i];
+      const FittedPiece& piece = pieces_[i];
       if (i > 0) movements.push_back(jump(pieces_[i - 1], piece));
       if (!piece.slopes) continue;
       movements.push_back({level_of(piece, piece.first_value), level_of(piece, piece.last_value),
@@ -239,7 +239,7 @@ class Search {
   double penalty_;
   Points kept_;
   double noise_ = 0;
-  std::vector<Piece> pieces_;
+  std::vector<FittedPiece> pieces_;
   double correlation_ = 0;
 };
 

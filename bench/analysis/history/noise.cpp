@@ -23,7 +23,7 @@ double distance_from_neighbours(const Points& points, size_t place, size_t width
 }
 
 // Each point's distance above the piece's line.
-std::vector<double> errors_of(const Piece& piece, const Points& points) {
+std::vector<double> errors_of(const FittedPiece& piece, const Points& points) {
   const auto night = [&](size_t place) { return static_cast<double>(points[place].night); };
   std::vector<double> errors;
   for (size_t i = piece.begin; i < piece.end; ++i) {
@@ -38,7 +38,7 @@ double sum_of_squares(const std::vector<double>& values) {
 }
 
 // No point is over 4.5 deviations off, and the errors together are not far above the noise.
-bool fits(const Piece& piece, const Points& points, double noise) {
+bool fits(const FittedPiece& piece, const Points& points, double noise) {
   const std::vector<double> errors = errors_of(piece, points);
   const auto count = static_cast<double>(std::max(kLeastNights, errors.size()));
   return std::ranges::all_of(errors, [&](double error) { return std::abs(error) <= 4.5 * noise; }) &&
@@ -56,20 +56,20 @@ double noise_of(const Points& points) {
   return std::sqrt(sum_of_squares(gaps) / static_cast<double>(2 * gaps.size()));
 }
 
-double noise_around(const std::vector<Piece>& pieces, const Points& points) {
+double noise_around(const std::vector<FittedPiece>& pieces, const Points& points) {
   double squares = 0;
   size_t freedom = points.size();
-  for (const Piece& piece : pieces) {
+  for (const FittedPiece& piece : pieces) {
     squares += sum_of_squares(errors_of(piece, points));
     freedom -= piece.slopes ? 2 : 1;
   }
   return std::sqrt(squares / static_cast<double>(freedom));
 }
 
-double correlation_around(const std::vector<Piece>& pieces, const Points& points) {
+double correlation_around(const std::vector<FittedPiece>& pieces, const Points& points) {
   double squares = 0;
   double products = 0;
-  for (const Piece& piece : pieces) {
+  for (const FittedPiece& piece : pieces) {
     const std::vector<double> errors = errors_of(piece, points);
     squares += sum_of_squares(errors);
     products += std::inner_product(errors.begin() + 1, errors.end(), errors.begin(), 0.0);
@@ -85,9 +85,9 @@ Points without_strays(const Points& points, double noise) {
   return kept;
 }
 
-Points without_misfits(const Points& points, const std::vector<Piece>& pieces, double noise) {
+Points without_misfits(const Points& points, const std::vector<FittedPiece>& pieces, double noise) {
   Points kept;
-  for (const Piece& piece : pieces) {
+  for (const FittedPiece& piece : pieces) {
     std::vector<double> distances;
     if (!fits(piece, points, noise)) {
       for (size_t i = piece.begin; i < piece.end; ++i)

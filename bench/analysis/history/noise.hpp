@@ -11,16 +11,16 @@ using Points = std::vector<NightPoint>;
 double noise_of(const Points& points);
 
 // A closer estimate, once the pieces are known.
-double noise_around(const std::vector<Piece>& pieces, const Points& points);
+double noise_around(const std::vector<FittedPiece>& pieces, const Points& points);
 
 // Of each point's error with the next one's.
-double correlation_around(const std::vector<Piece>& pieces, const Points& points);
+double correlation_around(const std::vector<FittedPiece>& pieces, const Points& points);
 
 // The Hampel filter.
 Points without_strays(const Points& points, double noise);
 
 // Where bad nights cluster, one may pass the filter and bend a piece towards itself. Each piece that does
 // not fit its points loses the one that is furthest from a wider window's median.
-Points without_misfits(const Points& points, const std::vector<Piece>& pieces, double noise);
+Points without_misfits(const Points& points, const std::vector<FittedPiece>& pieces, double noise);
 
 }  // namespace ringside

@@ -36,13 +36,13 @@ struct Sums {
 
 }  // namespace
 
-std::vector<Piece> partition(std::span<const NightPoint> points, const Penalties& penalties) {
+std::vector<FittedPiece> partition(std::span<const NightPoint> points, const Penalties& penalties) {
   std::vector<Sums> before(1);  // each point
   for (const NightPoint& point : points) before.push_back(before.back().plus(point));
 
   // For each number of points from the start: their least cost, and the last piece that gives it.
   std::vector<double> cost(before.size(), INFINITY);
-  std::vector<Piece> last(before.size());
+  std::vector<FittedPiece> last(before.size());
   cost[0] = 0;
   for (size_t end = kShortestLevel; end <= points.size(); ++end) {
     const size_t shortest = end == points.size() ? kShortestLastLevel : kShortestLevel;
@@ -56,9 +56,9 @@ std::vector<Piece> partition(std::span<const NightPoint> points, const Penalties
     }
   }
 
-  std::vector<Piece> pieces;
+  std::vector<FittedPiece> pieces;
   for (size_t end = points.size(); end > 0; end = last[end].begin) {
-    Piece& piece = pieces.emplace_back(last[end]);
+    FittedPiece& piece = pieces.emplace_back(last[end]);
     const Sums sums = before[end] - before[piece.begin];
     const double slope = piece.slopes ? sums.slope() : 0;
     const auto fitted = [&](size_t place) {

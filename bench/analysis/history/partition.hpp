@@ -12,7 +12,7 @@ struct NightPoint {
   double value = 0;
 };
 
-struct Piece {
+struct FittedPiece {
   size_t begin = 0;  // places among the points
   size_t end = 0;    // one past its last
   bool slopes = false;
@@ -29,6 +29,6 @@ struct Penalties {
 // The pieces with the least sum of squared errors and penalties. A level piece has at least 4 points, or 3
 // if it is the last, and a sloping one 10. It needs 4 points or more, and takes time that grows as the square
 // of their number.
-std::vector<Piece> partition(std::span<const NightPoint> points, const Penalties& penalties);
+std::vector<FittedPiece> partition(std::span<const NightPoint> points, const Penalties& penalties);
 
 }  // namespace ringside
