@@ -91,7 +91,7 @@ std::vector<Night> in_order_of_time(std::vector<Night> nights) {
   for (const Night& night : ordered) {
     if (!night.started.empty()) newest = std::max(newest, fs::last_write_time(night.path, unreadable));
   }
-  std::ranges::stable_partition(ordered, [&](const Night& night) {
+  std::stable_partition(ordered.begin(), ordered.end(), [&](const Night& night) {
     return !night.started.empty() || !night.readings.empty() ||
            fs::last_write_time(night.path, unreadable) < newest;
   });

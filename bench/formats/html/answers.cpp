@@ -208,7 +208,8 @@ std::vector<Answer> answers_of(const Page& page) {
   for (const ShownRun& run : page.runs) {
     if (run.diagnosis) answers.push_back(answer_of(run, *run.diagnosis, is_alone));
   }
-  std::ranges::stable_partition(answers, [](const Answer& answer) { return answer.tone == Tone::Bad; });
+  std::stable_partition(answers.begin(), answers.end(),
+                        [](const Answer& answer) { return answer.tone == Tone::Bad; });
   return answers;
 }
 
