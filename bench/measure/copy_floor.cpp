@@ -7,8 +7,6 @@
 namespace ringside {
 namespace {
 
-constexpr size_t kMebibyte = size_t{1} << 20;
-
 // The best of several rounds, each begun by all ranks together. A rank with no bytes only keeps step.
 double copy_rate(Machine& machine, Memory memory, size_t bytes) {
   const bool host = memory == Memory::Host;
@@ -39,7 +37,7 @@ CopyFloor::CopyFloor(Machine& machine, Memory memory, int64_t largest_case_bytes
   for (const Seat& seat : machine.seats()) domains_.push_back(memory == Memory::Host ? seat.host : seat.gpu);
   const int rank = machine.world().rank();
   const auto sharing = static_cast<size_t>(std::ranges::count(domains_, domains_[rank]));
-  size_t bytes = std::max(8 * kMebibyte, 64 * kMebibyte / sharing);
+  size_t bytes = std::max<size_t>(8 * kMebibyte, 64 * kMebibyte / sharing);
   if (memory == Memory::Device) {
     const size_t extra = std::min<size_t>(largest_case_bytes / 2 / kMebibyte, 896) * kMebibyte;
     bytes = domains_[rank] == rank ? 128 * kMebibyte + extra : 0;

@@ -9,6 +9,8 @@
 
 namespace ringside {
 
+inline constexpr int64_t kMebibyte = 1 << 20;
+
 std::string_view trim(std::string_view text);
 std::string_view without_byte_order_mark(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);

@@ -161,7 +161,6 @@ class AcceptJudge {
                                 .why_not_judged = "there is no model for it",
                                 .leads = true});
     };
-    constexpr double kMebibyte = 1 << 20;
     const CommunicatorCost& cost = *acceptance_.communicator;
     add("making the job's communicator", "s", cost.seconds);
     if (cost.gpu_bytes > 0)

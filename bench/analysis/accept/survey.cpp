@@ -33,9 +33,9 @@ void accuse(const Findings& findings, const std::string& title, size_t all_hosts
   }
 }
 
-Findings all_findings(const Survey& survey) {
-  Findings findings = topology_findings(survey.topology);
-  const std::vector<std::string> texts = texts_of(findings);
+// Adds the findings that only the job could make, and that the stored topology does not give again.
+Findings with_stored(Findings findings, const Survey& survey) {
+  const std::vector<std::string> texts = texts_of(topology_findings(survey.topology));
   const std::set<std::string> known(texts.begin(), texts.end());
   for (const std::string& stored : survey.stored_findings) {
     if (!known.contains(stored)) findings.push_back({.message = stored});
@@ -43,18 +43,19 @@ Findings all_findings(const Survey& survey) {
   return findings;
 }
 
-// What is found only because of where the ranks run is a fault of the launch, and not of a host.
-void set_aside_placement(const Topology& topology, Findings& findings, Diagnosis& diagnosis) {
-  std::set<std::string> of_launch;
-  for (const HostTopology& host : topology) {
-    for (const std::string& sentence : far_ranks(host)) of_launch.insert(Finding{host.name, sentence}.text());
+// Where the ranks run is a matter of the launch, and no fault of a host. Returns the hosts without it.
+Topology set_aside_placement(Topology topology, Diagnosis& diagnosis) {
+  Findings far;
+  for (HostTopology& host : topology) {
+    for (const std::string& sentence : far_ranks(host)) far.push_back({host.name, sentence});
+    for (RankPlace& place : host.ranks) place.numa.clear();
   }
-  if (of_launch.empty()) return;
-  std::erase_if(findings, [&](const Finding& finding) { return of_launch.contains(finding.text()); });
+  if (far.empty()) return topology;
   diagnosis.not_judged.push_back(fmt::format(
       "{} may be slow only because the job has no CPUs near their GPUs; give it whole hosts. The first is {}",
-      counted(of_launch.size(), "rank"), *of_launch.begin()));
+      counted(far.size(), "rank"), far.front().text()));
   cast_doubt(diagnosis);
+  return topology;
 }
 
 // A port whose rate is not stated gets the benefit of the doubt, since later stages measure it.
@@ -127,7 +128,7 @@ void check_gpus(const Topology& topology, const Acceptance& acceptance, const Sp
 
 Diagnosis diagnose_survey(const Survey& survey) {
   Diagnosis diagnosis{.not_judged = topology_not_checked(survey.topology)};
-  if (const Findings findings = all_findings(survey); !findings.empty())
+  if (const Findings findings = with_stored(topology_findings(survey.topology), survey); !findings.empty())
     diagnosis.suspects = {cluster_suspect("topology", texts_of(findings))};
   conclude(diagnosis, survey.topology.size());
   return diagnosis;
@@ -137,9 +138,8 @@ Diagnosis judge_survey(const Survey& survey, const Acceptance& acceptance, const
   const Spec& spec = criteria.spec;
   const size_t hosts = survey.topology.size();
   Diagnosis diagnosis{.not_judged = topology_not_checked(survey.topology)};
-  Findings findings = all_findings(survey);
-  set_aside_placement(survey.topology, findings, diagnosis);
-  accuse(findings, "topology", hosts, diagnosis);
+  const Topology hardware = set_aside_placement(survey.topology, diagnosis);
+  accuse(with_stored(topology_findings(hardware), survey), "topology", hosts, diagnosis);
 
   Findings against_spec;
   if (spec.hosts && std::cmp_less(hosts, *spec.hosts))

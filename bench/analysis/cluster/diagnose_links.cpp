@@ -222,7 +222,7 @@ Expected expect_links(const RunInfo& run, const Criteria& criteria) {
   const int64_t bytes = whole_field(run.links, "size_bytes");
   if (expected.value > 0 && bytes < kLeastBytes && field_text(run.links, "fitted") != "true" &&
       static_cast<double>(bytes) / expected.value / 1000 < kLeastSendingUs)
-    return no_expectation("the size cannot fill the link");
+    return no_expectation(kTooSmall);
   if (is_under_load(run)) {
     for (Expected::Fault& fault : expected.faults) fault.as_if += ", or the switches are oversubscribed";
   }

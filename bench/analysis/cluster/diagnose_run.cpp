@@ -102,8 +102,8 @@ bool find_late_ranks(const Report& report, Diagnosis& diagnosis) {
 }
 
 // Hosts that ran side by side are among the groups, so only the ranks that worked alone are parts here.
-bool judge_against_hardware(Report report, const Criteria& criteria, Diagnosis& diagnosis) {
-  const ClusterFacts facts = facts_of(report.run, criteria);
+bool judge_against_hardware(Report report, const ClusterFacts& facts, const Criteria& criteria,
+                            Diagnosis& diagnosis) {
   check_gpu_model(report.run, criteria, diagnosis);
   const bool has_collectives = judge_collectives(report, facts, diagnosis);
   std::erase_if(report.cases, std::not_fn(ranks_work_alone));
@@ -115,8 +115,9 @@ Diagnosis diagnose_run(Report report, const Criteria& criteria) {
   const size_t hosts = report.run.hosts.size();
   const bool has_starts = find_late_ranks(report, diagnosis);
   const bool has_groups = find_slow_groups(report, criteria.threshold.share, diagnosis);
-  note_unchecked_cases(report, facts_of(report.run, criteria), diagnosis);
-  const bool has_expected = judge_against_hardware(std::move(report), criteria, diagnosis);
+  const ClusterFacts facts = facts_of(report.run, criteria);
+  note_unchecked_cases(report, facts, diagnosis);
+  const bool has_expected = judge_against_hardware(std::move(report), facts, criteria, diagnosis);
   if (!has_starts)
     diagnosis.not_judged.emplace_back(
         "no case has the start times of several ranks, so none can be found late");
@@ -215,7 +216,7 @@ Diagnosis diagnose_tables(const std::vector<Report>& tables, const Criteria& cri
     note_status(part, report);
     if (report.status == RunStatus::WrongData)
       part.suspects.push_back(cluster_suspect("wrong data", {report.reason}));
-    any_judged |= judge_against_hardware(report, criteria, part);
+    any_judged |= judge_against_hardware(report, facts_of(report.run, criteria), criteria, part);
     conclude(part, report.run.hosts.size());
     add_part(whole, std::move(part));
   }

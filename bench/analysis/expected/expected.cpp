@@ -10,8 +10,6 @@
 namespace ringside {
 namespace {
 
-constexpr double kMebibyte = 1 << 20;
-
 Expected expect_gemm(const ClusterFacts& facts, const Fields& params) {
   constexpr int64_t kLeastSide = 4096;
   if (facts.gpu == nullptr || facts.gpu->gemm_tflop_s == 0)
@@ -36,7 +34,7 @@ Expected expect_copy(const ClusterFacts& facts, const Fields& params) {
             fmt::format("memory of {:g} GB/s, read and written", facts.gpu->memory_gb_s)};
   }
   if (facts.pcie_generation == 0) return no_expectation("the hardware's facts lack this GPU's PCIe link");
-  if (bytes < 16 * kMebibyte) return no_expectation("the size cannot fill the link");
+  if (bytes < 16 * kMebibyte) return no_expectation(kTooSmall);
   const int generation =
       facts.gpu->host_pcie_generation > 0 ? facts.gpu->host_pcie_generation : facts.pcie_generation;
   Expected expected{pcie_gb_s(generation, 16) * facts.shares.pcie, fmt::format("PCIe {} x16", generation)};

@@ -37,6 +37,8 @@ struct Expected {
   [[nodiscard]] std::string shortfall(double measured, std::string_view unit) const;
 };
 
+inline constexpr const char* kTooSmall = "the size cannot fill the link";
+
 inline Expected no_expectation(std::string why) { return {.why_none = std::move(why)}; }
 
 // Bus bandwidths, in GB/s, of NCCL on GPUs of their own.

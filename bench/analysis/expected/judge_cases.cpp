@@ -193,7 +193,7 @@ std::string describe_case(const CaseResult& result) {
   const Fields& params = result.params;
   std::vector<std::string> parts{field_text(params, "op")};
   if (const int64_t bytes = whole_field(params, "size_bytes"); bytes > 0) {
-    constexpr int64_t kMebibyte = 1 << 20;  // a size that was rounded to suit the ranks reads as it was asked
+    // A size that was rounded to suit the ranks reads as it was asked.
     parts.push_back(
         format_size(bytes < 16 * kMebibyte ? bytes : (bytes + kMebibyte / 2) / kMebibyte * kMebibyte));
   }

@@ -10,11 +10,9 @@
 namespace ringside {
 namespace {
 
-constexpr double kMebibyte = 1 << 20;
 constexpr int kPcieLanes = 16;
 constexpr double kMostOverSocketsGbS = 10;  // for a host
 constexpr double kLeastShareOfANic = 0.85;  // sound machines vary less where only a NIC's rate counts
-constexpr const char* kTooSmall = "the size cannot fill the link";
 
 std::string in_words(int number) {
   constexpr auto kWords = name_list("none", "one", "two", "three", "four", "five", "six", "seven", "eight");

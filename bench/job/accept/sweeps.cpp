@@ -8,7 +8,6 @@
 namespace ringside {
 namespace {
 
-constexpr int64_t kMebibyte = 1 << 20;
 constexpr int64_t kRestingBytes = 4096;
 const Json kFourCollectives{"all_reduce", "all_gather", "reduce_scatter", "all_to_all"};
 
