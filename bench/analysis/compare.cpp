@@ -7,6 +7,7 @@
 #include "bench/analysis/matching.hpp"
 #include "bench/analysis/soak_history.hpp"
 #include "bench/analysis/statistics.hpp"
+#include "bench/analysis/step/step_matching.hpp"
 
 namespace ringside {
 namespace {
@@ -204,6 +205,17 @@ CaseComparison judge_job(const JobMatch& job, Judge& judge) {
   return result;
 }
 
+CaseComparison judge_step(const StepMatch& step, Judge& judge) {
+  const auto side = [](const StepHistory& history) {
+    return CaseSide{history.costs.front().key.text(), history.costs.size(), median(history.times_us())};
+  };
+  CaseComparison result{side(step.baseline), side(step.candidate)};
+  result.verdict = judge.weigh(step.baseline.rank_us_per_token(), step.candidate.rank_us_per_token(), result);
+  result.is_job = true;
+  result.detail = step.detail();
+  return result;
+}
+
 }  // namespace
 
 Comparison compare(const LaunchSet& baseline, const LaunchSet& candidate, const CompareOptions& options) {
@@ -211,12 +223,16 @@ Comparison compare(const LaunchSet& baseline, const LaunchSet& candidate, const 
   const std::vector<CaseHistory> before = case_histories(baseline);
   const std::vector<CaseHistory> after = case_histories(candidate);
   const std::vector<Match> matches = match_cases(before, after, options);
+  const StepMatches steps = match_steps(baseline, candidate, options);
   if (gating) require_like_for_like(baseline, candidate, matches);
+  // The steps of two plans need have no call in common.
+  if (!gating && steps.matches.empty() && steps.notes.empty()) require_a_common_case(before, after, options);
 
   const size_t timed = std::ranges::count_if(
       matches, [](const Match& match) { return is_timed(match.baseline) && is_timed(match.candidate); });
-  const std::vector<JobMatch> jobs = match_jobs(matches);
-  Judge judge(options, timed + jobs.size());
+  // A step's time replaces the plain sum of its cases, which would count the GEMMs beside a call again.
+  const std::vector<JobMatch> jobs = steps.on_both_sides ? std::vector<JobMatch>() : match_jobs(matches);
+  Judge judge(options, timed + jobs.size() + steps.matches.size());
   Comparison result{options,
                     {baseline.path, baseline.launches.size()},
                     {candidate.path, candidate.launches.size()},
@@ -226,7 +242,13 @@ Comparison compare(const LaunchSet& baseline, const LaunchSet& candidate, const 
   for (Finding& problem : launch_problems(candidate)) result.problems.push_back(std::move(problem));
 
   for (const JobMatch& job : jobs) result.cases.push_back(judge_job(job, judge));
+  result.notes = steps.notes;
   size_t untested = 0;
+  for (const StepMatch& step : steps.matches) {
+    const CaseComparison& judged = result.cases.emplace_back(judge_step(step, judge));
+    untested += judged.tested ? 0 : 1;
+    if (!gating) result.choices.push_back(step.choice(judged.verdict));
+  }
   std::vector<double> ratios;
   for (const Match& match : matches) {
     CaseComparison each{side_of(match.baseline), side_of(match.candidate)};
@@ -248,12 +270,12 @@ Comparison compare(const LaunchSet& baseline, const LaunchSet& candidate, const 
   result.ruled_out = ruled_out_in(result.cases, judge);
 
   if (!ratios.empty()) result.overall_ratio = geometric_mean(ratios);
-  if (!gating) result.suggested_axes = axes_to_ignore(before, after, options);
+  if (!gating && steps.matches.empty()) result.suggested_axes = axes_to_ignore(before, after, options);
   if (!gating && untested > 0) {
     result.notes.push_back(fmt::format("{} judged by the ratio alone, since a test needs {} launches a side",
                                        counted(untested, "case"), result.launches_needed));
   }
-  if (timed == 0)
+  if (timed == 0 && steps.matches.empty())
     result.problems.push_back({"no times", "no case has a time on both sides", ExitCode::Inconclusive});
   if (gating && untested > 0 && !options.allow_single_runs) {
     result.problems.push_back(

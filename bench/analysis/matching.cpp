@@ -123,19 +123,22 @@ std::vector<Match> match_cases(std::span<const CaseHistory> baseline, std::span<
       met[i] = true;
     }
   }
-  if (options.side_by_side && !baseline.empty() && !met.empty() && std::ranges::count(met, true) == 0) {
-    const std::vector<std::string> more = axes_to_ignore(baseline, candidate, options);
-    throw InputError("no case is on both sides: the baseline begins with {}, and the candidate with {}; {}",
-                     baseline.front().id(), candidate.front().id(),
-                     more.empty()
-                         ? fmt::format("no --ignore would help, since cases that differ in {} never meet",
-                                       fmt::join(kEssentialAxes, ", "))
-                         : fmt::format("--ignore {} would make them match", fmt::join(more, ",")));
-  }
   for (size_t i = 0; i < candidate.size(); ++i) {
     if (!met[i]) matches.push_back({nullptr, &candidate[i]});
   }
   return matches;
+}
+
+void require_a_common_case(std::span<const CaseHistory> baseline, std::span<const CaseHistory> candidate,
+                           const CompareOptions& options) {
+  if (baseline.empty() || candidate.empty() || cases_met(baseline, candidate, options) > 0) return;
+  const std::vector<std::string> more = axes_to_ignore(baseline, candidate, options);
+  throw InputError("no case is on both sides: the baseline begins with {}, and the candidate with {}; {}",
+                   baseline.front().id(), candidate.front().id(),
+                   more.empty()
+                       ? fmt::format("no --ignore would help, since cases that differ in {} never meet",
+                                     fmt::join(kEssentialAxes, ", "))
+                       : fmt::format("--ignore {} would make them match", fmt::join(more, ",")));
 }
 
 std::vector<std::string> axes_to_ignore(std::span<const CaseHistory> baseline,

@@ -13,9 +13,13 @@ struct Match {
 };
 
 // The gate matches by id. Side by side, a case meets every case that differs from it only in the timer and
-// the ignored axes. Throws InputError where nothing matches side by side.
+// the ignored axes.
 std::vector<Match> match_cases(std::span<const CaseHistory> baseline, std::span<const CaseHistory> candidate,
                                const CompareOptions& options);
+
+// Throws InputError where no case meets another, and says what would make them.
+void require_a_common_case(std::span<const CaseHistory> baseline, std::span<const CaseHistory> candidate,
+                           const CompareOptions& options);
 
 // The axes that, ignored beside those of `options`, would let the most cases meet side by side. None is
 // named without need, so the list is empty where no more cases can meet.

@@ -22,7 +22,8 @@ class TuneCommand : public Command {
   std::vector<Option> options() override {
     return {
         {"RUN", "", "a folder of launches, a run's folder or a report", &request_.runs, true},
-        {"--out", "FILE", "the table, as NCCL's tuner CSV", &out_, true},
+        {"--out", "FILE", "the table, as NCCL's tuner CSV", &request_.table},
+        {"--settings", "FILE", "the best single environment, for NCCL_CONF_FILE", &request_.settings},
         {"--full", "", "cover every call and give all channels, as NCCL's example plugin needs",
          &request_.options.full},
         {"--only", "AXIS=VALUES", "keep only the cases with one of these values; may repeat", &request_.only},
@@ -32,7 +33,7 @@ class TuneCommand : public Command {
   }
 
   ExitCode run() override {
-    request_.table = out_.value_or("");
+    if (!request_.table && !request_.settings) throw InputError("--out or --settings is required");
     clear_outputs(request_);
     if (baseline_)
       request_.options.baseline = parse_option("--baseline", *baseline_, parse_environment).label;
@@ -42,7 +43,7 @@ class TuneCommand : public Command {
 
  private:
   TuneRequest request_;
-  std::optional<std::string> out_, baseline_, threshold_;
+  std::optional<std::string> baseline_, threshold_;
 };
 
 }  // namespace

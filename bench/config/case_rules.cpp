@@ -24,14 +24,25 @@ std::vector<int> stride_sizes(const Grouping& group, int64_t ranks) {
   return sizes;
 }
 
+// A whole block, and the longest and the shortest of those in the last round of ranks.
+std::vector<int> block_sizes(const Grouping& group, int64_t ranks) {
+  const int64_t round = int64_t{group.run} * group.width;
+  const int64_t left = ranks % round;
+  std::vector<int> sizes;
+  for (const int64_t size :
+       {ranks >= round ? group.width : int64_t{0}, (left + group.run - 1) / group.run, left / group.run}) {
+    if (size > 0) sizes.push_back(static_cast<int>(size));
+  }
+  return sizes;
+}
+
 // The sizes that the groups can have. None where they depend on the hosts.
 std::vector<int> group_sizes(const Grouping& group, int ranks) {
-  const int width = std::min(group.width, ranks);
   switch (group.kind) {
     case Grouping::Kind::All:
       return {ranks};
     case Grouping::Kind::Block:
-      return {width, (ranks - 1) % width + 1};
+      return block_sizes(group, ranks);
     case Grouping::Kind::Stride:
       return stride_sizes(group, ranks);
     default:
@@ -59,6 +70,8 @@ void check_case(const Case& c) {
           "the plugin backend needs the axis 'plugin': its library's path");
   require(c.sampling.batch % c.tuning.fused == 0,
           "a batch of {} calls is no whole number of groups of {} (fused)", c.sampling.batch, c.tuning.fused);
+  require(!c.beside || c.tuning.fused == 1,
+          "calls beside GEMMs are timed one by one, so they cannot be fused");
   require(!c.count || *c.count <= (int64_t{1} << 56) / c.ranks, "the count is too large for {} ranks",
           c.ranks);
 }

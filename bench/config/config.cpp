@@ -6,6 +6,7 @@
 
 #include "bench/config/environments.hpp"
 #include "bench/config/tables.hpp"
+#include "bench/formats/record_json.hpp"
 #include "bench/model/errors.hpp"
 
 namespace ringside {
@@ -98,6 +99,14 @@ Expectation read_expectation(const Json& object, const std::string& place, AxisF
   return expectation;
 }
 
+StepInfo read_step(const Json& object) {
+  StepInfo step;
+  RecordReader::read(object, step);
+  if (step.ranks < 1 || step.tokens < 1 || step.calls <= 0 || step.bubble < 0)
+    throw InputError("ranks, tokens and calls must be above 0, and bubble not below it");
+  return step;
+}
+
 }  // namespace
 
 Config read_config(const std::filesystem::path& path, const ReadFile& read) {
@@ -114,7 +123,7 @@ Config read_config(const std::filesystem::path& path, const ReadFile& read) {
   try {
     if (!json.is_object()) throw InputError(R"(a config is an object: {"sweeps": [{"op": "all_reduce"}]})");
     const auto members =
-        members_of(json, name_list("name", "defaults", "sweeps", "expect", "description", "$schema"));
+        members_of(json, name_list("name", "defaults", "sweeps", "expect", "description", "$schema", "step"));
     if (members[0] != nullptr && !members[0]->is_string()) throw InputError("'name' must be a string");
     for (const Json* given : {members[4], members[5]}) {
       if (given != nullptr && !given->is_string())
@@ -124,6 +133,7 @@ Config read_config(const std::filesystem::path& path, const ReadFile& read) {
     defaults = members[1];
     sweeps = members[2];
     expect = members[3];
+    if (members[6] != nullptr) config.step = naming("step", [&] { return read_step(*members[6]); });
     if (expect != nullptr && !expect->is_array()) throw InputError("'expect' must be a list");
     if (sweeps == nullptr || !sweeps->is_array() || sweeps->empty()) {
       throw InputError("'sweeps' must be a list of at least one sweep");

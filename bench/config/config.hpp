@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "bench/model/limits.hpp"
+#include "bench/model/step.hpp"
 #include "bench/ops/axes.hpp"
 
 namespace ringside {
@@ -66,6 +67,7 @@ struct Config {
   std::vector<Sweep> sweeps;
   std::string json;  // the file with its comments dropped; empty where there was none
   std::vector<Expectation> expectations;
+  std::optional<StepInfo> step;
 };
 
 // Throws InputError that names the place in the file.

@@ -241,6 +241,21 @@ void check_expectations(const Config& config, const Settings& built_in, int rank
   }
 }
 
+// A step's groups are those of its own rank count. A part of it may still be of use on another.
+StepInfo step_as_run(StepInfo step, const SweepRequest& request, const Settings& flags, int ranks) {
+  if (ranks != step.ranks) {
+    step.altered = fmt::format("its plan is for {}, not {}", counted(step.ranks, "rank"), ranks);
+    if (request.only.empty())
+      throw InputError("{}: {}; --only can choose a part of it to run here", request.config_path,
+                       step.altered);
+  }
+  for (const AxisValues& flag : flags) {
+    if (flag.axis->role == Axis::Role::Lead || flag.axis->name == "group" || flag.axis->name == "calls")
+      step.altered = fmt::format("{} changed its calls", flag.place);
+  }
+  return step;
+}
+
 }  // namespace
 
 Plan make_plan(const SweepRequest& request, const Platform& platform, const ReadFile& read) {
@@ -254,6 +269,8 @@ Plan make_plan(const SweepRequest& request, const Platform& platform, const Read
   for (const auto& [name, list] : request.flags) {
     flags.push_back(flag_values(find_axis(name), list, "--" + name, files));
   }
+  std::optional<StepInfo> step;
+  if (config.step) step = step_as_run(*config.step, request, flags, platform.ranks);
   const Settings built_in = built_in_values(platform, files);
   Planner planner(platform.ranks, built_in, filters_of(request, files));
   for (const Sweep& sweep : config.sweeps) {
@@ -270,7 +287,7 @@ Plan make_plan(const SweepRequest& request, const Platform& platform, const Read
       refuse_unused(values, "run");
   }
   check_environments(planner.cases());
-  Plan plan{config.name, config.json, planner.finish()};
+  Plan plan{config.name, config.json, planner.finish(), step};
   if (plan.cases.empty()) {
     throw InputError("no case is left after --only {}", fmt::join(request.only, " --only "));
   }

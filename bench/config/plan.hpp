@@ -37,6 +37,7 @@ struct Plan {
   std::string name;
   std::string config_json;
   std::vector<PlannedCase> cases;  // at least one; no two have the same id; some may not suit the rank count
+  std::optional<StepInfo> step;
 };
 
 // Throws InputError.

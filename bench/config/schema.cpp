@@ -16,6 +16,11 @@ constexpr std::string_view kOutline = R"({
     "$schema": {"type": "string"},
     "name": {"type": "string"},
     "description": {"type": "string"},
+    "step": {
+      "description": "what `ringside step` wrote of the model's step that the weighted cases add up to",
+      "type": "object",
+      "required": ["ranks", "tokens", "calls"]
+    },
     "defaults": {"$ref": "#/$defs/axes"},
     "sweeps": {"type": "array", "minItems": 1, "items": {"$ref": "#/$defs/axes", "minProperties": 1}},
     "expect": {

@@ -39,7 +39,7 @@ std::vector<int64_t> spell_out_range(std::string_view text) {
 }  // namespace
 
 ModelShape FilesUnder::model(const std::string& path) {
-  const std::string file = is_json_path(path) ? path : (std::filesystem::path(path) / "config.json").string();
+  const std::string file = model_file_of(path);
   return model_from_file(read_(base_ / file), file);
 }
 

@@ -88,13 +88,14 @@ std::string comparison_to_json(const Comparison& c) {
 "problems": {},
 "differences": {},
 "notes": {},
+"choices": {},
 "links": {},
 "cases": {}}}
 )",
       c.outcome(), static_cast<int>(c.exit_code), json_of(c.options.threshold), c.launches_needed,
       json_of(c.baseline), json_of(c.candidate), json_of(c.options.ignored_axes), json_of(c.suggested_axes),
       json_of(c.overall_ratio), json_of(c.ruled_out), json_of(c.problems), json_of(c.differences),
-      json_of(c.notes), json_of(c.links), json_of(c.cases));
+      json_of(c.notes), json_of(c.choices), json_of(c.links), json_of(c.cases));
 }
 
 }  // namespace ringside

@@ -180,13 +180,17 @@ std::vector<std::string> comparison_counts(const Comparison& comparison) {
 }
 
 std::vector<std::string> comparison_summary(const Comparison& comparison) {
-  if (!comparison.options.side_by_side) return {ruled_out(comparison)};
   std::vector<std::string> sentences;
   for (const std::string& note : comparison.notes) sentences.push_back("Note: " + note + ".");
+  if (!comparison.options.side_by_side) {
+    sentences.push_back(ruled_out(comparison));
+    return sentences;
+  }
   if (!comparison.suggested_axes.empty())
     sentences.push_back(fmt::format("Some cases have no partner; --ignore {} would match more of them.",
                                     fmt::join(comparison.suggested_axes, ",")));
   if (comparison.overall_ratio) sentences.push_back(overall(comparison, *comparison.overall_ratio));
+  sentences.insert(sentences.end(), comparison.choices.begin(), comparison.choices.end());
   return sentences;
 }
 

@@ -64,7 +64,8 @@ class RecordWriter {
     if (!value.empty()) required(name, value);
   }
 
-  void unless_empty(const char* name, std::optional<int> value) {
+  template <class T>
+  void unless_empty(const char* name, const std::optional<T>& value) {
     if (value) required(name, value);
   }
 

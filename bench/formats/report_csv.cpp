@@ -107,6 +107,12 @@ Row case_columns(const CaseResult& c) {
   row.add("soak_stalls", c.soak ? cell(c.soak->stalls) : "");
   add_params({"cycle", "aliased", "way", "direction", "shape"});
   add_metrics({"clock_error_us", "tflop_s", "expected_busbw_gb_s", "expected_share"});
+  add_params({"policy", "parallelism", "beside"});
+  row.add("beside_compute_us", c.beside ? cell(c.beside->compute_us) : "");
+  row.add("beside_alone_us", c.beside ? cell(c.beside->alone_us) : "");
+  row.add("beside_together_us", c.beside ? cell(c.beside->together_us) : "");
+  row.add("beside_exposed_us", c.beside ? cell(c.beside->exposed_us) : "");
+  row.add("beside_blocks", c.beside && c.beside->blocks ? cell(*c.beside->blocks) : "");
   for (const Axis& axis : axes()) {
     if (axis.get && !row.has(axis.param)) add_params({axis.param});
   }

@@ -68,6 +68,14 @@ void visit_fields(RecordOf<StepResult> auto& s, auto& visit) {
   visit("shortest_us", s.shortest_us);
 }
 
+void visit_fields(RecordOf<BesideResult> auto& b, auto& visit) {
+  visit.required("compute_us", b.compute_us);
+  visit.required("alone_us", b.alone_us);
+  visit.required("together_us", b.together_us);
+  visit.required("exposed_us", b.exposed_us);
+  visit("blocks", b.blocks);
+}
+
 void visit_fields(RecordOf<Throttling> auto& t, auto& visit) {
   visit.required("rank", t.rank);
   visit("sm_mhz", t.sm_mhz);
@@ -125,6 +133,7 @@ void visit_fields(RecordOf<CaseResult> auto& c, auto& visit) {
   visit.unless_empty("groups", c.groups);
   visit.unless_empty("groups_file", c.groups_file);
   visit.unless_empty("steps", c.steps);
+  visit.unless_empty("beside", c.beside);
   visit("clocks", c.clocks);
   visit("soak", c.soak);
 }
@@ -170,6 +179,19 @@ void visit_fields(RecordOf<SoakInfo> auto& s, auto& visit) {
   visit("passes", s.passes);
   visit("first_resident_bytes", s.first_resident_bytes);
   visit("last_resident_bytes", s.last_resident_bytes);
+}
+
+void visit_fields(RecordOf<StepInfo> auto& s, auto& visit) {
+  visit("model", s.model);
+  visit("phase", s.phase);
+  visit("plan", s.plan);
+  visit("parameters", s.parameters);
+  visit.required("ranks", s.ranks);
+  visit.required("tokens", s.tokens);
+  visit.required("calls", s.calls);
+  visit("bubble", s.bubble);
+  visit("left_out", s.left_out);
+  visit.unless_empty("altered", s.altered);
 }
 
 void visit_fields(RecordOf<PcieLink> auto& p, auto& visit) {
@@ -245,6 +267,7 @@ void visit_fields(RecordOf<RunInfo> auto& r, auto& visit) {
   visit.unless_empty("plan_digest", r.plan_digest);
   visit.unless_empty("links", r.links);
   visit.unless_empty("resumed_from", r.resumed_from);
+  visit.unless_empty("step", r.step);
   visit("soak", r.soak);
   visit("stall", r.stall);
 }

@@ -10,6 +10,7 @@
 #include "bench/model/limits.hpp"
 #include "bench/model/secrets.hpp"
 #include "bench/ops/job_total.hpp"
+#include "bench/ops/step_cost.hpp"
 
 namespace ringside {
 namespace {
@@ -101,6 +102,30 @@ Report read_report(std::string_view text, std::string_view source,
   return report;
 }
 
+Json json_of(const StepCost::Share& share) {
+  return {{"calls", share.calls},
+          {"untimed_calls", share.untimed_calls},
+          {"alone_us", share.alone_us},
+          {"exposed_us", share.exposed_us}};
+}
+
+// A part of a step has no time of the whole, and no share of it.
+Json json_of(const StepCost& cost, const StepInfo& step) {
+  Json kinds = Json::object();
+  for (const auto& [kind, share] : cost.communication) kinds[kind] = json_of(share);
+  const bool whole = is_whole(cost, step) && cost.time_us() > 0;
+  const auto if_whole = [&](double value) { return whole ? Json(value) : Json(); };
+  return {{"id", cost.key.text()},
+          {"time_us", if_whole(cost.time_us())},
+          {"tokens_per_s_and_rank", if_whole(tokens_per_second_and_rank(step, cost.time_us()))},
+          {"exposed_share", if_whole(cost.all_communication().exposed_us / cost.time_us())},
+          {"bubble_us", if_whole(cost.bubble_us)},
+          {"lacking_calls", cost.lacking_calls},
+          {"compute", json_of(cost.compute)},
+          {"communication", json_of(cost.all_communication())},
+          {"by_parallelism", kinds}};
+}
+
 }  // namespace
 
 std::string recorded_config(const std::string& config_json) {
@@ -132,6 +157,11 @@ std::string report_to_json(const Report& report) {
                     {"untimed_calls", job.untimed_calls}});
   }
   if (!jobs.empty()) text += fmt::format("\"jobs\": {},\n", dump_json(jobs));
+  if (const std::optional<StepInfo>& step = report.run.step) {
+    Json costs = Json::array();
+    for (const StepCost& cost : step_costs(report)) costs.push_back(json_of(cost, *step));
+    text += fmt::format("\"step_costs\": {},\n", dump_json(costs));
+  }
   text += fmt::format("\"run\": {},\n\"cases\": [", dump_json(RecordWriter::write(recorded(report.run)), 1));
   const char* separator = "\n";
   for (const CaseResult& result : report.cases)

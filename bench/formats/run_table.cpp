@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "bench/formats/escape.hpp"
+#include "bench/formats/step_output.hpp"
 #include "bench/model/limits.hpp"
 #include "bench/ops/job_total.hpp"
 
@@ -44,7 +45,7 @@ std::vector<std::string> notes_of(const CaseResult& result) {
   for (const auto& [name, value] : result.resolved) {
     if (name == "algorithm" || name == "protocol" || name == "transfer") notes.push_back(to_text(value));
     if (name == "channels") notes.push_back("channels=" + to_text(value));
-    if (name == "timer" || name == "call" || name == "stopped_by")
+    if (name == "timer" || name == "call" || name == "path" || name == "stopped_by")
       notes.push_back(fmt::format("({}: {})", name, to_text(value)));
   }
   if (field_text(result.params, "memory") == "host") notes.emplace_back("host");
@@ -77,6 +78,12 @@ std::string extreme_ranks(const std::vector<RankResult>& ranks, Metric metric) {
                      figure(value(*slowest)), unit, fastest->rank, figure(value(*fastest)), unit);
 }
 
+std::string overlap_line(const BesideResult& beside) {
+  return fmt::format("  alone {:.2f} us, GEMMs alone {:.2f} us, together {:.2f} us: {:.2f} us exposed{}\n",
+                     beside.alone_us, beside.compute_us, beside.together_us, beside.exposed_us,
+                     beside.blocks ? ", on " + counted(*beside.blocks, "block") : "");
+}
+
 std::string detail_lines(const CaseResult& result) {
   std::string text;
   if (result.status != CaseStatus::Ok)
@@ -89,6 +96,7 @@ std::string detail_lines(const CaseResult& result) {
     text += fmt::format("  rank {} starts {:.0f} us late, and the others wait for it\n", late->rank,
                         late->late_us.value_or(0));
   }
+  if (result.beside) text += overlap_line(*result.beside);
   std::vector<std::string> parts;
   for (const PhaseResult& phase : result.phases)
     parts.push_back(fmt::format("{} {:.2f} us", phase.name, phase.time_us.p50));
@@ -123,9 +131,13 @@ std::string column_headings() {
          '\n';
 }
 
-std::string job_summaries(std::span<const CaseResult> cases) {
+std::string job_summaries(const Report& report) {
   std::string text;
-  for (const JobTotal& total : job_totals(cases)) {
+  if (const std::optional<StepInfo>& step = report.run.step) {
+    for (const StepCost& cost : step_costs(report)) text += step_cost_to_table(cost, *step);
+    return fmt::format("# {}\n{}{}", step_heading(*step), text, left_out_lines(*step));
+  }
+  for (const JobTotal& total : job_totals(report.cases)) {
     text += fmt::format("# {}: {:.3f} ms in {:.10g} calls", total.id, total.time_us / 1000,
                         total.calls - total.untimed_calls);
     text += total.untimed_calls > 0

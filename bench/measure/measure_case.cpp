@@ -9,6 +9,7 @@
 #include "bench/measure/figures.hpp"
 #include "bench/measure/sampler.hpp"
 #include "bench/measure/validation.hpp"
+#include "bench/ops/gemm.hpp"
 
 namespace ringside {
 namespace {
@@ -39,16 +40,21 @@ std::vector<Algorithm> common_candidates(const Operation& operation, World& worl
   return common;
 }
 
-// Each is timed on the lane alone, and otherwise just as the case will be.
-Algorithm fastest_of(const std::vector<Algorithm>& candidates, const Lane& lane, World& world) {
+// Each is timed on `lane` just as the case will be, with the other lanes at work.
+Algorithm fastest_of(const std::vector<Algorithm>& candidates, const Lane& lane, std::span<const Lane> lanes,
+                     World& world) {
   if (candidates.size() == 1) return candidates[0];
   own_progress.enter("choosing the algorithm");
   const int trial_samples = lane.slots.timed.size() > 1 ? 3 : 9;
   std::vector<double> medians;
   for (const Algorithm candidate : candidates) {
     lane.operation->select(candidate);
+    if (lanes.size() > 1 && world.any(lane.operation->calls_ahead() == 0)) {
+      medians.push_back(INFINITY);  // it waits for the host, so it cannot start together with them
+      continue;
+    }
     RankSamples trial;
-    Sampler({&lane, 1}, world, reported_timer(lane.spec)).take(trial_samples, trial);
+    Sampler(lanes, world, reported_timer(lane.spec)).take(trial_samples, trial);
     const std::vector<double> times_us = unspoiled(agree_on_times(world, trial, 0));
     medians.push_back(times_us.empty() ? INFINITY : median(times_us));
   }
@@ -60,6 +66,8 @@ struct Taken {
   RankSamples own;
   std::vector<double> agreed_us;  // the same on every rank
   bool precise = false;
+
+  [[nodiscard]] double median_us() const { return median(unspoiled(agreed_us)); }
 };
 
 Taken take_samples(std::span<const Lane> lanes, Machine& machine, TimerKind timer) {
@@ -93,12 +101,30 @@ bool waits_unseen(World& world, const RankSamples& own, bool has_peers) {
   return world.any(has_peers && !own.kernels.empty() && std::ranges::all_of(own.kernels, is_copy));
 }
 
+// Collective. Absent where no rank has a list of what it launched.
+std::optional<int> widest_kernel(World& world, const RankSamples& own) {
+  int blocks = -1;
+  for (const KernelTimes& kernel : own.kernels) {
+    const auto [x, y, z] = kernel.key.grid;
+    blocks = std::max(blocks, x * y * z);
+  }
+  blocks = world.max(blocks);
+  return blocks < 0 ? std::nullopt : std::optional(blocks);
+}
+
+// Collective. A library that is asked for the copy engines may launch a kernel all the same, without a word.
+std::string path_taken(World& world, const RankSamples& own) {
+  const std::optional<int> blocks = widest_kernel(world, own);
+  if (!blocks) return "unknown";
+  return *blocks == 0 ? "copy_engines" : "kernel";
+}
+
 // With no data or no peers, NCCL may launch nothing at all. Only the host's clock can time that.
 Taken sample_case(std::span<const Lane> lanes, Machine& machine, CaseResult& result) {
   const bool has_peers = lanes[0].outline().volume.least_link_bytes > 0;
   TimerKind timer = reported_timer(lanes[0].spec);
   Taken taken = take_samples(lanes, machine, timer);
-  if (timer == TimerKind::Cupti && median(unspoiled(taken.agreed_us)) == 0) {
+  if (timer == TimerKind::Cupti && taken.median_us() == 0) {
     if (has_peers) throw std::runtime_error("CUPTI saw no GPU activity; --timer events does without it");
     timer = TimerKind::Host;
     result.resolved.emplace_back("timer", "host, since the call launches nothing");
@@ -109,9 +135,39 @@ Taken sample_case(std::span<const Lane> lanes, Machine& machine, CaseResult& res
     taken = take_samples(lanes, machine, timer);
   }
   result.timer = timer;
-  if (lanes[0].spec.sampling.precision > 0)
-    result.resolved.emplace_back("stopped_by", taken.precise ? "precision" : "max_seconds");
+  if (lanes[0].spec.tuning.policy == Policy::CopyEngines)
+    result.resolved.emplace_back("path", path_taken(machine.world(), taken.own));
   return taken;
+}
+
+// The last lane has the GEMMs. The call alone shows which timer can see all of it, and that one takes all
+// three times. Both together come last, so theirs are the outputs that are checked.
+Taken sample_beside(std::span<const Lane> lanes, Machine& machine, CaseResult& result) {
+  const Taken alone = sample_case(lanes.first(lanes.size() - 1), machine, result);
+  const TimerKind timer = result.timer.value_or(TimerKind::Host);
+  if (timer == TimerKind::Host) throw Unsupported("the call launches nothing that GEMMs could run beside");
+  const double compute_us = take_samples(lanes.last(1), machine, timer).median_us();
+  Taken together = take_samples(lanes, machine, timer);
+  result.beside = {.compute_us = compute_us,
+                   .alone_us = alone.median_us(),
+                   .together_us = together.median_us(),
+                   .exposed_us = together.median_us() - compute_us,
+                   .blocks = widest_kernel(machine.world(), alone.own)};
+  return together;
+}
+
+// One case for each lane.
+std::vector<Case> parts_of(const Case& c) {
+  const auto split = op_type(c.op).lanes;
+  std::vector<Case> parts = split == nullptr ? std::vector{c} : split(c);
+  if (!c.beside) return parts;
+  if (c.memory == Memory::Host) throw Unsupported("beside needs a GPU, and this case is on host memory");
+  if (!runs_on_gpu(c))
+    throw Unsupported("beside needs calls that are queued on a GPU's stream, and {}'s are not",
+                      name_of(c.backend));
+  if (c.sampling.timer == TimerKind::Host) throw Unsupported("beside needs the timer cupti or events");
+  parts.push_back(gemms_beside(c, *c.beside));
+  return parts;
 }
 
 // The first lane's, with the others' rates and memory added.
@@ -136,19 +192,18 @@ void add_floor(CaseResult& result, const std::vector<RankReport>& reports, const
 
 }  // namespace
 
-void measure_case(const Case& c, Machine& machine, Backend& backend, const CopyFloor* floor,
+void measure_case(const Case& c, Machine& machine, Device& device, Backend& backend, const CopyFloor* floor,
                   CaseResult& result, Timeline* timeline) {
   const Team team = machine.team(c.group);
   if (const Misfit misfit = misfit_among(c, team.size()); !misfit.reason.empty())
     throw Unsupported(misfit.reason);
-  Device& device = machine.device(c.memory);
-  const auto split = op_type(c.op).lanes;
+  const std::unique_ptr<Backend> local = open_local_backend(machine, "");  // it holds nothing of its own
   std::vector<std::unique_ptr<Gpu>> more_streams;
   std::vector<Lane> lanes;
-  for (const Case& part : split == nullptr ? std::vector{c} : split(c)) {
+  for (const Case& part : parts_of(c)) {
     if (!lanes.empty() && device.gpu() == nullptr) throw Unsupported("work on several streams needs a GPU");
     Device& stream = lanes.empty() ? device : *more_streams.emplace_back(device.gpu()->another_stream());
-    lanes.emplace_back(part, team, stream, backend, machine.world());
+    lanes.emplace_back(part, team, stream, part.backend == c.backend ? backend : *local, machine.world());
   }
   measure_lanes(lanes, team, machine, floor, result, timeline);
 }
@@ -161,14 +216,17 @@ void measure_lanes(std::span<const Lane> lanes, const Team& team, Machine& machi
     validators.emplace_back(lane, team, world);
     const std::vector<Algorithm> candidates = common_candidates(*lane.operation, world);
     if (candidates.empty()) continue;
-    const Algorithm algorithm = fastest_of(candidates, lane, world);
+    const Algorithm algorithm = fastest_of(candidates, lane, lanes, world);
     lane.operation->select(algorithm);
     result.resolved.emplace_back("algorithm", std::string(name_of(algorithm)));
   }
 
   const auto clocks = [&] { return machine.spans_hosts() ? read_clocks(world) : ClockReadings(); };
   const ClockReadings before = clocks();
-  Taken taken = sample_case(lanes, machine, result);
+  const Case& c = lanes[0].spec;
+  Taken taken = c.beside ? sample_beside(lanes, machine, result) : sample_case(lanes, machine, result);
+  if (c.sampling.precision > 0)
+    result.resolved.emplace_back("stopped_by", taken.precise ? "precision" : "max_seconds");
   const auto clock = result.timer == TimerKind::Cupti ? &ClockReadings::real_time : &ClockReadings::monotonic;
   const ClockOffset offset{before.*clock, clocks().*clock};
   for (const Lane& lane : lanes)
@@ -183,6 +241,7 @@ void measure_lanes(std::span<const Lane> lanes, const Team& team, Machine& machi
     result.wrong = wrong->elements;
     result.reason = wrong->reason;
     result.failed_rank = wrong->rank;
+    result.beside.reset();
     return;
   }
 
@@ -200,8 +259,8 @@ void measure_lanes(std::span<const Lane> lanes, const Team& team, Machine& machi
                              .clock = offset,
                              .taken = std::move(taken.own)});
   if (world.rank() != 0) return;
-  add_figures(result, lanes[0].spec, reports, taken.form);
-  if (floor != nullptr) add_floor(result, reports, *floor);
+  add_figures(result, c, reports, taken.form);
+  if (floor != nullptr && !c.beside) add_floor(result, reports, *floor);
 }
 
 }  // namespace ringside

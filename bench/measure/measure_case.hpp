@@ -9,7 +9,7 @@ namespace ringside {
 
 // Collective. Sets the status and what was resolved on every rank, and the figures on rank 0. `floor` and
 // `timeline` may be null. Throws Unsupported where the case is to be skipped.
-void measure_case(const Case& c, Machine& machine, Backend& backend, const CopyFloor* floor,
+void measure_case(const Case& c, Machine& machine, Device& device, Backend& backend, const CopyFloor* floor,
                   CaseResult& result, Timeline* timeline);
 
 // The same for lanes that are ready, each on a stream of its own. The result has the work of all of them over

@@ -83,7 +83,10 @@ Plan Runner::plan(const SweepRequest& request) {
 }
 
 RunInfo Runner::prepare(const Plan& plan) {
-  RunInfo run{.name = plan.name, .planned_cases = std::ssize(plan.cases), .config_json = plan.config_json};
+  RunInfo run{.name = plan.name,
+              .planned_cases = std::ssize(plan.cases),
+              .config_json = plan.config_json,
+              .step = plan.step};
   std::map<Memory, int64_t> largest_bytes;
   for (const PlannedCase& planned : plan.cases) {
     if (!absence_for(planned.spec).empty()) continue;
@@ -142,7 +145,7 @@ void Runner::measure(const Case& c, CaseResult& result, Timeline& timeline) {
   if (on_gpu) machine_.gpu_clocks().begin_case();
   const auto floor = floors_.find(c.memory);
   try {
-    measure_case(c, machine_, backends_.activate(c.backend),
+    measure_case(c, machine_, machine_.device(c.memory), backends_.activate(c.backend),
                  floor == floors_.end() ? nullptr : &floor->second, result,
                  options_.trace ? &timeline : nullptr);
   } catch (const TimedOut& late) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "bench/model/enums.hpp"
+#include "bench/model/gemms.hpp"
 
 namespace ringside {
 
@@ -28,9 +29,17 @@ struct NumberTable {
 struct Grouping {
   enum class Kind : uint8_t { All, Host, LocalRank, Stride, Block, Listed };
   Kind kind = Kind::All;
-  int width = 0;  // Stride: rank % width names the group. Block: rank / width does.
+  int width = 0;                                   // Stride: the number of groups. Block: the ranks in each.
   std::shared_ptr<const std::vector<int>> listed;  // Listed, which no config can make: each rank's group
-  int run = 1;                                     // Stride: so many neighbouring ranks count as one
+  // Stride: so many neighbouring ranks count as one. Block: a group's ranks lie so far apart.
+  int run = 1;
+
+  // Groups of `ranks` ranks that lie `stride` apart, in the plainest form.
+  static Grouping of(int ranks, int stride, int world_size) {
+    if (ranks == world_size) return {};
+    if (stride > 1 && int64_t{ranks} * stride == world_size) return {.kind = Kind::Stride, .width = stride};
+    return {.kind = Kind::Block, .width = ranks, .run = stride};
+  }
 
   // The same for the ranks of one group, and for no other.
   [[nodiscard]] int group_of(int rank, int host, int local_rank) const {
@@ -42,7 +51,7 @@ struct Grouping {
       case Kind::Stride:
         return rank / run % width;
       case Kind::Block:
-        return rank / width;
+        return rank / run / width * run + rank % run;
       case Kind::Listed:
         return (*listed)[rank];
       default:
@@ -61,6 +70,7 @@ struct BackendTuning {
   int fused = 1;  // calls in one NCCL group
   Algorithm algorithm = Algorithm::Auto;
   int blocks = 0;  // 0: the rank's share of the SMs
+  Policy policy = Policy::Default;
 };
 
 // How a case is timed.
@@ -90,6 +100,9 @@ struct Case {
   DataType dtype = DataType::F32;
   int64_t seed = 1;
   std::any own;  // the parameters that only this family of operations has, in a struct that it defines
+
+  std::optional<Gemms> beside;  // they run at the same time, on a stream of their own
+  Parallelism parallelism = Parallelism::None;
 
   BackendTuning tuning;
   Sampling sampling;

@@ -76,7 +76,7 @@ struct CaseComparison {
   ExitCode exit_code = ExitCode::Ok;
   std::string detail;
   std::optional<Ratio> ratio;
-  bool is_job = false;               // a weighted job's total
+  bool is_job = false;               // a weighted job's total, or a model's step
   bool tested = false;               // whether the launches were enough for the test
   bool only_lacks_launches = false;  // `detail` says that and no more
   std::optional<Growth> phase;
@@ -129,6 +129,7 @@ struct Comparison {
   std::optional<double> overall_ratio;      // the geometric mean over the cases, or over the kinds of path
   std::vector<std::string> suggested_axes;  // side by side: ignoring these too would match more cases
   std::vector<std::string> notes;
+  std::vector<std::string> choices;  // side by side: for each model's step, which side is better
   RuledOut ruled_out;
   ExitCode exit_code = ExitCode::Ok;
 

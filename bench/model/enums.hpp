@@ -32,11 +32,15 @@ enum class Op : uint8_t {
   SendRecv,
   Barrier,
   ExpertParallel,
-  Replay
+  Replay,
+  Transfer,
+  Gemm
 };
-enum class BackendKind : uint8_t { Mpi, Nccl, Peer, Plugin };
+enum class BackendKind : uint8_t { Mpi, Nccl, Peer, Plugin, Local };
 
 enum class Registration : uint8_t { Window, Buffer };
+enum class Policy : uint8_t { Default, CopyEngines };
+enum class Parallelism : uint8_t { None, Tensor, Context, Expert, Data, Pipeline };
 enum class Memory : uint8_t { Device, Host };
 enum class TimerKind : uint8_t { Cupti, Events, Host };
 enum class Mode : uint8_t { Latency, Throughput };
@@ -55,6 +59,11 @@ template <class Enum>
 inline constexpr auto kNames = nullptr;
 template <>
 inline constexpr auto kNames<Registration> = name_list("window", "buffer");
+template <>
+inline constexpr auto kNames<Policy> = name_list("default", "copy_engines");
+template <>
+inline constexpr auto kNames<Parallelism> = name_list("none", "tensor", "context", "expert", "data",
+                                                      "pipeline");
 template <>
 inline constexpr auto kNames<Memory> = name_list("device", "host");
 template <>

@@ -11,6 +11,7 @@
 #include "bench/model/enums.hpp"
 #include "bench/model/fields.hpp"
 #include "bench/model/metrics.hpp"
+#include "bench/model/step.hpp"
 #include "bench/model/topology.hpp"
 
 namespace ringside {
@@ -68,6 +69,15 @@ struct StepResult {
   int64_t size_bytes = 0;
   double time_us = 0;      // of the rank that took longest, which includes waiting for the others
   double shortest_us = 0;  // of the rank that took least, which as a rule arrived last
+};
+
+// A call that ran at the same time as GEMMs. Each time is a median, of the longest over the ranks.
+struct BesideResult {
+  double compute_us = 0;  // the GEMMs alone
+  double alone_us = 0;    // the call alone
+  double together_us = 0;
+  double exposed_us = 0;      // together, less the GEMMs alone
+  std::optional<int> blocks;  // of the call's widest kernel; 0 where it only copied, and absent without CUPTI
 };
 
 struct Throttling {
@@ -135,6 +145,7 @@ struct CaseResult {
   std::vector<RankResult> ranks;
   std::vector<GroupResult> groups;
   std::vector<StepResult> steps;
+  std::optional<BesideResult> beside;
   std::optional<ClockResult> clocks;
   std::optional<SoakResult> soak;
   ListFile ranks_file;  // in place of `ranks`, and of the phases' too
@@ -208,6 +219,7 @@ struct RunInfo {
   std::string plan_digest;
   Fields links;  // of a run of `links`: its backend, memory and size_bytes, and whether all_at_once
   std::vector<EarlierJob> resumed_from;
+  std::optional<StepInfo> step;
   std::optional<SoakInfo> soak;
   std::optional<Stall> stall;
 };

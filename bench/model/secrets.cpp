@@ -226,6 +226,10 @@ void remove_secrets(RunInfo& run) {
   clean_command(run.command);
   run.name = without_secrets(run.name);
   if (run.stall) clean_id(run.stall->step);
+  if (!run.step) return;
+  for (std::string* text : {&run.step->model, &run.step->phase, &run.step->plan, &run.step->altered})
+    *text = without_secrets(*text);
+  for (std::string& part : run.step->left_out) part = without_secrets(part);
 }
 
 void remove_secrets(CaseResult& result) {

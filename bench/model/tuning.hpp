@@ -80,6 +80,7 @@ struct TunedJob {
   std::vector<Standing> standings;  // the other environments that ran every case, best first
   std::optional<Standing> best;     // absent where none beats the baseline
   std::optional<Gain> table;        // absent where a tuner has no say in any case, or the gain is unknown
+  std::optional<Variables> nccl_settings;  // of the best, or else of the baseline; absent on other backends
 };
 
 struct Tuning {

@@ -10,6 +10,8 @@
 
 namespace ringside {
 
+inline constexpr int64_t kLargestBufferBytes = int64_t{1} << 40;
+
 struct CallOrder;
 struct ModelShape;
 struct Routing;
@@ -83,8 +85,12 @@ std::string case_id(const Case& c);
 // The value of every axis that applies.
 Fields case_params(const Case& c);
 
+// Whether a value that could be a name or a path is a path.
+bool names_a_file(std::string_view text);
+
 // A value of the axis `group`. Throws InputError.
 Grouping parse_grouping(std::string_view text);
+std::string show_grouping(const Grouping& group);
 
 // The name that stands for a plugin in a case id: "ring" for /opt/libring.so.2.
 std::string plugin_name(const std::string& path);

@@ -15,6 +15,7 @@ struct BackendType {
   bool aliases = false;        // the rest say whether it takes the axes `aliased`,
   bool registers = false;      // `registered`,
   bool fuses = false;          // `fused`,
+  bool has_policy = false;     // `policy`,
   bool chooses = false;        // and `algorithm` for every operation
 };
 
@@ -34,7 +35,12 @@ struct BackendRow {
 // at run time, so a program that plans or reads results links no backend.
 inline constexpr std::array kBackendTable{
     BackendRow{{.name = "mpi", .host_calls = true}, open_mpi_backend},
-    BackendRow{{.name = "nccl", .needs_gpu = true, .aliases = true, .registers = true, .fuses = true},
+    BackendRow{{.name = "nccl",
+                .needs_gpu = true,
+                .aliases = true,
+                .registers = true,
+                .fuses = true,
+                .has_policy = true},
                open_nccl_backend},
     BackendRow{{.name = "peer", .needs_gpu = true, .aliases = true, .chooses = true}, open_peer_backend},
     BackendRow{{.name = "plugin", .needs_plugin = true, .any_row_order = true}, open_plugin_backend},

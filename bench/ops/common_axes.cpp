@@ -2,11 +2,11 @@
 #include "bench/model/environment.hpp"
 #include "bench/ops/backend_table.hpp"
 #include "bench/ops/declare_axis.hpp"
+#include "bench/ops/gemm.hpp"
 
 namespace ringside {
 namespace {
 
-constexpr int64_t kLargestSize = int64_t{1} << 40;
 constexpr int64_t kMostCalls = 10'000'000;
 constexpr auto kGroupings = name_list("all", "host", "local_rank", "stride", "block", "listed");
 
@@ -16,12 +16,6 @@ Axis::Test op_takes(bool SharedAxes::*axis) {
 
 Axis::Test backend_takes(bool BackendType::*axis) {
   return [axis](const Case& c) { return backend_type(c.backend).*axis; };
-}
-
-std::string show_grouping(const Grouping& group) {
-  const std::string_view name = kGroupings[static_cast<size_t>(group.kind)];
-  if (group.run > 1) return fmt::format("{}:{}:{}", name, group.width, group.run);
-  return group.width == 0 ? std::string(name) : fmt::format("{}:{}", name, group.width);
 }
 
 // Groups may differ in size and each rounds for itself, so a grouped case keeps what was asked for.
@@ -36,7 +30,7 @@ Axis size_axis() {
                           .replaces = {"count"},
                           .preset = "1KiB:256MiB:x4",
                           .param = "size_bytes"},
-                         &Case::size_bytes, 0, kLargestSize);
+                         &Case::size_bytes, 0, kLargestBufferBytes);
   axis.reported = [](const Case& c) {
     return op_type(c.op).extent != nullptr && !(c.is_grouped() && c.count);
   };
@@ -58,7 +52,7 @@ Axis count_axis() {
       .reported = [](const Case& c) { return op_type(c.op).shared(c).size && (c.count || !c.is_grouped()); },
       .type = Axis::Type::Whole,
       .parse = [](std::string_view text, AxisFiles&) -> Setter {
-        return [count = parse_whole(text, 0, kLargestSize)](Case& c) { c.count = count; };
+        return [count = parse_whole(text, 0, kLargestBufferBytes)](Case& c) { c.count = count; };
       },
       .get = [](const Case& c) -> Value { return extent_of(c, c.ranks).count; }};
 }
@@ -109,7 +103,7 @@ std::vector<Axis> first_common_axes() {
           [](std::string_view text, AxisFiles& files) { return files.locate(std::string(text)); },
           plugin_name),
       text_axis(
-          {"group", "ranks that run together: all, host, local_rank, stride:N or block:N",
+          {"group", "ranks that run together: all, host, local_rank, stride:N, block:N or block:N:STRIDE",
            op_takes(&SharedAxes::group)},
           &Case::group, [](std::string_view text, AxisFiles&) { return parse_grouping(text); },
           show_grouping),
@@ -122,6 +116,12 @@ std::vector<Axis> first_common_axes() {
       whole_axis({"blocks", "thread blocks that a rank may use; 0 is its share of the SMs", limits_blocks,
                   Role::Tuning},
                  &BackendTuning::blocks, 0, 1024),
+      choice_axis({.name = "policy",
+                   .help = "copy_engines asks NCCL to use no SMs, which needs registered windows",
+                   .applies = backend_takes(&BackendType::has_policy),
+                   .role = Role::Tuning,
+                   .reported = [](const Case& c) { return c.tuning.policy != Policy::Default; }},
+                  &BackendTuning::policy),
       choice_axis({"dtype", "the element type", op_takes(&SharedAxes::dtype)}, &Case::dtype),
   };
 }
@@ -130,6 +130,17 @@ std::vector<Axis> last_common_axes() {
   return {
       whole_axis({"seed", "seeds the routing or the skew", op_takes(&SharedAxes::seed)}, &Case::seed, 0,
                  int64_t{1} << 53),
+      choice_axis({.name = "parallelism",
+                   .help = "the part of a model's step that the call counts towards",
+                   .applies = op_takes(&SharedAxes::group),
+                   .reported = [](const Case& c) { return c.parallelism != Parallelism::None; }},
+                  &Case::parallelism),
+      text_axis(
+          {.name = "beside",
+           .help = "compute that runs at the same time: none, gemm:MxNxK or gemm:MxNxK:REPEATS",
+           .applies = op_takes(&SharedAxes::group),
+           .reported = [](const Case& c) { return c.beside.has_value(); }},
+          &Case::beside, [](std::string_view text, AxisFiles&) { return parse_beside(text); }, show_beside),
       choice_axis({.name = "mode",
                    .help = "time calls one by one, or back to back",
                    .role = Role::Way,
@@ -186,12 +197,18 @@ Grouping parse_grouping(std::string_view text) {
   const auto written = std::span(kGroupings).first(static_cast<size_t>(Grouping::Kind::Listed));
   Grouping group{static_cast<Grouping::Kind>(index_of_name("group", parts[0], written))};
   const bool sized = group.kind == Grouping::Kind::Stride || group.kind == Grouping::Kind::Block;
-  const bool has_run = group.kind == Grouping::Kind::Stride && parts.size() == 3;
+  const bool has_run = sized && parts.size() == 3;
   expect_form(has_run || parts.size() == (sized ? 2 : 1), text,
               fmt::format("{}{}", parts[0], sized ? ":NUMBER" : ""));
   if (sized) group.width = static_cast<int>(parse_whole(parts[1]));
   if (has_run) group.run = static_cast<int>(parse_whole(parts[2]));
   return group;
+}
+
+std::string show_grouping(const Grouping& group) {
+  const std::string_view name = kGroupings[static_cast<size_t>(group.kind)];
+  if (group.run > 1) return fmt::format("{}:{}:{}", name, group.width, group.run);
+  return group.width == 0 ? std::string(name) : fmt::format("{}:{}", name, group.width);
 }
 
 Fields size_lead(const Case& c) {

@@ -20,8 +20,7 @@ void require(bool holds, fmt::format_string<Args...> message, Args&&... args) {
   if (!holds) throw InputError(fmt::format(message, std::forward<Args>(args)...));
 }
 
-// For values that have parts, such as "zipf:1.2". The last three throw InputError.
-bool names_a_file(std::string_view text);
+// For values that have parts, such as "zipf:1.2". They throw InputError.
 void expect_form(bool holds, std::string_view text, std::string_view form);
 int64_t parse_whole(std::string_view text, int64_t least = 1, int64_t most = 1 << 24);
 double number_after_colon(std::string_view text, double fallback, double largest);

@@ -3,6 +3,8 @@
 // The elements are random, with about the standard normal distribution: a GPU draws less power on plainer
 // data, and runs faster. Each input repeats its rows after a prime number of them. So the host can work out
 // every element of the output from a small product, and a GPU that computes wrongly does not judge itself.
+#include "bench/ops/gemm.hpp"
+
 #include <cmath>
 #include <cstring>
 #include <numeric>
@@ -18,11 +20,6 @@ namespace {
 
 constexpr size_t kLeftPeriod = 127;
 constexpr size_t kRightPeriod = 131;
-constexpr int64_t kLargestSide = 1 << 18;
-
-struct GemmParams {
-  GemmShape shape{4096, 4096, 4096};
-};
 
 // The rows that an input repeats.
 struct Rows {
@@ -63,7 +60,7 @@ struct Round {
 class GemmWorkload : public Workload {
  public:
   GemmWorkload(const Case& c, const Team& team, Device& device)
-      : shape_(c.get<GemmParams>().shape),
+      : shape_(c.get<Gemms>().shape),
         type_(c.dtype),
         seed_(kernels::mix(c.seed, team.rank)),
         device_(device) {
@@ -72,11 +69,16 @@ class GemmWorkload : public Workload {
     const GemmCall call = device.prepare_gemm(shape_, type_, output_type());
     right_ = kernels::round_up(shape_.m * shape_.k * size_of(type_), 1024);
     output_ = right_ + kernels::round_up(shape_.n * shape_.k * size_of(type_), 1024);
-    outline_.work =
-        LocalCall{[this, call](std::byte* slot) { call.enqueue(slot, slot + right_, slot + output_); },
-                  {{"cublas", call.version}}};
+    const int repeats = c.get<Gemms>().repeats;
+    const auto enqueue = [this, call, repeats](std::byte* slot) {
+      for (int done = 0; done < repeats; ++done) call.enqueue(slot, slot + right_, slot + output_);
+    };
+    outline_.work = LocalCall{.enqueue = enqueue,
+                              .resolved = {{"cublas", call.version}},
+                              .calls_ahead = static_cast<size_t>(kMostGemmRepeats / repeats)};
     outline_.set_phases({"gemm"});
-    outline_.volume.rates = {{"tflop_s", 2.0 * static_cast<double>(shape_.m * shape_.n * shape_.k) / 1e6}};
+    outline_.volume.rates = {
+        {"tflop_s", 2.0 * repeats * static_cast<double>(shape_.m * shape_.n * shape_.k) / 1e6}};
     outline_.slot_bytes = output_ + kernels::round_up(shape_.m * shape_.n * sizeof(uint16_t), 1024);
     outline_.has_skew = false;
   }
@@ -148,23 +150,52 @@ class GemmWorkload : public Workload {
   std::unique_ptr<Round> data_;  // of that round
 };
 
-GemmShape parse_shape(std::string_view text, AxisFiles& /*files*/) {
+std::vector<Axis> own_axes() {
+  return {text_axis(
+      {.name = "shape", .help = "of a GEMM, as MxNxK", .role = Role::Lead, .innermost = true}, &Gemms::shape,
+      [](std::string_view text, AxisFiles&) { return parse_gemm_shape(text); }, show_gemm_shape)};
+}
+
+}  // namespace
+
+GemmShape parse_gemm_shape(std::string_view text) {
   const std::string lower_case = canonical_name(text);
   const auto parts = split(lower_case, 'x');
   expect_form(parts.size() == 3 && text.find('-') == std::string_view::npos, text,
               "MxNxK, as in 4096x4096x4096");
-  const auto side = [&](size_t i) { return static_cast<size_t>(parse_whole(parts[i], 1, kLargestSide)); };
+  const auto side = [&](size_t i) { return static_cast<size_t>(parse_whole(parts[i], 1, kLargestGemmSide)); };
   return {side(0), side(1), side(2)};
 }
 
-std::string show_shape(const GemmShape& shape) { return fmt::format("{}x{}x{}", shape.m, shape.n, shape.k); }
-
-std::vector<Axis> own_axes() {
-  return {text_axis({.name = "shape", .help = "of a GEMM, as MxNxK", .role = Role::Lead, .innermost = true},
-                    &GemmParams::shape, parse_shape, show_shape)};
+std::string show_gemm_shape(const GemmShape& shape) {
+  return fmt::format("{}x{}x{}", shape.m, shape.n, shape.k);
 }
 
-}  // namespace
+std::optional<Gemms> parse_beside(std::string_view text) {
+  const auto parts = split(text, ':');
+  const bool is_none = index_of_name("beside", parts[0], name_list("none", "gemm")) == 0;
+  expect_form(is_none ? parts.size() == 1 : parts.size() == 2 || parts.size() == 3, text,
+              "none, gemm:MxNxK or gemm:MxNxK:REPEATS");
+  if (is_none) return std::nullopt;
+  return Gemms{parse_gemm_shape(parts[1]),
+               parts.size() == 3 ? static_cast<int>(parse_whole(parts[2], 1, kMostGemmRepeats)) : 1};
+}
+
+std::string show_beside(const std::optional<Gemms>& gemms) {
+  if (!gemms) return "none";
+  const std::string once = "gemm:" + show_gemm_shape(gemms->shape);
+  return gemms->repeats == 1 ? once : fmt::format("{}:{}", once, gemms->repeats);
+}
+
+Case gemms_beside(const Case& c, const Gemms& gemms) {
+  return {.ranks = c.ranks,
+          .op = Op::Gemm,
+          .backend = BackendKind::Local,
+          .memory = c.memory,
+          .dtype = op_type(Op::Gemm).dtype,
+          .own = gemms,
+          .sampling = c.sampling};
+}
 
 OpType gemm_op() {
   return {.name = "gemm",
@@ -174,7 +205,7 @@ OpType gemm_op() {
           .shared = [](const Case&) { return SharedAxes{.dtype = true}; },
           .lead =
               [](const Case& c) {
-                return Fields{{"shape", show_shape(c.get<GemmParams>().shape)}};
+                return Fields{{"shape", show_gemm_shape(c.get<Gemms>().shape)}};
               },
           .workload = construct<GemmWorkload>};
 }

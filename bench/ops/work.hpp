@@ -39,6 +39,7 @@ struct CallList {
 struct LocalCall {
   std::function<void(std::byte* slot)> enqueue;
   Fields resolved;
+  size_t calls_ahead = SIZE_MAX;  // as in `Operation`
 };
 
 using Work = std::variant<Messages, CollectiveShape, kernels::ExpertShape, CallList, LocalCall>;

@@ -18,7 +18,7 @@ constexpr auto kJudgedValues = name_list("socket", "0", "1");
 
 // What Ringside itself writes into `resolved` as text. A plugin may write anything.
 constexpr auto kOwnResolved = name_list("algorithm", "protocol", "network", "nodes", "transfer", "timer",
-                                        "call", "stopped_by", "source", "unknown", "cublas");
+                                        "call", "path", "stopped_by", "source", "unknown", "cublas");
 
 bool is_path(const Value& value) {
   const std::string text = " " + to_text(value);
@@ -115,6 +115,7 @@ void Aliases::apply(RunInfo& run) {
   run.command.clear();
   run.config_json.clear();
   run.plan_digest.clear();
+  run.step.reset();  // it describes a model, in the config's own words
   if (!run.stall) return;
   leave_out(run.stall->step);  // a round names its hosts
   leave_out(run.stall->phase);

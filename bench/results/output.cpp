@@ -49,6 +49,13 @@ void check_output(std::string_view flag, const std::optional<std::string>& path,
     refuse("among launches, a file of that name would be read as a run's results");
 }
 
+void check_new_file(std::string_view flag, const std::string& path, std::span<const std::string> inputs,
+                    bool overwrite) {
+  check_output(flag, path, inputs);
+  if (!overwrite && std::filesystem::is_regular_file(path))
+    throw InputError("{} is already there; choose another {}, or pass --overwrite", path, flag);
+}
+
 void check_run_folder(std::string_view flag, const fs::path& folder, std::span<const std::string> inputs) {
   std::error_code absent;
   // As it will be once it is made: "new/../old" leads nowhere until then.

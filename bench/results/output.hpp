@@ -24,6 +24,10 @@ struct Console {
 void check_output(std::string_view flag, const std::optional<std::string>& path,
                   std::span<const std::string> inputs);
 
+// The same, and also where the file is already there and `overwrite` is not set.
+void check_new_file(std::string_view flag, const std::string& path, std::span<const std::string> inputs,
+                    bool overwrite);
+
 // Throws InputError where writing a run into the folder would replace or remove one of `inputs`.
 void check_run_folder(std::string_view flag, const std::filesystem::path& folder,
                       std::span<const std::string> inputs);

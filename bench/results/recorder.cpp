@@ -81,7 +81,7 @@ bool Recorder::finish(const Outcome& outcome) {
   folder_->finish(report_);
   std::string lines = stuck != nullptr ? case_row(*stuck, report_.run) : "";
   // A job's total would leave out the calls that were never reached.
-  if (std::ssize(report_.cases) == report_.run.planned_cases) lines += job_summaries(report_.cases);
+  if (std::ssize(report_.cases) == report_.run.planned_cases) lines += job_summaries(report_);
   lines += soak_summary(report_) + fmt::format("# {} in {:.1f} s; results are in {}\n", run_tally(report_),
                                                report_.run.wall_s, folder_->path().string());
   const Findings found = findings();

@@ -12,12 +12,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void require_free(const fs::path& path, const ReplayRequest& request) {
-  check_output("--out", path.string(), request.logs);
-  if (!request.overwrite && fs::is_regular_file(path))
-    throw InputError("{} is already there; choose another --out, or pass --overwrite", path.string());
-}
-
 // A trace gives the job's `ranks`, where the request has not.
 JobLog read_calls(const ReplayRequest& request, int& ranks) {
   std::vector<std::string> logs = request.logs;
@@ -58,8 +52,8 @@ void replay_logs(const ReplayRequest& request, const Console& console) {
   const bool ordered = request.options.keep_order;
   const fs::path config = request.config.value_or("");
   const fs::path order_file = fs::path(config).replace_extension(".order.json");
-  if (request.config) require_free(config, request);
-  if (request.config && ordered) require_free(order_file, request);
+  if (request.config) check_new_file("--out", config, request.logs, request.overwrite);
+  if (request.config && ordered) check_new_file("--out", order_file, request.logs, request.overwrite);
 
   int ranks = request.ranks;
   const JobLog log = read_calls(request, ranks);

@@ -36,7 +36,7 @@ void print_table(const NamedRun& run, const Console& console) {
     load_rank_lists(result);
     print_lines(case_row(result, report.run) + throttling_lines(result), console);
   }
-  if (std::ssize(report.cases) == report.run.planned_cases) print_lines(job_summaries(report.cases), console);
+  if (std::ssize(report.cases) == report.run.planned_cases) print_lines(job_summaries(report), console);
   print_lines(soak_summary(report) + "# " + run_tally(report) + '\n', console);
   if (report.status != RunStatus::Ok)
     print_lines(fmt::format("# status {}: {}\n", name_of(report.status), report.reason), console);

@@ -8,10 +8,13 @@
 namespace ringside {
 
 void clear_outputs(const TuneRequest& request) {
-  check_output("--out", request.table, request.runs);
   std::vector<std::string> taken = request.runs;
-  taken.push_back(request.table);
-  if (request.json == request.table) throw InputError("--json and --out name the same file");
+  for (const auto& [flag, path] : {Output{"--out", request.table}, Output{"--settings", request.settings}}) {
+    if (!path) continue;
+    if (request.json == path) throw InputError("--json and {} name the same file", flag);
+    check_output(flag, path, taken);
+    taken.push_back(*path);
+  }
   clear_outputs({{"--json", request.json}}, taken);
 }
 
@@ -28,10 +31,12 @@ ExitCode tune_runs(const TuneRequest& request, const Console& console) {
   console.out << tuning_to_text(tuning) << std::flush;
   if (request.json) write_file(*request.json, tuning_to_json(tuning));
   if (tuning.launches_needed > 0) {
-    console.out << "no table was written\n";
+    console.out << (request.table ? "no table was written\n" : "no settings were written\n");
     return graver(code, ExitCode::Inconclusive);
   }
-  write_file(request.table, request.options.full ? full_table_to_csv(tuning) : wins_to_csv(tuning));
+  if (request.settings) write_file(*request.settings, tuning_to_settings(tuning));
+  if (request.table)
+    write_file(*request.table, request.options.full ? full_table_to_csv(tuning) : wins_to_csv(tuning));
   return code;
 }
 

@@ -10,7 +10,8 @@ struct TuneRequest {
   std::vector<std::string> runs;
   std::vector<std::string> only;  // AXIS=VALUES
   TuneOptions options;
-  std::string table;
+  std::optional<std::string> table;
+  std::optional<std::string> settings;
   std::optional<std::string> json;
 };
 

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "bench/model/enums.hpp"
+#include "bench/model/gemms.hpp"
 #include "kernels/task.hpp"
 
 namespace ringside {
@@ -12,13 +13,6 @@ namespace ringside {
 using Buffer = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
 
 class Gpu;
-
-// An M x K matrix times the transpose of an N x K one gives M x N. All three are stored by rows.
-struct GemmShape {
-  size_t m;
-  size_t n;
-  size_t k;
-};
 
 struct GemmCall {
   std::function<void(const std::byte* left, const std::byte* right, std::byte* product)> enqueue;

@@ -2,6 +2,7 @@
 
 import json
 import os
+from statistics import median
 
 import pytest
 import yaml
@@ -59,11 +60,19 @@ def test_the_nightly_example_dates_a_slow_library_and_accepts_it(tmp_path):
     def step(name, **more):
         return execute(["bash", "-e", "-c", steps[name]], env=env | more, cwd=tmp_path).returncode
 
+    # A shared machine's nights may be too erratic to judge, so each is set to a level once it is measured.
+    measured_us = []
     for night in range(24):
         assert step("Measure", **(slow if night >= 16 else {})) == 0
         [latest] = (tmp_path / "nights").glob("2*")
+        [path] = latest.rglob("report.json")
+        report = json.loads(path.read_text())
+        measured_us.append(report["cases"][0]["time_us"]["p50"])
+        report["cases"][0]["time_us"]["p50"] = (1000 if night >= 16 else 100) * (1 + night * 7 % 11 / 1000)
+        path.write_text(json.dumps(report))
         latest.rename(latest.with_name(f"night{night}"))  # the next may start within the same second
+    assert median(measured_us[16:]) > 2 * median(measured_us[:16])
     assert step("Judge") == 1 and "size=65536" in (tmp_path / "summary.md").read_text()
     worst = json.loads((tmp_path / "history" / "history.json").read_text())["changes"][0]
-    assert worst["kind"] == "step" and worst["first_run"] in ("night15", "night16", "night17")
+    assert worst["kind"] == "step" and worst["first_run"] == "night16"
     assert step("Judge", ACCEPT="all") == 0

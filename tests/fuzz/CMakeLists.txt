@@ -14,9 +14,9 @@ cmake_path(SET root NORMALIZE "${PROJECT_SOURCE_DIR}/../../")
 file(GLOB targets CONFIGURE_DEPENDS *.cpp)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${root}"
      "${root}bench/model/*.cpp" "${root}bench/ops/*.cpp" "${root}bench/formats/*.cpp" "${root}bench/config/*.cpp"
-     "${root}bench/analysis/replay/*.cpp" "${root}bench/analysis/traces/*.cpp")
+     "${root}bench/analysis/replay/*.cpp" "${root}bench/analysis/step/*.cpp" "${root}bench/analysis/traces/*.cpp")
 # What parses no text, and no parser calls.
-list(FILTER sources EXCLUDE REGEX "/html/|comparison_|history_|junit|_output|_folder|_none|run_table|schema|trace_file")
+list(FILTER sources EXCLUDE REGEX "/html/|comparison_|history_|junit|_matching|_output|_folder|_none|run_table|schema|trace_file")
 list(APPEND sources bench/analysis/cluster/verdict.cpp bench/analysis/statistics.cpp bench/system/host.cpp bench/tuner/table.cpp)
 list(TRANSFORM sources PREPEND "${root}")
 

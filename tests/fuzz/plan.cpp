@@ -1,10 +1,12 @@
 // A config and flags, with the files that their axes name, to a plan; and a spec, with the hardware that it
-// names.
+// names; and a model, to the calls of its step.
 #include "bench/config/plan.hpp"
 
 #include <set>
 
+#include "bench/analysis/step/step.hpp"
 #include "bench/config/criteria_files.hpp"
+#include "bench/config/data_files.hpp"
 #include "bench/model/errors.hpp"
 #include "tests/fuzz/target.hpp"
 
@@ -42,6 +44,13 @@ const Target kPlan("plan", [](const Input& input) {
     add_hardware(hardware, input.text, "hardware");
     const Spec spec = spec_from_json(input.others.at("spec"), "spec", hardware);
     return expect(!spec.gpu || !models_named(hardware, *spec.gpu).empty(), "a spec's GPU is known");
+  }
+  if (input.others.contains("transformer")) {
+    const ParallelPlan plan{.tensor = 2, .context = 2, .data = 2, .pipeline = 2, .sequence = 64};
+    for (const StepCall& call :
+         step_of(transformer_from_file(input.others.at("transformer"), "model"), plan).calls)
+      expect(call.calls > 0, "every call of a step has a weight");
+    return;
   }
   SweepRequest request{input.text.empty() ? "" : "config", {}, {}};
   for (const auto& [name, value] : input.flags()) {

@@ -52,6 +52,18 @@ def test_a_job_becomes_weighted_cases(replay):
     assert "torn" not in done.stdout
 
 
+def test_a_middle_dimension_keeps_its_stride(replay):
+    def log(rank):
+        middle = f"parent 0x10 splitCount 1 color {rank // 4 * 2 + rank % 2} key {rank}"
+        return [
+            init(rank, 0x10, rank, 8),
+            init(rank, 0x20, rank // 2 % 2, 2, middle),
+            call(rank, "AllReduce", 8, 2, 0x20),
+        ]
+
+    assert [sweep["group"] for sweep in replay(*map(log, range(8))).sweeps] == ["block:2:2"]
+
+
 @pytest.mark.parametrize(
     "dress",
     [

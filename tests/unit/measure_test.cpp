@@ -107,6 +107,8 @@ TEST(Teams, FollowHostsLocalRanksStridesAndBlocks) {
   EXPECT_EQ(team_of({Kind::LocalRank}, seats, 2).members, std::vector({2, 3}));
   EXPECT_EQ(team_of({Kind::Stride, 3}, seats, 1).members, std::vector({1, 4}));
   EXPECT_EQ(team_of({Kind::Block, 3}, seats, 4).members, std::vector({3, 4}));
+  EXPECT_EQ(team_of(parse_grouping("block:2:2"), seats, 3).members, std::vector({1, 3}));
+  EXPECT_EQ(team_of(parse_grouping("block:2:2"), seats, 4).members, std::vector({4}));
 }
 
 TEST(Slots, ColdCallsTakeTurnsAndADestructiveBatchEndsOnFreshInput) {

@@ -134,6 +134,7 @@ Expected expect_case(const ClusterFacts& facts, const CaseResult& result) {
   if (field_text(result.params, "memory") != "device")
     return no_expectation("there is no model for host memory");
   if (facts.shared_gpu) return no_expectation("ranks shared a GPU");
+  if (result.beside) return no_expectation("its time includes the GEMMs that ran beside it");
   const std::string op = field_text(result.params, "op");
   if (op == "gemm") return expect_gemm(facts, result.params);
   if (op == "copy") return expect_copy(facts, result.params);

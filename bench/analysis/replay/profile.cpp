@@ -10,22 +10,31 @@
 namespace ringside {
 namespace {
 
-// A grouping that has this communicator among its groups, if the log shows one.
-std::optional<Grouping::Kind> layout_of(size_t communicator, const LoggedHandle& handle,
-                                        const JobRanks& job) {
+// The ranks of a communicator, and how far apart they lie.
+struct Layout {
+  int ranks = 0;
+  int stride = 1;
+
+  bool operator<(const Layout& other) const {
+    return std::tie(ranks, stride) < std::tie(other.ranks, other.stride);
+  }
+};
+
+// The layout of groups that have this communicator among them, if the log shows one.
+std::optional<Layout> layout_of(size_t communicator, const LoggedHandle& handle, const JobRanks& job) {
   const int size = handle.ranks;
-  if (size == job.world_size) return Grouping::Kind::All;
-  if (size == 1) return Grouping::Kind::Block;
+  if (size == job.world_size || size == 1) return Layout{size};
   std::vector<int> members = handle.members;
   if (job.has_every_rank() && job.communicators[communicator].complete)
     members = job.members_of(communicator);
-  if (members.empty()) return {};
+  if (members.size() < 2) return {};
   std::ranges::sort(members);
-  if (members[0] % size == 0 && members.back() - members[0] == size - 1) return Grouping::Kind::Block;
-  const int stride = job.world_size / size;
-  const auto in_step = [&](int rank) { return rank % stride == members[0]; };
-  if (job.world_size % size == 0 && std::ranges::all_of(members, in_step)) return Grouping::Kind::Stride;
-  return {};
+  const int stride = members[1] - members[0];
+  const auto out_of_step = [&](int rank, int next) { return next - rank != stride; };
+  if (stride == 0 || std::ranges::adjacent_find(members, out_of_step) != members.end()) return {};
+  const int64_t round = int64_t{size} * stride;
+  if (members[0] % round >= stride || (stride > 1 && job.world_size % round != 0)) return {};
+  return Layout{size, stride};
 }
 
 // "3 lines from 2 hosts (a, b), the first at job.log:7".
@@ -97,9 +106,9 @@ void add_notes(JobProfile& profile, const JobLog& log, const JobRanks& job,
 }  // namespace
 
 JobProfile profile_of(const JobLog& log, const JobRanks& job) {
-  using Key = std::tuple<int, Grouping::Kind, LoggedCall>;
+  using Key = std::pair<Layout, LoggedCall>;
   std::map<Key, int64_t> totals;
-  std::vector<std::optional<Grouping::Kind>> layouts;
+  std::vector<std::optional<Layout>> layouts;
   for (size_t i = 0; i < job.communicators.size(); ++i)
     layouts.push_back(layout_of(i, log.handles[job.communicators[i].handles[0]], job));
   std::set<int> calling_ranks;
@@ -108,7 +117,7 @@ JobProfile profile_of(const JobLog& log, const JobRanks& job) {
     const LoggedHandle& handle = log.handles[i];
     if (handle.tally.empty()) continue;
     calling_ranks.insert(job.rank_of[i]);
-    const std::optional<Grouping::Kind> layout = layouts[job.communicator_of[i]];
+    const std::optional<Layout> layout = layouts[job.communicator_of[i]];
     if (!layout || job.world_size % handle.ranks != 0) unplaced_sizes.insert(handle.ranks);
     // A send and a receive of one size are taken to be an exchange, which is one call.
     std::map<LoggedCall, int64_t> own;
@@ -120,21 +129,22 @@ JobProfile profile_of(const JobLog& log, const JobRanks& job) {
     for (const auto& [logged, calls] : own) {
       LoggedCall call = logged;
       if (job.world_size % handle.ranks != 0) call.root = 0;  // the last block is a smaller one
-      totals[{handle.ranks, layout.value_or(Grouping::Kind::Block), call}] += calls;
+      totals[{layout.value_or(Layout{handle.ranks}), call}] += calls;
     }
     if (totals.size() > kMostDistinctCalls) refuse_distinct_calls();
   }
 
   JobProfile profile{job.world_size, static_cast<int>(calling_ranks.size())};
   for (const auto& [key, calls] : totals) {
-    const auto& [size, layout, call] = key;
+    const auto& [layout, call] = key;
+    const int size = layout.ranks;
     Case c{
         .ranks = size,
         .op = call.op,
         .count = call.count,
         .dtype = call.dtype,
         .own = CollectiveParams{.reduce_op = call.reduce_op, .root = call.root, .in_place = call.in_place}};
-    c.group = {layout, layout == Grouping::Kind::Stride ? job.world_size / size : size};
+    c.group = Grouping::of(size, layout.stride, job.world_size);
     c.calls = static_cast<double>(calls) / profile.logged_ranks;
     profile.calls.push_back({c, extent_of(c, size).size_bytes});
   }

@@ -1,5 +1,7 @@
 #include "bench/analysis/tuning/trials.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -14,6 +16,53 @@ namespace {
 std::string label_of(const CaseResult& result) {
   const std::string label = field_text(result.params, "env");
   return label.empty() ? std::string(kDefaultEnvironment) : label;
+}
+
+std::vector<std::string> swept_axes(const LaunchSet& set) {
+  std::set<std::string> environments;
+  std::map<std::string, std::set<std::string>> values;
+  for (const Launch& launch : set.launches) {
+    for (const CaseResult& result : launch.report.cases) {
+      environments.insert(label_of(result));
+      if (!result.beside) continue;
+      for (const char* axis : {"blocks", "policy"}) values[axis].insert(field_text(result.params, axis));
+    }
+  }
+  std::vector<std::string> axes;
+  for (const auto& [axis, seen] : values) {
+    if (seen.size() > 1 && environments.size() == 1) axes.push_back(axis);
+  }
+  if (axes.empty()) axes.emplace_back("env");
+  return axes;
+}
+
+// Such as "blocks=4+policy=copy_engines", whose variables are the axes.
+Environment environment_of_axes(const CaseResult& result, const std::vector<std::string>& axes) {
+  std::vector<std::string> settings;
+  for (const CaseKey::Part& part : CaseKey(result.id).parts) {
+    if (std::ranges::count(axes, part.axis) > 0) settings.push_back(part.text());
+  }
+  return parse_environment(settings.empty() ? std::string(kDefaultEnvironment)
+                                            : fmt::to_string(fmt::join(settings, "+")));
+}
+
+std::string label_of(const CaseResult& result, const Trials& trials) {
+  return trials.sweeps_environments() ? label_of(result) : environment_of_axes(result, trials.axes).label;
+}
+
+// A sweep of blocks need not have the default among its values, and then its first is the one to beat.
+std::string baseline_of(const LaunchSet& set, const Trials& trials, const std::string& named) {
+  if (trials.sweeps_environments() || named != kDefaultEnvironment) return named;
+  std::string first;
+  for (const Launch& launch : set.launches) {
+    for (const CaseResult& result : launch.report.cases) {
+      if (!result.beside) continue;
+      const std::string label = label_of(result, trials);
+      if (label == named) return named;
+      if (first.empty()) first = label;
+    }
+  }
+  return first;
 }
 
 // `launch` records the variables. A run that was started by hand has only its label to go by.
@@ -61,8 +110,12 @@ void survey(const Report& report, Trials& trials) {
       !merged && report.status != RunStatus::Ok && report.status != RunStatus::Incomplete;
   std::set<std::string> seen;
   for (const CaseResult& result : report.cases) {
-    const std::string label = label_of(result);
-    if (seen.insert(label).second) add_environment(environment_in(report, label), trials);
+    const std::string label = label_of(result, trials);
+    if (seen.insert(label).second) {
+      add_environment(trials.sweeps_environments() ? environment_in(report, label)
+                                                   : environment_of_axes(result, trials.axes),
+                      trials);
+    }
     if (result.status != CaseStatus::Skipped && (failed_alone || result.status != CaseStatus::Ok))
       trials.failed.insert(label);
   }
@@ -70,8 +123,10 @@ void survey(const Report& report, Trials& trials) {
 
 }  // namespace
 
-Trials trials_of(const LaunchSet& set, const std::string& baseline) {
-  Trials trials;
+Trials trials_of(const LaunchSet& set, const std::string& named_baseline) {
+  Trials trials{.axes = swept_axes(set)};
+  trials.baseline = baseline_of(set, trials, named_baseline);
+  const std::string& baseline = trials.baseline;
   for (const Launch& launch : set.launches) survey(launch.report, trials);
   if (!trials.environments.contains(baseline) && !trials.environments.empty()) {
     std::vector<std::string_view> labels;
@@ -80,17 +135,19 @@ Trials trials_of(const LaunchSet& set, const std::string& baseline) {
                      unknown_name_message("baseline environment", baseline, labels));
   }
   if (trials.environments.size() < 2 && trials.failed.empty())
-    throw InputError("there is nothing to choose from: launch a config that sweeps the axis 'env'");
+    throw InputError(
+        "there is nothing to choose from: launch a config that sweeps the axis 'env', or 'blocks' or "
+        "'policy' with 'beside'");
   std::erase_if(trials.environments, [&](const auto& entry) {
     return entry.first != baseline && trials.failed.contains(entry.first);
   });
 
   std::map<CaseKey, size_t> positions;
   for (CaseHistory& history : case_histories(set)) {
-    const std::string label = label_of(*history.results.front());
+    const std::string label = label_of(*history.results.front(), trials);
     if (history.timed.empty() && label == baseline) ++trials.untimed;
     if (history.timed.empty() || !trials.environments.contains(label)) continue;
-    const auto [entry, fresh] = positions.emplace(history.key().without({"env"}), trials.cases.size());
+    const auto [entry, fresh] = positions.emplace(history.key().without(trials.axes), trials.cases.size());
     Trial& trial = fresh ? trials.cases.emplace_back() : trials.cases[entry->second];
     if (label == baseline) {
       trial.usual = history.timed.front();

@@ -1,4 +1,5 @@
-// A sweep of environments, turned about so that each case has its results under every one.
+// A sweep of environments, turned about so that each case has its results under every one. In a sweep of
+// calls beside GEMMs, the values of `blocks` and `policy` can stand in the environments' place.
 #pragma once
 
 #include <set>
@@ -17,15 +18,19 @@ struct Trial {
 };
 
 struct Trials {
+  std::vector<std::string> axes;  // those whose values are chosen among: `env`, or the other two
+  std::string baseline;
   std::vector<Trial> cases;
   std::map<std::string, Environment> environments;  // less those that failed, but for the baseline
   std::set<std::string> failed;
   bool inherits_ll128 = false;  // the shell or NCCL's own files forced it on every job of some launch
   size_t untimed = 0;           // the baseline's cases that have no time, and so are not among `cases`
+
+  [[nodiscard]] bool sweeps_environments() const { return axes.front() == "env"; }
 };
 
 // Throws InputError where the baseline, or any other environment, is not there.
-Trials trials_of(const LaunchSet& set, const std::string& baseline);
+Trials trials_of(const LaunchSet& set, const std::string& named_baseline);
 
 // Some cases as one: those that have calls, weighted by them. Where none has, each counts as 1 in the
 // baseline.

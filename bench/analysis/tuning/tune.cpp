@@ -8,6 +8,7 @@
 #include "bench/analysis/compare.hpp"
 #include "bench/analysis/statistics.hpp"
 #include "bench/analysis/tuning/trials.hpp"
+#include "bench/ops/backend_table.hpp"
 #include "bench/ops/job_total.hpp"
 #include "bench/ops/op.hpp"
 
@@ -87,13 +88,20 @@ bool moves_to_ring(const Trial& trial, const std::string& label) {
          field_text(trial.usual->resolved, "algorithm") != "ring";
 }
 
+// NCCL has a variable for each of the axes that can stand in an environment's place.
+Variables as_nccl_settings(Variables variables) {
+  if (auto blocks = variables.extract("blocks")) variables["NCCL_MAX_CTAS"] = blocks.mapped();
+  if (variables.erase("policy") > 0) variables["NCCL_CTA_POLICY"] = "2";
+  return variables;
+}
+
 class Tuner {
  public:
   Tuner(const Trials& trials, const TuneOptions& options, Tuning& tuning)
       : trials_(trials), options_(options), tuning_(tuning) {
     for (const auto& [label, environment] : trials.environments) {
-      if (label != options.baseline)
-        changes_[label] = change_of(variables_of(options.baseline), environment.variables);
+      if (label != trials.baseline)
+        changes_[label] = change_of(variables_of(trials.baseline), environment.variables);
     }
   }
 
@@ -105,8 +113,8 @@ class Tuner {
     Contest contest(comparisons, options_.threshold, tuning_.launches_needed);
     for (const auto& [call, mix] : calls_) {
       const Trial& main = heaviest(mix);
-      TunedCall tuned{call, method_in(main, options_.baseline), main.usual_us};
-      const std::vector<double> usual = mix.totals(options_.baseline);
+      TunedCall tuned{call, method_in(main, trials_.baseline), main.usual_us};
+      const std::vector<double> usual = mix.totals(trials_.baseline);
       for (Win& entry : entries[tuning_.calls.size()]) {
         entry.gain = contest.gain(usual, mix.totals(entry.environment));
         if (contest.wins(entry.gain) && (!tuned.win || entry.gain.expected > tuned.win->gain.expected))
@@ -114,7 +122,7 @@ class Tuner {
       }
       // Each case has a gain of its own, since a call's cases may belong to different jobs.
       for (const Trial* trial : mix.cases()) {
-        table_gains_[trial] = tuned.win ? contest.gain(trial->timed.at(options_.baseline).times_us(),
+        table_gains_[trial] = tuned.win ? contest.gain(trial->timed.at(trials_.baseline).times_us(),
                                                        trial->timed.at(tuned.win->environment).times_us())
                                         : Gain{0, 0};
       }
@@ -129,7 +137,8 @@ class Tuner {
 
   void tune_jobs() {
     std::map<std::string, Mix> jobs;
-    for (const Trial& trial : trials_.cases) jobs[job_key(*trial.usual).without({"env"}).text()].add(trial);
+    for (const Trial& trial : trials_.cases)
+      jobs[job_key(*trial.usual).without(trials_.axes).text()].add(trial);
     size_t comparisons = 0;
     for (const auto& job : jobs) {
       for (const auto& change : changes_) comparisons += job.second.totals(change.first).empty() ? 0 : 1;
@@ -138,7 +147,7 @@ class Tuner {
     for (const auto& [name, mix] : jobs) {
       TunedJob job{.name = name, .cases = mix.cases().size(), .table = table_gain(mix)};
       if (mix.weighted()) job.total_us = mix.usual_total();
-      const std::vector<double> usual = mix.totals(options_.baseline);
+      const std::vector<double> usual = mix.totals(trials_.baseline);
       for (const auto& change : changes_) {
         const std::string& label = change.first;
         if (const std::vector<double> totals = mix.totals(label); !totals.empty())
@@ -150,6 +159,9 @@ class Tuner {
       const auto best = std::ranges::find_if(
           job.standings, [&](const Standing& s) { return !s.hazard && contest.wins(s.gain); });
       if (best != job.standings.end()) job.best = *best;
+      if (field_text(mix.cases().front()->usual->params, "backend") == name_of(BackendKind::Nccl))
+        job.nccl_settings =
+            as_nccl_settings(variables_of(job.best ? job.best->environment.label : trials_.baseline));
       tuning_.jobs.push_back(std::move(job));
     }
   }
@@ -203,7 +215,7 @@ class Tuner {
       for (const auto& entry : trial.timed) {
         const std::string& label = entry.first;
         const Method method = method_in(trial, label);
-        if (label == options_.baseline || (changes_[label].fits_table && !changes_[label].adds_channels))
+        if (label == trials_.baseline || (changes_[label].fits_table && !changes_[label].adds_channels))
           seen.channels = std::max(seen.channels, method.channels);
         if (method.protocol == "ll128" && !may_force_ll128(label)) seen.with_ll128.insert(method.algorithm);
       }
@@ -225,7 +237,7 @@ class Tuner {
       const std::vector<double> totals = mix.totals(win.environment);
       if (totals.empty()) return;
       const double saved_us = tuned.usual_us * win.gain.expected;
-      const double slowing = median(totals) / median(mix.totals(options_.baseline)) - 1;
+      const double slowing = median(totals) / median(mix.totals(trials_.baseline)) - 1;
       const double lost_us = heaviest(mix).usual_us * std::max(slowing, 0.0);
       const double reach = lost_us > 0 ? saved_us / (saved_us + lost_us) / 2 : 1;
       bytes += std::llround(static_cast<double>(call.size_bytes - size) * reach);
@@ -253,7 +265,7 @@ class Tuner {
     for (const Trial& trial : trials_.cases) {
       if (!trial.timed.contains(label)) continue;
       if (hidden && method_in(trial, label).protocol == "ll128" &&
-          method_in(trial, options_.baseline).protocol != "ll128")
+          method_in(trial, trials_.baseline).protocol != "ll128")
         return Hazard::ForcesLl128;
       // Many settings take away the other algorithms of reduce_scatter. FP8 all_reduce keeps Tree.
       const auto call = call_of(*trial.usual);
@@ -284,7 +296,7 @@ class Tuner {
       bool unusual = false;
       for (const Trial* trial : mix.cases()) {
         const Method own = method_in(*trial, label);
-        const Method usual = method_in(*trial, options_.baseline);
+        const Method usual = method_in(*trial, trials_.baseline);
         alike &= same_but_for_channels(own, method);
         unusual |= change.sets_channels ? own != usual : !same_but_for_channels(own, usual);
       }
@@ -336,20 +348,21 @@ class Tuner {
 
 Tuning tune(const LaunchSet& set, const TuneOptions& options) {
   if (const auto conflict = sharing_conflict(std::array{&set})) throw InputError(*conflict);
-  Tuning tuning{options.baseline};
+  Tuning tuning;
   for (const auto& [path, report] : set.launches)
     tuning.shared_gpu |= report.run.ranks > 0 && report.run.shared_gpu;
   const Trials trials = trials_of(set, options.baseline);
+  tuning.baseline = trials.baseline;
   for (const std::string& label : trials.failed) {
     tuning.notes.push_back(
-        fmt::format("{} failed in a launch{}", label, label == options.baseline ? "" : ", and is left out"));
+        fmt::format("{} failed in a launch{}", label, label == trials.baseline ? "" : ", and is left out"));
   }
   if (trials.untimed > 0) {
     tuning.notes.push_back(
         fmt::format("the gains leave out {} of the baseline's cases, for lack of a time", trials.untimed));
   }
   Tuner tuner(trials, options, tuning);
-  tuner.tune_calls();
+  if (trials.sweeps_environments()) tuner.tune_calls();  // the axes hold for a whole communicator
   tuner.tune_jobs();
   tuner.add_notes();
   return tuning;

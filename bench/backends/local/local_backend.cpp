@@ -12,7 +12,7 @@ class LocalOperation : public Operation {
         memory_(request.device.allocate(request.slots_bytes)) {}
 
   [[nodiscard]] std::byte* slots() const override { return memory_.get(); }
-  [[nodiscard]] size_t calls_ahead() const override { return on_host_ ? 0 : SIZE_MAX; }
+  [[nodiscard]] size_t calls_ahead() const override { return on_host_ ? 0 : call_.calls_ahead; }
   [[nodiscard]] Fields resolved() const override { return call_.resolved; }
   void enqueue(size_t /*step*/, size_t slot_offset) override { call_.enqueue(slots() + slot_offset); }
 

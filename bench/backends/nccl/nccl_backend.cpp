@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
+#include <tuple>
 #include <utility>
 
 #include "bench/backends/nccl/nccl_choices.hpp"
@@ -51,6 +52,7 @@ class NcclBackend : public Backend {
     if (registration == Registration::Window && library_.register_window == nullptr) {
       throw Unsupported("symmetric windows need NCCL 2.27; this is {}", library_.version_text());
     }
+    check_policy(c);
     const int blocks = block_limit(c);
     connect(request, blocks);
     const std::string warning = check_setup(c);
@@ -98,6 +100,14 @@ class NcclBackend : public Backend {
     return c.tuning.blocks > 0 ? std::min(c.tuning.blocks, most) : shared ? most : 0;
   }
 
+  void check_policy(const Case& c) const {
+    if (c.tuning.policy == Policy::Default) return;
+    if (library_.version < nccl_version(28))
+      throw Unsupported("copy engines need NCCL 2.28; this is {}", library_.version_text());
+    if (!nccl_setting("NCCL_CTA_POLICY").empty())
+      throw Unsupported("NCCL_CTA_POLICY is set, and would override the axis policy");
+  }
+
   Fields watch_setup(const std::function<void()>& make_communicators) {
     const std::string subsystems = fmt::format("{},NET", kSetupSubsystems);  // NET names the merged NICs
     return setup_.read(NcclLog::of(library_).during(subsystems, make_communicators));
@@ -120,6 +130,8 @@ class NcclBackend : public Backend {
   // The ids go round first, so that communicators with no rank in common connect at the same time.
   std::unique_ptr<Operation> prepare_list(const Request& request, const CallList& list) {
     if (request.spec.tuning.registered) throw Unsupported("a replay does not register its buffers");
+    if (request.spec.tuning.policy != Policy::Default)
+      throw Unsupported("copy engines need registered buffers, which a replay does not have");
     const int blocks = block_limit(request.spec);
     const NcclContext context{library_, nullptr, *machine_.gpu(), reserve(request.slots_bytes, {}), {}};
     const auto comms = std::make_shared<std::map<size_t, NcclLibrary::OwnedComm>>();
@@ -148,13 +160,14 @@ class NcclBackend : public Backend {
   // A communicator takes seconds to make, so the last one is kept.
   void connect(const Request& request, int blocks) {
     const Team& team = request.team;
-    const std::pair key(request.spec.group, blocks);
+    const Policy policy = request.spec.tuning.policy;
+    const std::tuple key(request.spec.group, blocks, policy);
     if (key == comm_key_) return;
     disconnect();
     comm_facts_ = watch_setup([&] {
       const NcclId id =
           world_.all_gather(team.rank == 0 ? library_.new_id() : NcclId{})[team.members.front()];
-      comm_ = library_.connect(id, team.size(), team.rank, blocks);
+      comm_ = library_.connect(id, team.size(), team.rank, blocks, policy);
     });
     world_.agree();
     comm_key_ = key;
@@ -196,7 +209,7 @@ class NcclBackend : public Backend {
                    nccl_setting("NCCL_NET")};
   std::string queue_bytes_ = nccl_setting("NCCL_WORK_FIFO_BYTES");
   NcclLibrary::OwnedComm comm_;
-  std::optional<std::pair<Grouping, int>> comm_key_;  // with its limit on blocks
+  std::optional<std::tuple<Grouping, int, Policy>> comm_key_;  // with its limit on blocks
   Fields comm_facts_;
   std::optional<Registration> pool_registration_;
   Pool pool_;  // after the communicator, so that its window goes first

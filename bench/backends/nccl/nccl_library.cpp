@@ -59,10 +59,15 @@ NcclId NcclLibrary::new_id() const {
   return id;
 }
 
-NcclLibrary::OwnedComm NcclLibrary::connect(const NcclId& id, int ranks, int rank, int blocks) const {
+NcclLibrary::OwnedComm NcclLibrary::connect(const NcclId& id, int ranks, int rank, int blocks,
+                                            Policy policy) const {
+  constexpr int kNoBlocks = 2;  // NCCL_CTA_POLICY_ZERO
   ncclComm* comm = nullptr;
-  NcclConfig config{.max_blocks = blocks};
-  check(blocks == 0 ? init(&comm, ranks, id, rank) : init_with_config(&comm, ranks, id, rank, &config),
+  NcclConfig config;
+  if (blocks > 0) config.max_blocks = blocks;
+  if (policy == Policy::CopyEngines) config.block_policy = kNoBlocks;
+  const bool is_plain = blocks == 0 && policy == Policy::Default;
+  check(is_plain ? init(&comm, ranks, id, rank) : init_with_config(&comm, ranks, id, rank, &config),
         "making a communicator");
   watch_.add(comm);
   return {comm, [this](ncclComm* ended) {

@@ -18,16 +18,22 @@ struct NcclId {
   std::array<char, 128> bytes;
 };
 
-// The fields of ncclConfig_t as of 2.17. It states that version, so NCCL gives later fields their defaults.
+// The first fields of ncclConfig_t as of 2.27. NCCL reads as many as both sides know, and gives the rest
+// their defaults.
 struct NcclConfig {
   size_t size = sizeof(NcclConfig);
   unsigned magic = 0xcafebeef;
-  unsigned version = nccl_version(17);
+  unsigned version = nccl_version(27);
   int blocking = INT_MIN;  // INT_MIN leaves a field unset
   int cluster_size = INT_MIN;
   int min_blocks = INT_MIN;
   int max_blocks = INT_MIN;
   const char* network = nullptr;
+  int split_share = INT_MIN;
+  int traffic_class = INT_MIN;
+  const char* name = nullptr;
+  int collnet = INT_MIN;
+  int block_policy = INT_MIN;
 };
 
 // The library stays loaded for the life of the process, since it leaves threads and exit handlers behind.
@@ -40,7 +46,8 @@ struct NcclLibrary {
   [[nodiscard]] NcclId new_id() const;
   // Waits for the other ranks. `blocks` limits the communicator, unless it is 0. It is watched for errors
   // for as long as it lasts, which is no longer than this object does.
-  [[nodiscard]] OwnedComm connect(const NcclId& id, int ranks, int rank, int blocks) const;
+  [[nodiscard]] OwnedComm connect(const NcclId& id, int ranks, int rank, int blocks,
+                                  Policy policy = Policy::Default) const;
 
   // Throws Unsupported where NCCL has no algorithm for the call under its settings.
   void check(int status, const char* doing) const;

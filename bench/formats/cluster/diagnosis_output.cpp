@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "bench/formats/escape.hpp"
-#include "bench/formats/torch/step_output.hpp"
+#include "bench/formats/torch/traced_step_output.hpp"
 
 namespace ringside {
 namespace {

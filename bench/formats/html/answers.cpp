@@ -7,6 +7,7 @@
 
 #include "bench/formats/comparison_output.hpp"
 #include "bench/formats/history/history_output.hpp"
+#include "bench/formats/step_output.hpp"
 
 namespace ringside {
 namespace {
@@ -102,7 +103,12 @@ Answer answer_of(const ShownRun& run, const Diagnosis& diagnosis, bool is_alone)
   }
   add_few(answer.figures, failures);
   add_few(answer.figures, suspects);
-  if (is_alone) {
+  if (const std::optional<StepInfo>& step = report.run.step) {
+    for (const StepCost& cost : step_costs(report))
+      answer.figures.push_back(fmt::format("{}: {}", cost.key.text(), step_verdict(cost, *step)));
+    answer.notes.push_back(step_heading(*step));
+    for (const std::string& part : step->left_out) answer.notes.push_back("left out of the step: " + part);
+  } else if (is_alone) {
     const std::vector<std::string> judged = judged_figures(diagnosis);
     add_few(answer.figures, judged.empty() ? plain_figures(run, diagnosis) : judged);
   }
@@ -161,13 +167,16 @@ Answer answer_of(const Comparison& comparison) {
   } else if (comparison.outcome() != "pass") {
     answer.tone = Tone::Doubtful;
   }
+  add_few(answer.figures, comparison.choices);
   add_few(answer.figures, notable_cases(comparison));
   add_differences(answer, "They differ in", comparison.differences);
   answer.notes = texts_of(comparison.problems);
   if (!comparison.options.ignored_axes.empty())
     answer.notes.push_back(fmt::format("Cases are matched without regard to {}.",
                                        fmt::join(comparison.options.ignored_axes, " and ")));
-  std::ranges::move(comparison_summary(comparison), std::back_inserter(answer.notes));
+  for (const std::string& sentence : comparison_summary(comparison)) {
+    if (std::ranges::count(answer.figures, sentence) == 0) answer.notes.push_back(sentence);
+  }
   return answer;
 }
 

@@ -43,7 +43,7 @@ function drawRuns() {
 }
 
 function drawJobs() {
-  const rows = runs.flatMap((run) => (run.report.jobs ?? []).map((job) => ({ ...job, run })));
+  const rows = runs.flatMap((run) => (run.report.step_costs ? [] : run.report.jobs ?? []).map((job) => ({ ...job, run })));
   const columns = [
     runColumn,
     textColumn("job", (job) => job.id),
@@ -52,6 +52,24 @@ function drawJobs() {
     numberColumn("calls with no time", (job) => job.untimed_calls),
   ];
   showTable("jobs", "Weighted jobs", columns, rows);
+}
+
+function drawSteps() {
+  const partsOf = (cost) => [...Object.entries(cost.by_parallelism), ["GEMMs", cost.compute]];
+  const rows = runs.flatMap((run) =>
+    (run.report.step_costs ?? []).flatMap((cost) => partsOf(cost).map(([part, share]) => ({ ...share, part, cost, run }))),
+  );
+  const timed = (row, us) => (row.untimed_calls < row.calls ? us / 1000 : NaN);
+  const columns = [
+    runColumn,
+    textColumn("step", (row) => row.cost.id),
+    textColumn("part", (row) => row.part),
+    numberColumn("alone (ms)", (row) => timed(row, row.alone_us)),
+    numberColumn("exposed (ms)", (row) => timed(row, row.exposed_us)),
+    numberColumn("of the step (%)", (row) => (100 * row.exposed_us) / (row.cost.time_us ?? NaN)),
+    numberColumn("calls with no time", (row) => row.untimed_calls),
+  ];
+  showTable("steps", "A model's step", columns, rows);
 }
 
 function drawSoaks() {
@@ -108,6 +126,7 @@ drawTrend();
 drawProblems();
 drawRuns();
 drawJobs();
+drawSteps();
 drawSoaks();
 drawLateRanks();
 drawCliffs();

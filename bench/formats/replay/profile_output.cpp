@@ -19,7 +19,7 @@ std::string row_of(const ProfiledCall& call, double all_bytes) {
   if (own.reduce_op != ReduceOp::Sum) notes.emplace_back(name_of(own.reduce_op));
   if (has_root(c.op)) notes.push_back(fmt::format("root={}", own.root));
   if (own.in_place) notes.emplace_back("in_place");
-  if (c.is_grouped()) notes.push_back("group=" + to_text(find_axis("group").get(c)));
+  if (c.is_grouped()) notes.push_back("group=" + show_grouping(c.group));
   const std::string row =
       fmt::format(kRow, name_of(c.op), format_size(call.size_bytes), name_of(c.dtype), c.ranks,
                   fmt::format("{:.10g}", std::round(c.calls * 100) / 100),
@@ -35,7 +35,7 @@ std::string sweep_of(const Case& c) {
   if (own.reduce_op != ReduceOp::Sum) text += fmt::format(R"(, "reduce_op": "{}")", name_of(own.reduce_op));
   if (own.root != 0) text += fmt::format(R"(, "root": {})", own.root);
   if (own.in_place) text += R"(, "in_place": true)";
-  if (c.is_grouped()) text += fmt::format(R"(, "group": "{}")", to_text(find_axis("group").get(c)));
+  if (c.is_grouped()) text += fmt::format(R"(, "group": "{}")", show_grouping(c.group));
   // Exact for a whole number, and otherwise enough for a weight.
   return text + fmt::format(R"(, "calls": {:.12g}}})", c.calls);
 }

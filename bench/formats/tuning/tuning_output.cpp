@@ -5,6 +5,7 @@
 #include "bench/formats/escape.hpp"
 #include "bench/formats/json.hpp"
 #include "bench/formats/tuning/tuning_output.hpp"
+#include "bench/model/errors.hpp"
 #include "bench/ops/op.hpp"
 
 namespace ringside {
@@ -70,6 +71,9 @@ std::string job_text(const TunedJob& job, const Tuning& tuning) {
         "  best single environment: {}, since no {}other that ran every case is clearly faster\n",
         plain_text(tuning.baseline), std::ranges::any_of(job.standings, is_unsafe) ? "safe " : "");
   }
+  const Variables& chosen = job.best ? job.best->environment.variables : Variables();
+  if (job.nccl_settings && *job.nccl_settings != chosen && tuning.launches_needed == 0)
+    text += fmt::format("  as NCCL's settings: {}\n", plain_text(shell_settings(*job.nccl_settings)));
   if (job.table && tuning.launches_needed == 0)
     text += fmt::format("  with the table: {}\n", text_of(*job.table));
   return text;
@@ -121,6 +125,19 @@ std::string tuning_to_text(const Tuning& tuning) {
   return text.substr(text.starts_with('\n') ? 1 : 0);
 }
 
+std::string tuning_to_settings(const Tuning& tuning) {
+  std::vector<Variables> choices;
+  for (const TunedJob& job : tuning.jobs) {
+    if (job.nccl_settings) choices.push_back(*job.nccl_settings);
+  }
+  if (choices.empty()) throw InputError("--settings: no case ran on nccl");
+  if (std::ranges::count(choices, choices.front()) != std::ssize(choices))
+    throw InputError("--settings: the jobs on nccl differ in their best settings; choose one with --only");
+  std::string text;
+  for (const auto& [name, value] : choices.front()) text += plain_text(name + "=" + value) + '\n';
+  return text;
+}
+
 std::string tuning_to_json(const Tuning& tuning) {
   Json calls = Json::array();
   for (const auto& [call, usual, usual_us, win] : tuning.calls) {
@@ -141,6 +158,7 @@ std::string tuning_to_json(const Tuning& tuning) {
                     {"total_us", json_of(job.total_us)},
                     {"table_gain", json_of(job.table)},
                     {"best", json_of(job.best)},
+                    {"nccl_settings", job.nccl_settings ? Json(*job.nccl_settings) : Json()},
                     {"environments", standings}});
   }
   const Json all{{"schema", 1},

@@ -14,4 +14,8 @@ std::string full_table_to_csv(const Tuning& tuning);
 std::string tuning_to_text(const Tuning& tuning);
 std::string tuning_to_json(const Tuning& tuning);
 
+// The best single environment, in the form of NCCL's nccl.conf. Throws InputError where there is not just
+// one.
+std::string tuning_to_settings(const Tuning& tuning);
+
 }  // namespace ringside

@@ -90,7 +90,7 @@ std::vector<Axis> own_axes() {
       choice_axis({"token_spread", "ramp runs from no tokens on rank 0 to all on the last rank"},
                   &Params::token_spread, kSpreads),
       whole_axis({.name = "tokens", .help = "tokens on each rank", .role = Role::Lead, .innermost = true},
-                 &Params::tokens, 1, 8192),
+                 &Params::tokens, 1, kMostTokens),
   };
 }
 

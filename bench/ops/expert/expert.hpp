@@ -1,11 +1,13 @@
 // expert_parallel: dispatch, stand-in experts, combine.
 #pragma once
 
+#include "bench/model/transformer.hpp"
 #include "bench/ops/op.hpp"
 
 namespace ringside {
 
 inline constexpr int kMostExperts = 1024;
+inline constexpr int kMostTokens = 8192;
 
 enum ExpertPhase : size_t { kDispatch, kCombine };
 enum class TokenSpread : uint8_t { Even, Ramp };
@@ -19,14 +21,6 @@ struct Routing {
   int top_groups = 0;
   bool sparse = false;                          // Counts: it may stop short of the last expert
   std::shared_ptr<const NumberTable> recorded;  // Counts: one row. Ids: a row for each token.
-};
-
-struct ModelShape {
-  int hidden = 7168;
-  int experts = 256;
-  int top_k = 8;
-  int groups = 8;  // for group-limited routing; 1 where the model has none
-  int top_groups = 4;
 };
 
 struct ExpertParams {

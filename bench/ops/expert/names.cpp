@@ -7,38 +7,6 @@ namespace {
 
 constexpr auto kRoutings = name_list("uniform", "group_limited", "zipf", "hot_rank");
 
-struct NamedModel {
-  std::string_view name;
-  ModelShape shape;
-};
-
-// The shapes in the models' published configurations.
-constexpr std::array<NamedModel, 13> kModels{{
-    {"deepseek-v3", {7168, 256, 8, 8, 4}},
-    {"kimi-k2", {7168, 384, 8, 1, 1}},
-    {"qwen3-235b", {4096, 128, 8, 1, 1}},
-    {"qwen3-30b", {2048, 128, 8, 1, 1}},
-    {"gpt-oss-120b", {2880, 128, 4, 1, 1}},
-    {"gpt-oss-20b", {2880, 32, 4, 1, 1}},
-    {"mixtral-8x7b", {4096, 8, 2, 1, 1}},
-    {"mixtral-8x22b", {6144, 8, 2, 1, 1}},
-    {"llama-4-scout", {5120, 16, 1, 1, 1}},
-    {"llama-4-maverick", {5120, 128, 1, 1, 1}},
-    {"glm-4.5", {5120, 160, 8, 1, 1}},
-    {"glm-4.5-air", {4096, 128, 8, 1, 1}},
-    {"glm-5", {6144, 256, 8, 1, 1}},
-}};
-
-// Other names in use, each with the entry above that it stands for.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kModelAliases{{
-    {"deepseek-r1", "deepseek-v3"},
-    {"qwen3-235b-a22b", "qwen3-235b"},
-    {"qwen3-30b-a3b", "qwen3-30b"},
-    {"mixtral", "mixtral-8x7b"},
-    {"llama-4", "llama-4-maverick"},
-    {"glm", "glm-4.5"},
-}};
-
 }  // namespace
 
 Routing parse_routing(std::string_view text, AxisFiles& files) {
@@ -62,10 +30,10 @@ Routing parse_routing(std::string_view text, AxisFiles& files) {
 
 ModelShape parse_model(std::string_view text, AxisFiles& files) {
   if (names_a_file(text)) return files.model(std::string(text));
-  for (const auto& [alias, name] : kModelAliases) {
-    if (canonical_name(alias) == canonical_name(text)) text = name;
-  }
-  return kModels[index_of_name("model", text, names_of_rows(kModels))].shape;
+  const Transformer model = built_in_model(text);
+  if (!model.experts)
+    throw InputError("{} is a dense model, with no experts to exchange tokens with", model.name);
+  return model.experts->exchange;
 }
 
 std::string show_routing(const Routing& routing) {

@@ -48,7 +48,7 @@ class ExpertWorkload : public Workload {
       places_ = device.allocate(shape_.row_capacity() * sizeof(int32_t));
       found_ = device.allocate(sizeof(kernels::Mismatch));
       device.zero(found_.get(), sizeof(kernels::Mismatch));
-      results_go_stale_ = c.sampling.mode == Mode::Throughput;
+      results_go_stale_ = c.sampling.mode == Mode::Throughput || c.beside;
     }
     for (int round = 0; round < kRoutings; ++round) {
       const Choices own = route_tokens(c, team, round);

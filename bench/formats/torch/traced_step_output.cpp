@@ -1,4 +1,4 @@
-#include "bench/formats/torch/step_output.hpp"
+#include "bench/formats/torch/traced_step_output.hpp"
 
 #include "bench/formats/escape.hpp"
 #include "bench/formats/record_json.hpp"
