@@ -9,9 +9,13 @@ namespace ringside {
 
 namespace fs = std::filesystem;
 
-fs::path data_folder() {
-  return (fs::read_symlink("/proc/self/exe").parent_path() / bin_to_data()).lexically_normal();
+static fs::path beside_program(const fs::path& relative) {
+  return (fs::read_symlink("/proc/self/exe").parent_path() / relative).lexically_normal();
 }
+
+fs::path data_folder() { return beside_program(bin_to_data()); }
+
+fs::path manual_folder() { return beside_program(RINGSIDE_BIN_TO_MANUAL); }
 
 std::vector<std::string> bundled_config_names() {
   std::error_code unreadable;

@@ -9,6 +9,7 @@
 namespace ringside {
 
 std::filesystem::path data_folder();
+std::filesystem::path manual_folder();
 
 // In alphabetical order.
 std::vector<std::string> bundled_config_names();

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "bench/cli/command.hpp"
+#include "bench/cli/help.hpp"
 #include "bench/config/own_environment.hpp"
 #include "bench/job/mpi_job.hpp"
 #include "bench/model/text.hpp"
@@ -15,7 +16,6 @@
 namespace ringside {
 namespace {
 
-// In the order of the usage text.
 Commands all_commands() {
   Commands commands;
   for (const auto make :
@@ -53,6 +53,8 @@ void refuse_unknown_flags(const CLI::App& app, const std::vector<std::string>& a
   }
   for (const std::string& argument : arguments) {
     if (argument == "--") return;
+    if (std::ranges::count(flags, "--op") > 0 && std::ranges::count(flags, "--size") > 0)
+      refuse_nccl_tests_flag(argument);
     const std::string flag = argument.substr(0, argument.find('='));
     if (flag.starts_with("--") && std::ranges::find(flags, flag) == flags.end()) {
       throw InputError(
@@ -63,8 +65,9 @@ void refuse_unknown_flags(const CLI::App& app, const std::vector<std::string>& a
 
 ExitCode run_command(Command& command, const std::vector<std::string>& command_line) {
   command.command_line = command_line;
-  CLI::App app(command.summary, "ringside " + command.name);
+  CLI::App app(introduction(command), "ringside " + command.name);
   app.get_formatter()->column_width(34);
+  app.get_help_ptr()->group("");  // whoever reads the help has found this
   std::vector<std::string> arguments(command_line.begin() + 2, command_line.end());
   for (const Option& option : command.options()) {
     // Another program's command line goes round the parser, which would change some of its words.
@@ -88,16 +91,6 @@ ExitCode run_command(Command& command, const std::vector<std::string>& command_l
     throw InputError("{}; see 'ringside {} --help'", error.what(), command.name);
   }
   return command.run();
-}
-
-std::string usage(const Commands& commands) {
-  std::string text =
-      "Ringside benchmarks collectives and expert-parallel exchanges across MPI ranks.\n"
-      "Usage: ringside COMMAND [ARGUMENTS]\n\nCommands:\n";
-  for (const auto& command : commands) text += fmt::format("  {:10}{}\n", command->name, command->summary);
-  return text +
-         "\n'ringside COMMAND --help' describes one, and 'ringside --version' this build.\n"
-         "'ringside --completion bash|zsh|fish' prints a script that completes all this in a shell.\n";
 }
 
 Command& find_command(const Commands& commands, const std::string& name) {
@@ -131,8 +124,8 @@ std::optional<std::string> answer_to_flag(const Commands& commands,
                                           const std::vector<std::string>& command_line) {
   const std::string& flag = command_line[1];
   const std::vector<std::string> rest(command_line.begin() + 2, command_line.end());
-  if (flag == "--help" || flag == "-h") return usage(commands);
-  if (flag == "--version") return version_text();
+  if (flag == "--help" || flag == "-h" || (flag == "help" && rest.empty())) return usage(commands);
+  if (flag == "--version" || flag == "-V" || flag == "version") return version_text();
   if (flag == "--complete") return completions(commands, rest);
   if (flag != "--completion") return std::nullopt;
   if (rest.size() != 1) throw InputError("--completion takes one shell: bash, zsh or fish");
@@ -154,7 +147,7 @@ void explain_fatal_lack_of_memory() {
   });
 }
 
-ExitCode dispatch(const std::vector<std::string>& command_line) {
+ExitCode dispatch(std::vector<std::string> command_line) {
   const Commands commands = all_commands();
   if (command_line.size() < 2) {
     complain_once(usage(commands), command_line);
@@ -166,6 +159,8 @@ ExitCode dispatch(const std::vector<std::string>& command_line) {
       std::cout << *answer;
       return ExitCode::Ok;
     }
+    if (command_line[1] == "help") command_line = {command_line[0], command_line[2], "--help"};
+    refuse_nccl_tests_flag(command_line[1]);
     if (command_line[1] == "run") fork_ranks();
     command = &find_command(commands, command_line[1]);
     return run_command(*command, command_line);

@@ -18,6 +18,12 @@ constexpr size_t kLeadersShown = 5;
 
 std::string figure(const std::optional<double>& value) { return value ? fmt::format("{:.2f}", *value) : "-"; }
 
+// A slow rate keeps its digits, and a call that moves nothing has none.
+std::string rate(const std::optional<double>& gb_s) {
+  if (!gb_s || *gb_s == 0) return "-";
+  return *gb_s < 0.1 ? rate_text(*gb_s) : figure(gb_s);
+}
+
 std::string percent(const std::optional<double>& share) {
   return share ? fmt::format("{:.0f}%", *share * 100) : "-";
 }
@@ -48,7 +54,7 @@ std::vector<std::string> notes_of(const CaseResult& result) {
     if (name == "timer" || name == "call" || name == "path" || name == "stopped_by")
       notes.push_back(fmt::format("({}: {})", name, to_text(value)));
   }
-  if (field_text(result.params, "memory") == "host") notes.emplace_back("host");
+  if (field_text(result.params, "memory") == "host") notes.emplace_back("memory=host");
   for (const CaseKey::Part& part : CaseKey(result.id).without(shown).parts) {
     if (!part.is_bare()) notes.push_back(part.value == "true" ? part.axis : part.text());
   }
@@ -126,7 +132,12 @@ std::string run_heading(const RunInfo& run) {
 }
 
 std::string column_headings() {
-  return fmt::format(kRow, "op", "backend", "size", "dtype", "median us", "alg GB/s", "bus GB/s", "expected",
+  constexpr const char* kLegend =
+      "# median us: of the slowest rank. alg GB/s: size over time. bus GB/s: what a rank's links carry, as "
+      "in nccl-tests.\n"
+      "# expected: the share reached of what this hardware should give, where that is known.\n";
+  return kLegend +
+         fmt::format(kRow, "op", "backend", "size", "dtype", "median us", "alg GB/s", "bus GB/s", "expected",
                      "notes") +
          '\n';
 }
@@ -170,9 +181,9 @@ std::string case_row(const CaseResult& result, const RunInfo& run) {
   const std::string row =
       fmt::format(kRow, field_text(params, "op"), field_text(params, "backend"), size_of_case(params),
                   field_text(params, "dtype") + field_text(params, "dispatch_dtype"),
-                  result.time_us ? figure(result.time_us->p50) : "-",
-                  figure(result.metrics.get("algbw_gb_s")), figure(result.metrics.get("busbw_gb_s")),
-                  percent(result.metrics.get("expected_share")), fmt::join(notes, " "));
+                  result.time_us ? figure(result.time_us->p50) : "-", rate(result.metrics.get("algbw_gb_s")),
+                  rate(result.metrics.get("busbw_gb_s")), percent(result.metrics.get("expected_share")),
+                  fmt::join(notes, " "));
   return fmt::format("{}\n{}", trim(row), detail_lines(result));
 }
 

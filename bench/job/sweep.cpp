@@ -5,6 +5,7 @@
 
 #include "bench/analysis/expected/expected.hpp"
 #include "bench/job/stages.hpp"
+#include "bench/ops/op.hpp"
 #include "bench/results/output.hpp"
 #include "bench/results/recorder.hpp"
 #include "bench/results/resume.hpp"
@@ -19,6 +20,12 @@ Destination fresh_folder(std::string name) {
   return {
       .folder = fmt::format("results/runs/{:.64}-{:%Y%m%d-%H%M%S}", name, fmt::gmtime(std::time(nullptr))),
       .fresh = true};
+}
+
+bool is_alone_in_exchanges(const Plan& plan) {
+  return std::ranges::any_of(plan.cases, [](const PlannedCase& planned) {
+    return planned.spec.ranks == 1 && op_type(planned.spec.op).reach == Reach::Team;
+  });
 }
 
 class SweepStage : public Stage, CaseListener {
@@ -47,6 +54,11 @@ class SweepStage : public Stage, CaseListener {
     std::vector<CaseResult> kept;
     job_.announce(run, [&] {
       std::vector<std::string> notes = runner.notes();
+      if (is_alone_in_exchanges(plan)) {
+        notes.emplace_back(
+            "this is one rank, with no other to exchange data with; start several, as in 'mpirun -np 8 "
+            "ringside run'");
+      }
       facts_ = facts_of(run, criteria_);
       run.plan_digest = plan_digest(plan);
       if (options_.resume) kept = take_over(folder.value().path(), plan, run);

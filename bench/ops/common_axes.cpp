@@ -23,7 +23,7 @@ bool keeps_what_was_asked(const Case& c) { return c.is_grouped() && op_type(c.op
 
 Axis size_axis() {
   Axis axis = whole_axis({.name = "size",
-                          .help = "bytes, rounded by nccl-tests' rule",
+                          .help = "bytes, as in 4MiB or 1KiB:1GiB:x4, rounded by nccl-tests' rule",
                           .applies = op_takes(&SharedAxes::size),
                           .role = Role::Lead,
                           .innermost = true,

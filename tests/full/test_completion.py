@@ -86,7 +86,7 @@ def test_every_command_and_flag_in_the_help_is_offered():
         return ringside("--complete", *words).stdout.split()[1:]
 
     commands = re.findall(r"^  ([\w-]+) ", ringside("--help").stdout, re.M)
-    assert offered("") == commands
+    assert sorted(offered("")) == sorted(commands)
     for command in commands:
         flags = re.findall(r"^  (?:-h,)?(--[\w-]+)", ringside(command, "--help").stdout, re.M)
         assert sorted(offered(command, "--")) == sorted(flags)

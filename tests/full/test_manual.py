@@ -29,7 +29,7 @@ def commands_of(page):
 def users_files(tmp_path_factory):
     """What the pages take a reader to have: a checkout with a build, and inputs and results of their own."""
     home = tmp_path_factory.mktemp("home")
-    for name in ("configs", "docs", "scripts"):
+    for name in ("docs", "scripts"):
         (home / name).symlink_to(SOURCE / name)
     installed = tmp_path_factory.mktemp("installed")
     assert execute(["cmake", "--install", BUILD, "--prefix", installed]).returncode == 0
@@ -98,7 +98,10 @@ def test_every_link_leads_somewhere():
     for page in PAGES:
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
             target = page.parent / path if path else page
-            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+            is_installed = (
+                target.resolve().is_relative_to(SOURCE / "docs") or target.resolve().parent == SOURCE
+            )
+            if not is_installed or not target.exists() or (anchor and anchor not in anchors_of(target)):
                 broken.append(f"{page.name}: {path}#{anchor}")
     assert not broken
 

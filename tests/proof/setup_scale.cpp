@@ -3,7 +3,7 @@
 //
 // A collective's exchanges with other ranks are answered with the rank's own data, which takes the same work.
 // An expert exchange runs in groups, and every rank of one group is a thread here.
-// usage: setup_scale [RANKS_IN_AN_EXPERT_GROUP]
+// usage: setup_scale [RANKS_IN_AN_EXPERT_GROUP [TOKENS [EXPERTS]]]
 #include <fmt/core.h>
 #include <malloc.h>
 
@@ -90,10 +90,12 @@ int main(int argc, char** argv) {
     if (type.collective) requests.emplace_back(type.name, request);
   }
   for (const char* routing : {"uniform", "group_limited", "zipf:1"}) {
-    requests.push_back(
-        {fmt::format("experts, {}", routing),
-         {.flags = {
-              {"op", "expert_parallel"}, {"group", group}, {"experts", "1024"}, {"routing", routing}}}});
+    requests.push_back({fmt::format("experts, {}", routing),
+                        {.flags = {{"op", "expert_parallel"},
+                                   {"group", group},
+                                   {"tokens", argc > 2 ? argv[2] : "128"},
+                                   {"experts", argc > 3 ? argv[3] : "1024"},
+                                   {"routing", routing}}}});
   }
 
   bool within = true;

@@ -1,6 +1,7 @@
 """What the program does before it has a subcommand."""
 
 import re
+from pathlib import Path
 
 import pytest
 from conftest import BUILD, MPIEXEC, RINGSIDE, execute, ringside
@@ -49,3 +50,47 @@ def test_a_wrong_command_on_one_rank_does_not_hang_the_rest():
 def test_completion_needs_one_known_shell(arguments):
     done = ringside("--completion", *arguments)
     assert (done.returncode, done.stdout) == (2, "") and "zsh" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "meant"),
+    [
+        (["help"], ["--help"]),
+        (["help", "plan"], ["plan", "-h"]),
+        (["version"], ["--version"]),
+        (["-V"], ["--version"]),
+    ],
+)
+def test_the_usual_ways_to_ask_are_understood(words, meant):
+    done = ringside(*words)
+    assert (done.returncode, done.stdout) == (0, ringside(*meant).stdout)
+
+
+def test_every_command_is_listed_with_an_example_and_a_page():
+    listed = re.findall(r"^  (\w+)  ", ringside("--help").stdout, re.MULTILINE)
+    offered = ringside("--complete", "").stdout.split()[1:]
+    assert sorted(listed) == sorted(word for word in offered if not word.startswith("-"))
+    for name in listed:
+        opening, options = ringside(name, "--help").stdout.split("Usage:")
+        assert f"ringside {name}" in opening and Path(opening.split()[-1]).is_file()
+        own_words = " ".join(re.findall(rf"ringside {name}(.*?)(?: -- |$)", opening, re.MULTILINE))
+        assert [flag for flag in re.findall(r"--[\w-]+", own_words) if flag not in options] == []
+
+
+def test_the_size_is_among_the_first_flags_of_run():
+    options = ringside("run", "--help").stdout.split("Usage:")[1]
+    assert re.findall(r"^  (--\w+)", options, re.MULTILINE)[:2] == ["--op", "--size"]
+
+
+@pytest.mark.parametrize("words", [["run", "-b", "8", "-e", "1G"], ["-b", "8"], ["plan", "--minbytes=8"]])
+def test_nccl_tests_flags_point_to_size_and_the_drop_ins(words):
+    done = ringside(*words)
+    assert done.returncode == 2 and "--size 8:1G:x2" in done.stderr and "all_reduce_perf" in done.stderr
+
+
+def test_a_lone_rank_is_told_of_mpirun_and_has_no_bus_bandwidth(run):
+    done = run("--size", 4, "--memory", "host", ranks=None)
+    assert "mpirun -np 8 ringside run" in done.stdout
+    [row] = [line.split() for line in done.stdout.splitlines() if line.startswith("all_reduce")]
+    assert float(row[6]) > 0 and row[7:] == ["-", "-", "memory=host"]
+    assert "mpirun" not in run("--op", "copy", "--size", 4, "--memory", "host", ranks=None).stdout
