@@ -72,8 +72,8 @@ class StepCommand : public Command {
       throw InputError("--fsdp already divides the optimizer; leave out --distributed-optimizer");
     if (fsdp_) plan.sharding = Sharding::Everything;
     if (optimizer_) plan.sharding = Sharding::Optimizer;
-    plan.gradients =
-        parse_option("--gradient-dtype", gradients_.value_or(fsdp_ ? "bf16" : "f32"), parse_gradient_type);
+    plan.gradients = usual_gradients(plan.sharding);
+    if (gradients_) plan.gradients = parse_option("--gradient-dtype", *gradients_, parse_gradient_type);
     plan.overlaps = !no_overlap_;
     if (phase_) plan.phase = parse_enum<StepPhase>("phase", *phase_);
     if (ranks_) request_.ranks = whole_option("--ranks", *ranks_, 1, 1 << 24);

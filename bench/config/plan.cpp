@@ -241,6 +241,12 @@ void check_expectations(const Config& config, const Settings& built_in, int rank
   }
 }
 
+bool only_ends_overlap(const AxisValues& flag) {
+  Case c{.beside = Gemms()};
+  flag.setters.front()(c);
+  return flag.setters.size() == 1 && !c.beside;
+}
+
 // A step's groups are those of its own rank count. A part of it may still be of use on another.
 StepInfo step_as_run(StepInfo step, const SweepRequest& request, const Settings& flags, int ranks) {
   if (ranks != step.ranks) {
@@ -250,8 +256,12 @@ StepInfo step_as_run(StepInfo step, const SweepRequest& request, const Settings&
                        step.altered);
   }
   for (const AxisValues& flag : flags) {
-    if (flag.axis->role == Axis::Role::Lead || flag.axis->name == "group" || flag.axis->name == "calls")
+    if (only_ends_overlap(flag)) {
+      step.plan += ", with --beside none";
+    } else if (flag.axis->role == Axis::Role::Lead || flag.axis->role == Axis::Role::Call ||
+               flag.axis->name == "calls") {
       step.altered = fmt::format("{} changed its calls", flag.place);
+    }
   }
   return step;
 }

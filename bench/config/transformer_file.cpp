@@ -22,16 +22,18 @@ constexpr auto kExpertWidthKeys =
     name_list("moe_intermediate_size", "expert_intermediate_size", "moe_ffn_hidden_size");
 constexpr auto kSharedWidthKeys = name_list("shared_expert_intermediate_size", "shared_intermediate_size",
                                             "moe_shared_expert_intermediate_size");
-constexpr auto kActivationKeys = name_list("hidden_act", "hidden_activation", "activation_function");
+constexpr auto kActivationKeys =
+    name_list("hidden_act", "hidden_activation", "activation_function", "activation");
 
 // Keys that only a model with other kinds of layer has, each with that kind.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kOtherLayers{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kOtherLayers{{
     {"hybrid_override_pattern", "Mamba layers"},
     {"mamba_d_state", "Mamba layers"},
     {"state_size", "Mamba layers"},
     {"block_configs", "layers of differing sizes"},
     {"num_decoder_layers", "an encoder"},
     {"encoder_layers", "an encoder"},
+    {"type_vocab_size", "an encoder"},
 }};
 
 class TransformerReader {
@@ -105,14 +107,20 @@ class TransformerReader {
     return found;
   }
 
+  // Empty where the file does not name it.
+  [[nodiscard]] std::string activation() const {
+    for (const std::string_view key : kActivationKeys) {
+      if (std::string name = text(key); !name.empty()) return name;
+    }
+    const bool is_older =
+        member("n_head") != nullptr || member("n_embd") != nullptr || text("model_type") == "falcon";
+    return is_older ? "gelu" : "";
+  }
+
   // No key says so. An MLP with a plain GELU or ReLU has no gate, except in Gemma.
   [[nodiscard]] bool is_gated() const {
-    if (text("model_type").starts_with("gemma")) return true;
-    for (const std::string_view key : kActivationKeys) {
-      if (const std::string activation = text(key); !activation.empty())
-        return !activation.starts_with("gelu") && !activation.starts_with("relu");
-    }
-    return member("n_head") == nullptr && member("n_embd") == nullptr;
+    const std::string name = activation();
+    return text("model_type").starts_with("gemma") || !(name.starts_with("gelu") || name.starts_with("relu"));
   }
 
   // Where the file is silent, the older models and Gemma tie them.
@@ -124,6 +132,7 @@ class TransformerReader {
   [[nodiscard]] int64_t mlp_width(const Transformer& model) const {
     if (const int64_t own = number(name_list("intermediate_size_mlp", "dense_intermediate_size")); own > 0)
       return own;
+    if (text("model_type") == "qwen") return needed(kMlpKeys) / 2;  // the first Qwen counts its gate in
     return !model.gated && number(kMlpKeys) == 0 ? 4 * model.hidden : needed(kMlpKeys);
   }
 
@@ -151,7 +160,8 @@ class TransformerReader {
       const auto is_set = [](const Json& flag) { return flag == 1 || flag == true; };
       return std::min<int64_t>(layers, std::count_if(frequency->begin(), frequency->end(), is_set));
     }
-    const int64_t first = number(name_list("first_k_dense_replace", "num_dense_layers"));
+    const int64_t first =
+        number(name_list("first_k_dense_replace", "num_dense_layers", "moe_layer_start_index"));
     const int64_t from_first = std::max<int64_t>(1, number(name_list("moe_layer_freq")));
     const int64_t to_last =
         std::max<int64_t>(1, number(name_list("decoder_sparse_step", "interleave_moe_layer_step")));
@@ -166,10 +176,16 @@ class TransformerReader {
 
   [[nodiscard]] std::vector<std::string> left_out() const {
     std::vector<std::string> parts;
+    if (activation().empty())
+      parts.emplace_back("its activation, which the file does not name, so each MLP is taken to have a gate");
     const std::span<const Json> kinds = items_of(member("layer_types"));
-    if (member("linear_attn_config") != nullptr ||
-        std::count(kinds.begin(), kinds.end(), "linear_attention") > 0)
-      parts.emplace_back("the shapes of its linear attention, which is sized as its full attention is");
+    const auto is_other = [](const Json& kind) {
+      return kind != "full_attention" && kind != "sliding_attention" && kind != "chunked_attention";
+    };
+    if (member("linear_attn_config") != nullptr || member("global_head_dim") != nullptr ||
+        std::any_of(kinds.begin(), kinds.end(), is_other))
+      parts.emplace_back(
+          "the shapes of its other kinds of layer, which are all sized as one kind of attention");
     if (number(name_list("num_nextn_predict_layers")) + number(name_list("mtp_num_hidden_layers")) > 0)
       parts.emplace_back("its layers that predict further tokens");
     if (member("vision_config") != nullptr) parts.emplace_back("its vision model");

@@ -59,6 +59,7 @@ class RecordWriter {
 
   void operator()(const char* name, const auto& value) { object_[name] = write(value); }
   void required(const char* name, const auto& value) { (*this)(name, value); }
+  void exact(const char* name, double value) { object_[name] = value; }
 
   void unless_empty(const char* name, const auto& value) {
     if (!value.empty()) required(name, value);
@@ -177,6 +178,7 @@ class RecordReader {
     (*this)(name, value);
   }
 
+  void exact(const char* name, double& value) { required(name, value); }
   void unless_empty(const char* name, auto& value) { (*this)(name, value); }
   void reserve(std::initializer_list<const char*> /*names*/) {}
 

@@ -13,6 +13,7 @@ concept RecordOf = std::same_as<std::remove_const_t<T>, Record>;
 
 // `visit.required(name, member)` is a field without which the record means nothing. `visit(name, member)` may
 // be absent from a file, so every field added after the first release is of that kind.
+// `visit.exact` is a required number that keeps all its digits.
 // `visit.metrics` is every metric that is set, and `visit.reserve` gives some a place that is null otherwise.
 void visit_fields(RecordOf<Summary> auto& s, auto& visit) {
   visit.required("p50", s.p50);
@@ -186,9 +187,10 @@ void visit_fields(RecordOf<StepInfo> auto& s, auto& visit) {
   visit("phase", s.phase);
   visit("plan", s.plan);
   visit("parameters", s.parameters);
+  visit("sequence", s.sequence);
   visit.required("ranks", s.ranks);
   visit.required("tokens", s.tokens);
-  visit.required("calls", s.calls);
+  visit.exact("calls", s.calls);
   visit("bubble", s.bubble);
   visit("left_out", s.left_out);
   visit.unless_empty("altered", s.altered);

@@ -166,6 +166,10 @@ std::vector<Case> parts_of(const Case& c) {
     throw Unsupported("beside needs calls that are queued on a GPU's stream, and {}'s are not",
                       name_of(c.backend));
   if (c.sampling.timer == TimerKind::Host) throw Unsupported("beside needs the timer cupti or events");
+  if (c.sampling.graph && c.sampling.mode == Mode::Throughput)
+    throw Unsupported(
+        "beside takes graphs only in latency mode, or the gaps between their launches would count as "
+        "exposed");
   parts.push_back(gemms_beside(c, *c.beside));
   return parts;
 }

@@ -16,6 +16,10 @@ inline constexpr auto kNames<StepPhase> = name_list("train", "prefill", "decode"
 // What the data-parallel ranks divide among themselves.
 enum class Sharding : uint8_t { Nothing, Optimizer, Everything };
 
+inline DataType usual_gradients(Sharding sharding) {
+  return sharding == Sharding::Everything ? DataType::Bf16 : DataType::F32;
+}
+
 // Ranks are numbered as Megatron does: tensor first, then context, data and pipeline. The experts' ranks are
 // taken from among those of context and data.
 struct ParallelPlan {
@@ -53,6 +57,7 @@ struct StepInfo {
   std::string phase;
   std::string plan;
   int64_t parameters = 0;
+  int64_t sequence = 0;
   int ranks = 0;
   int64_t tokens = 0;  // over all ranks
   double calls = 0;    // the sum of the cases' weights

@@ -53,7 +53,7 @@ void add(const CaseResult& result, StepCost& cost) {
 
 // A pipeline's stages wait for each other's micro-batches, but not for the exchange of gradients.
 void finish(StepCost& cost, const StepInfo& step) {
-  constexpr double kRounding = 1e-6;  // a file keeps seven digits of the plan's calls
+  constexpr double kRounding = 1e-13;  // the weights were added up in another order
   cost.key.parts.front().value = "step";
   const StepCost::Share all = cost.all_communication();
   const auto data = cost.communication.find(std::string(name_of(Parallelism::Data)));

@@ -89,4 +89,4 @@ def test_every_command_and_flag_in_the_help_is_offered():
     assert sorted(offered("")) == sorted(commands)
     for command in commands:
         flags = re.findall(r"^  (?:-h,)?(--[\w-]+)", ringside(command, "--help").stdout, re.M)
-        assert sorted(offered(command, "--")) == sorted(flags)
+        assert sorted(offered(command, "--")) == sorted([*flags, "--help"])

@@ -15,9 +15,9 @@ def measured(done):
 
 @pytest.mark.parametrize("backend", ["peer", "nccl"])
 @pytest.mark.parametrize("beside", ["gemm:2048x2048x2048:3", "gemm:64x64x64:256"])
-def test_every_kind_of_call_runs_beside_gemms(run, backend, beside):
+@pytest.mark.parametrize("ways", [["--mode", "latency,throughput", "--batch", 3], ["--graph", "true"]])
+def test_every_kind_of_call_runs_beside_gemms(run, backend, beside, ways):
     ops = ["--op", "all_reduce,all_gather,send_recv,expert_parallel", "--size", "4M", "--tokens", 16]
-    ways = ["--mode", "latency,throughput", "--batch", 3, "--graph", "false,true"]
     for case in measured(run(*ops, *ways, *QUICK, "--backend", backend, "--beside", beside)):
         times = case["beside"]
         assert times["together_us"] == pytest.approx(case["time_us"]["p50"], rel=1e-3)

@@ -109,6 +109,31 @@ def test_tune_chooses_by_the_time_together(tmp_path, together_us, settings):
     assert (on_peer["best"]["env"], on_peer["nccl_settings"]) == ("blocks=4", None)
 
 
+def tuned(tmp_path, launch):
+    done = ringside("tune", write_launches(tmp_path / "runs", launch), "--settings", tmp_path / "nccl.conf")
+    return done.stdout, (tmp_path / "nccl.conf").read_text().split()
+
+
+def test_tune_writes_the_policy_under_which_the_blocks_were_chosen(tmp_path):
+    def launch(speed):
+        return [
+            overlapped(400, us * speed, blocks=blocks, policy="copy_engines")
+            for blocks, us in ((4, 1500), (16, 1300))
+        ]
+
+    said, settings = tuned(tmp_path, launch)
+    assert settings == ["NCCL_CTA_POLICY=2", "NCCL_MAX_CTAS=16"] and "registers its buffers" in said
+
+
+def test_tune_never_advises_copy_engines_that_did_not_run(tmp_path):
+    def launch(speed):
+        asked = overlapped(400, 1300 * speed, policy="copy_engines") | {"resolved": {"path": "kernel"}}
+        return [overlapped(400, 1500 * speed), asked]
+
+    said, settings = tuned(tmp_path, launch)
+    assert settings == [] and "launched kernels in place of the copy engines" in said
+
+
 def test_tune_writes_no_settings_from_one_launch(tmp_path):
     run = write_run(tmp_path / "run", [overlapped(400, 1500, blocks=16), overlapped(1260, 1400, blocks=4)])
     done = ringside("tune", run, "--settings", tmp_path / "nccl.conf")

@@ -205,6 +205,28 @@ def test_a_gpt2_file_has_tied_weights_and_no_gate(step, tmp_path):
     assert facts["model"] == "gpt2" and facts["parameters"] == pytest.approx(124e6, rel=0.01)
 
 
+@pytest.mark.parametrize(
+    ("changes", "matrices", "width"),
+    [
+        ({"hidden_act": None, "activation": "gelu"}, 2, 128),
+        ({"hidden_act": None, "model_type": "falcon"}, 2, 128),
+        ({"hidden_act": "gelu", "model_type": "gemma"}, 3, 128),
+        ({"model_type": "qwen"}, 3, 64),
+    ],
+)
+def test_the_forms_of_an_mlp(step, tmp_path, changes, matrices, width):
+    config = step("--model", model_file(tmp_path, tie_word_embeddings=False, **changes), "--sequence", 8)
+    assert config["step"]["parameters"] == 4 * 64 * (4 * 64 + matrices * width + 2) + 64 * (2 * 256 + 1)
+
+
+def test_a_guess_is_stated_and_an_odd_vocabulary_padded(step, tmp_path):
+    model = model_file(tmp_path, hidden_act=None, layer_types=["conv"] * 4, vocab_size=1001)
+    config = step("--model", model, "--sequence", 8, "--tp", 2)
+    left_out = " ".join(config["step"]["left_out"])
+    assert "taken to have a gate" in left_out and "other kinds of layer" in left_out
+    assert "8x504x64" in [sweep.get("shape") for sweep in config["sweeps"]]
+
+
 def test_the_groups_that_run_are_megatrons(step, run, tmp_path):
     step("--model", model_file(tmp_path), "--sequence", 16, "--tp", 2, "--pp", 2, "--ranks", 8)
     done = run(tmp_path / "step.json", "--memory", "host", "--warmup", 0, "--iterations", 1, ranks=8)
@@ -230,7 +252,9 @@ def test_a_run_that_is_not_the_plan_says_so(step, run, tmp_path):
     refused = run(*config)
     assert refused.returncode == 2 and "its plan is for 4 ranks, not 2" in refused.stderr
     assert "since its plan is for 4 ranks, not 2" in run(*config, "--only", "parallelism=data").stdout
-    assert "since --size changed its calls" in run(*config, "--size", 64, ranks=4).stdout
+    for flag, value in (("--size", 64), ("--beside", "gemm:8x8x8"), ("--dtype", "f16")):
+        assert f"since {flag} changed its calls" in run(*config, flag, value, ranks=4).stdout
+    assert "altered" not in run(*config, "--beside", "none", ranks=4).report["run"]["step"]
 
 
 @pytest.mark.parametrize(
@@ -268,6 +292,7 @@ def test_a_plan_that_does_not_fit_is_refused(tmp_path, flags, words):
         ({"num_attention_heads": 5}, "5 heads do not divide"),
         ({"vocab_size": 1 << 40}, "vocab_size is more than the limit"),
         ({"hybrid_override_pattern": "M*M*"}, "Mamba layers"),
+        ({"type_vocab_size": 2}, "an encoder"),
         ({"moe_count": 8}, "suggests experts"),
         ({"num_experts": 8, "num_experts_per_tok": 2, "first_k_dense_replace": 4}, "none of its layers"),
         ({"num_experts": 2, "num_experts_per_tok": 4}, "more than"),

@@ -84,7 +84,8 @@ def test_plans_with_no_call_in_common_compare_by_a_ranks_tokens(tmp_path):
     ("changes", "words"),
     [
         ({"plan": "dp=2", "calls": 200}, "the candidate did not time the whole of its plan"),
-        ({"plan": "dp=2", "altered": "--size changed its calls"}, "did not time the whole"),
+        ({"plan": "dp=2", "altered": "--size changed its calls"}, "--size changed its calls"),
+        ({"sequence": 131072}, "sequences differ"),
         ({"parameters": 2 * 10**9}, "different models"),
     ],
 )
@@ -92,6 +93,17 @@ def test_a_part_of_a_step_or_another_model_never_wins(tmp_path, changes, words):
     done = compared(tmp_path, lambda speed: calls(speed / 2, size=128), "--side-by-side", step=STEP | changes)
     assert (done.returncode, done.steps) == (6, []) and words in done.stdout
     assert "better" not in done.stdout
+
+
+def test_steps_that_ran_in_different_ways_say_why_they_do_not_meet(tmp_path):
+    done = compared(tmp_path, lambda speed: calls(speed, backend="peer"), "--side-by-side")
+    assert done.steps == [] and "step/peer/device/ranks=2 were run in different ways" in done.stdout
+
+
+def test_one_absent_call_among_millions_is_missed(tmp_path):
+    cases = [weighted(64, 1, 5_000_000), weighted(64, 1, 20, "tensor")]
+    run = write_run(tmp_path / "run", cases, step=STEP | {"calls": 5_000_021})
+    assert "since 1 of its" in ringside("report", run).stdout
 
 
 def test_a_published_run_says_nothing_of_the_model(tmp_path):

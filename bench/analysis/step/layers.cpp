@@ -97,7 +97,9 @@ Shard shard_of(const Transformer& model, const ParallelPlan& plan) {
   const auto stages = static_cast<double>(plan.pipeline);
   const Layers common{.linears = attention_of(model, plan), .norm_parameters = 2 * model.hidden};
 
-  Shard shard{.output = {model.hidden, (model.vocabulary + plan.tensor - 1) / plan.tensor}};
+  // Frameworks pad the vocabulary, since a GEMM whose rows are not aligned is slow.
+  const int64_t grain = 8 * plan.tensor;
+  Shard shard{.output = {model.hidden, (model.vocabulary + grain - 1) / grain * grain / plan.tensor}};
   if (model.dense_layers() > 0) {
     Layers& dense = shard.layers.emplace_back(common);
     dense.count = static_cast<double>(model.dense_layers()) / stages;

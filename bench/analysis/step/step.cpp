@@ -288,6 +288,8 @@ std::string describe(const ParallelPlan& plan) {
   if (plan.keeps_gathered) words.emplace_back("keep-gathered");
   if (plan.sharding == Sharding::Optimizer) words.emplace_back("distributed-optimizer");
   if (plan.sharding == Sharding::Everything) words.emplace_back("fsdp");
+  if (plan.trains() && plan.gradients != usual_gradients(plan.sharding))
+    words.push_back(fmt::format("gradient-dtype={}", name_of(plan.gradients)));
   if (!plan.overlaps) words.emplace_back("no-overlap");
   return fmt::format("{}, {} micro-batch{} of {} x {} tokens", fmt::join(words, " "), plan.micro_batches,
                      plan.micro_batches == 1 ? "" : "es", plan.micro_batch, plan.sequence);
@@ -323,6 +325,7 @@ PlannedStep step_of(const Transformer& model, const ParallelPlan& plan) {
                .phase = std::string(name_of(plan.phase)),
                .plan = describe(plan),
                .parameters = parameters,
+               .sequence = plan.sequence,
                .ranks = static_cast<int>(plan.ranks()),
                .tokens = plan.tokens() * plan.replicas() * plan.micro_batches,
                .bubble = real(plan.pipeline - 1) / real(plan.micro_batches),

@@ -35,6 +35,10 @@ CaseKey match_key(const CaseKey& key, const CompareOptions& options) {
 std::string obstacle(const StepHistory& baseline, const StepHistory& candidate) {
   if (baseline.step.parameters != candidate.step.parameters || baseline.step.phase != candidate.step.phase)
     return "they are of different models or phases";
+  if (baseline.step.sequence != candidate.step.sequence)
+    return "their sequences differ in length, and so does the attention that both leave out";
+  if (baseline.step.altered != candidate.step.altered)
+    return "in one of them " + std::max(baseline.step.altered, candidate.step.altered);
   if (baseline.is_whole() && candidate.is_whole()) return {};
   if (baseline.costs.front().timed == candidate.costs.front().timed &&
       baseline.step.plan == candidate.step.plan)
@@ -111,8 +115,10 @@ std::string StepMatch::choice(CaseVerdict verdict) const {
     const std::string rate = rate_text(tokens_per_second_and_rank(history.step, median(history.times_us())));
     return baseline.step.plan == candidate.step.plan ? rate : fmt::format("{} ({})", rate, history.step.plan);
   };
-  return fmt::format("{}. In tokens/s a rank, the baseline has {} and the candidate {}.", opening,
-                     side(baseline), side(candidate));
+  return fmt::format(
+      "{}. In tokens/s a rank, the baseline has {} and the candidate {}, without attention and what else a "
+      "step leaves out.",
+      opening, side(baseline), side(candidate));
 }
 
 StepMatches match_steps(const LaunchSet& baseline, const LaunchSet& candidate,
@@ -130,6 +136,12 @@ StepMatches match_steps(const LaunchSet& baseline, const LaunchSet& candidate,
         found.matches.push_back({earlier, later});
       }
     }
+  }
+  if (found.on_both_sides && found.matches.empty() && found.notes.empty()) {
+    found.notes.push_back(
+        fmt::format("the steps are not compared, since {} and {} were run in different ways{}",
+                    before.begin()->first.text(), after.begin()->first.text(),
+                    options.side_by_side ? "; --ignore takes the axes in which they differ" : ""));
   }
   return found;
 }

@@ -35,7 +35,7 @@ struct StepMatches {
   bool on_both_sides = false;      // each side is a run of a step
 };
 
-// Steps of different calls compare only where both are whole, and of one model and phase.
+// Steps of different calls compare only where both are whole, and of one model, phase and sequence.
 StepMatches match_steps(const LaunchSet& baseline, const LaunchSet& candidate, const CompareOptions& options);
 
 }  // namespace ringside

@@ -88,10 +88,26 @@ bool moves_to_ring(const Trial& trial, const std::string& label) {
          field_text(trial.usual->resolved, "algorithm") != "ring";
 }
 
-// NCCL has a variable for each of the axes that can stand in an environment's place.
-Variables as_nccl_settings(Variables variables) {
-  if (auto blocks = variables.extract("blocks")) variables["NCCL_MAX_CTAS"] = blocks.mapped();
-  if (variables.erase("policy") > 0) variables["NCCL_CTA_POLICY"] = "2";
+const CaseResult& result_in(const Trial& trial, const std::string& label) {
+  return *trial.timed.at(label).timed.front();
+}
+
+// Whether the environment asked for the copy engines, and NCCL launched a kernel for every call all the same.
+bool fell_back(const Mix& job, const std::string& label) {
+  return std::ranges::all_of(job.cases(), [&](const Trial* trial) {
+    return field_text(result_in(*trial, label).resolved, "path") == "kernel";
+  });
+}
+
+// The variables that make a job run as the cases did. NCCL has one for each of `blocks` and `policy`.
+Variables nccl_settings_of(const Mix& job, const std::string& label, Variables variables) {
+  const Fields& params = result_in(*job.cases().front(), label).params;
+  variables.erase("blocks");
+  variables.erase("policy");
+  if (const int64_t blocks = whole_field(params, "blocks"); blocks > 0)
+    variables.try_emplace("NCCL_MAX_CTAS", std::to_string(blocks));
+  if (field_text(params, "policy") == name_of(Policy::CopyEngines) && !fell_back(job, label))
+    variables.try_emplace("NCCL_CTA_POLICY", "2");
   return variables;
 }
 
@@ -150,18 +166,26 @@ class Tuner {
       const std::vector<double> usual = mix.totals(trials_.baseline);
       for (const auto& change : changes_) {
         const std::string& label = change.first;
-        if (const std::vector<double> totals = mix.totals(label); !totals.empty())
-          job.standings.push_back(
-              {trials_.environments.at(label), contest.gain(usual, totals), hazard_in(mix, label)});
+        const std::vector<double> totals = mix.totals(label);
+        if (totals.empty()) continue;
+        if (variables_of(label).contains("policy") && fell_back(mix, label)) {
+          fallen_back_.insert(label);
+          continue;
+        }
+        job.standings.push_back(
+            {trials_.environments.at(label), contest.gain(usual, totals), hazard_in(mix, label)});
       }
       std::ranges::stable_sort(job.standings, std::greater(),
                                [](const Standing& s) { return s.gain.expected; });
       const auto best = std::ranges::find_if(
           job.standings, [&](const Standing& s) { return !s.hazard && contest.wins(s.gain); });
       if (best != job.standings.end()) job.best = *best;
-      if (field_text(mix.cases().front()->usual->params, "backend") == name_of(BackendKind::Nccl))
-        job.nccl_settings =
-            as_nccl_settings(variables_of(job.best ? job.best->environment.label : trials_.baseline));
+      if (field_text(mix.cases().front()->usual->params, "backend") == name_of(BackendKind::Nccl)) {
+        const std::string& label = job.best ? job.best->environment.label : trials_.baseline;
+        const Variables& settings =
+            job.nccl_settings.emplace(nccl_settings_of(mix, label, variables_of(label)));
+        needs_windows_ |= settings.contains("NCCL_CTA_POLICY");
+      }
       tuning_.jobs.push_back(std::move(job));
     }
   }
@@ -188,6 +212,12 @@ class Tuner {
         "even where NCCL chose it. That may be slower than no table; Ringside's plugin, without --full, has "
         "no such cost. It concerns",
         taken_off_ring_);
+    note(
+        "NCCL launched kernels in place of the copy engines, which need registered windows, so these are "
+        "left out:",
+        fallen_back_);
+    if (needs_windows_)
+      tuning_.notes.emplace_back("NCCL_CTA_POLICY helps only a job that registers its buffers as windows");
     note("the table lacks what the baseline already gained from the tuner plugin", tuners_);
   }
 
@@ -340,6 +370,8 @@ class Tuner {
   std::map<TunerCall, Mix> calls_;
   std::map<std::pair<int, int>, Communicator> communicators_;                         // by ranks and nodes
   std::set<std::string> too_wide_, doubted_ll128_, lossy_, taken_off_ring_, tuners_;  // for the notes
+  std::set<std::string> fallen_back_;
+  bool needs_windows_ = false;
   // Absent where the table runs the case in a way that was not chosen by measuring.
   std::map<const Trial*, std::optional<Gain>> table_gains_;
 };

@@ -52,7 +52,7 @@ class NcclBackend : public Backend {
     if (registration == Registration::Window && library_.register_window == nullptr) {
       throw Unsupported("symmetric windows need NCCL 2.27; this is {}", library_.version_text());
     }
-    check_policy(c);
+    check_overlap_settings(c);
     const int blocks = block_limit(c);
     connect(request, blocks);
     const std::string warning = check_setup(c);
@@ -100,7 +100,10 @@ class NcclBackend : public Backend {
     return c.tuning.blocks > 0 ? std::min(c.tuning.blocks, most) : shared ? most : 0;
   }
 
-  void check_policy(const Case& c) const {
+  // NCCL's settings override a communicator's, so the arms of a sweep for `tune` would all run alike.
+  void check_overlap_settings(const Case& c) const {
+    if (c.beside && c.tuning.blocks > 0 && !nccl_setting("NCCL_MAX_CTAS").empty())
+      throw Unsupported("NCCL_MAX_CTAS is set, and would override the axis blocks");
     if (c.tuning.policy == Policy::Default) return;
     if (library_.version < nccl_version(28))
       throw Unsupported("copy engines need NCCL 2.28; this is {}", library_.version_text());
