@@ -65,7 +65,7 @@ void refuse_unknown_flags(const CLI::App& app, const std::vector<std::string>& a
 
 ExitCode run_command(Command& command, const std::vector<std::string>& command_line) {
   command.command_line = command_line;
-  CLI::App app(introduction(command), "ringside " + command.name);
+  CLI::App app("", "ringside " + command.name);
   app.get_formatter()->column_width(34);
   app.get_help_ptr()->group("");  // whoever reads the help has found this
   std::vector<std::string> arguments(command_line.begin() + 2, command_line.end());
@@ -85,7 +85,8 @@ ExitCode run_command(Command& command, const std::vector<std::string>& command_l
   try {
     app.parse(arguments);
   } catch (const CLI::CallForHelp&) {
-    if (command.speaks()) std::cout << app.help();
+    if (command.speaks())
+      std::cout << introduction(command) << '\n' << app.help();  // it would wrap the examples
     return ExitCode::Ok;
   } catch (const CLI::ParseError& error) {
     throw InputError("{}; see 'ringside {} --help'", error.what(), command.name);

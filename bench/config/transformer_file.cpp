@@ -157,7 +157,7 @@ class TransformerReader {
     // A list has a flag for each layer, and a number n gives experts to every nth.
     const Json* frequency = member("moe_layer_freq");
     if (frequency != nullptr && frequency->is_array()) {
-      const auto is_set = [](const Json& flag) { return flag == 1 || flag == true; };
+      const auto is_set = [](const Json& flag) { return flag.is_boolean() ? flag.get<bool>() : flag == 1; };
       return std::min<int64_t>(layers, std::count_if(frequency->begin(), frequency->end(), is_set));
     }
     const int64_t first =

@@ -71,15 +71,15 @@ def test_every_command_is_listed_with_an_example_and_a_page():
     offered = ringside("--complete", "").stdout.split()[1:]
     assert sorted(listed) == sorted(word for word in offered if not word.startswith("-"))
     for name in listed:
-        opening, options = ringside(name, "--help").stdout.split("Usage:")
-        assert f"ringside {name}" in opening and Path(opening.split()[-1]).is_file()
+        opening, page, options = re.split(r"The manual has more in (.*)", ringside(name, "--help").stdout)
+        assert f"ringside {name}" in opening and Path(page).is_file()
         own_words = " ".join(re.findall(rf"ringside {name}(.*?)(?: -- |$)", opening, re.MULTILINE))
         assert [flag for flag in re.findall(r"--[\w-]+", own_words) if flag not in options] == []
 
 
 def test_the_size_is_among_the_first_flags_of_run():
-    options = ringside("run", "--help").stdout.split("Usage:")[1]
-    assert re.findall(r"^  (--\w+)", options, re.MULTILINE)[:2] == ["--op", "--size"]
+    options = ringside("run", "--help").stdout
+    assert re.findall(r"^ +(--\w+)", options, re.MULTILINE)[:2] == ["--op", "--size"]
 
 
 @pytest.mark.parametrize("words", [["run", "-b", "8", "-e", "1G"], ["-b", "8"], ["plan", "--minbytes=8"]])

@@ -1,6 +1,7 @@
 """Users' own backends on host memory, through the C interface alone."""
 
 import json
+import os
 
 from conftest import BUILD, MPIEXEC, RINGSIDE, SOURCE, execute
 from plugins import EXAMPLE, EXPERT_FAULTS, EXPERTS, HOST, MODEL, SMALL, check_expert_faults, copies
@@ -155,7 +156,15 @@ def test_the_manuals_plugin_is_plain_c(run, tmp_path):
     source.write_text((SOURCE / "docs" / "plugins.md").read_text().split("```c\n")[1].split("```")[0])
     flags = ["-std=c99", "-pedantic", "-Wall", "-Werror", "-shared", "-fPIC", "-fvisibility=hidden"]
     built = execute(
-        ["cc", *flags, "-I", SOURCE / "bench/backends/plugin/include", source, "-o", tmp_path / "b.so"]
+        [
+            os.environ.get("CC", "cc"),
+            *flags,
+            "-I",
+            SOURCE / "bench/backends/plugin/include",
+            source,
+            "-o",
+            tmp_path / "b.so",
+        ]
     )
     assert built.returncode == 0, built.stderr
     done = run(

@@ -134,7 +134,8 @@ std::string tuning_to_settings(const Tuning& tuning) {
   if (std::ranges::count(choices, choices.front()) != std::ssize(choices))
     throw InputError("--settings: the jobs on nccl differ in their best settings; choose one with --only");
   std::string text;
-  for (const auto& [name, value] : choices.front()) text += plain_text(name + "=" + value) + '\n';
+  for (const auto& [name, value] : choices.front())
+    text += fmt::format("{}={}\n", plain_text(name), plain_text(value));
   return text;
 }
 
