@@ -25,6 +25,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR
 # Installed files look for libraries in their own tree, and then where the build found CUPTI, MPI and the rest.
 file(RELATIVE_PATH RINGSIDE_BIN_TO_LIB "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 file(RELATIVE_PATH RINGSIDE_BIN_TO_DATA "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_DATADIR}/ringside")
+file(RELATIVE_PATH RINGSIDE_BIN_TO_MANUAL "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_DOCDIR}/docs")
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON CACHE BOOL "Let installed files find libraries where the build did")
 
 include(cmake/cuda.cmake)

@@ -12,7 +12,7 @@ foreach(part ringside_runtime ringside_backends ringside_measure ringside_job ri
   string(REGEX REPLACE "[a-z_/]+[.]cpp" "${folder}/\\0" sources "${sources}")
   target_sources(ringside_mpich PRIVATE ${sources})
 endforeach()
-target_compile_definitions(ringside_mpich PRIVATE MPICH_SKIP_MPICXX)
+target_compile_definitions(ringside_mpich PRIVATE MPICH_SKIP_MPICXX "RINGSIDE_BIN_TO_MANUAL=\"${RINGSIDE_BIN_TO_MANUAL}\"")
 target_precompile_headers(ringside_mpich PRIVATE
   <algorithm> <chrono> <filesystem> <functional> <map> <memory> <fmt/format.h>)
 target_link_libraries(ringside_mpich PRIVATE

@@ -2,6 +2,7 @@
 
 #include <execinfo.h>
 #include <fmt/core.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -111,7 +112,8 @@ Whereabouts own_progress_and_failure() {
   return where;
 }
 
-MainThread::MainThread() : thread_(pthread_self()), id_(gettid()) {
+// RHEL 8's C library has no gettid.
+MainThread::MainThread() : thread_(pthread_self()), id_(static_cast<int>(syscall(SYS_gettid))) {
   backtrace(frames.data(), 1);  // the first call loads a library, which a signal handler may not
 }
 
