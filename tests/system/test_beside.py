@@ -125,6 +125,17 @@ def test_tune_writes_the_policy_under_which_the_blocks_were_chosen(tmp_path):
     assert settings == ["NCCL_CTA_POLICY=2", "NCCL_MAX_CTAS=16"] and "registers its buffers" in said
 
 
+def test_a_policy_that_only_one_backend_has_is_not_taken_for_a_sweep(tmp_path):
+    def launch(speed):
+        return [
+            overlapped(400, us * speed, backend, blocks=blocks, **policy)
+            for backend, policy in (("peer", {}), ("nccl", {"policy": "copy_engines"}))
+            for blocks, us in ((4, 1500), (16, 1300))
+        ]
+
+    assert tuned(tmp_path, launch)[1] == ["NCCL_CTA_POLICY=2", "NCCL_MAX_CTAS=16"]
+
+
 def test_tune_never_advises_copy_engines_that_did_not_run(tmp_path):
     def launch(speed):
         asked = overlapped(400, 1300 * speed, policy="copy_engines") | {"resolved": {"path": "kernel"}}

@@ -18,19 +18,28 @@ std::string label_of(const CaseResult& result) {
   return label.empty() ? std::string(kDefaultEnvironment) : label;
 }
 
-std::vector<std::string> swept_axes(const LaunchSet& set) {
-  std::set<std::string> environments;
-  std::map<std::string, std::set<std::string>> values;
+// Whether the calls beside GEMMs have several values of the axis on some one backend.
+bool sweeps_beside_gemms(const LaunchSet& set, const char* axis) {
+  std::map<std::string, std::string> first_values;
   for (const Launch& launch : set.launches) {
     for (const CaseResult& result : launch.report.cases) {
-      environments.insert(label_of(result));
       if (!result.beside) continue;
-      for (const char* axis : {"blocks", "policy"}) values[axis].insert(field_text(result.params, axis));
+      const std::string value = field_text(result.params, axis);
+      if (first_values.try_emplace(field_text(result.params, "backend"), value).first->second != value)
+        return true;
     }
   }
+  return false;
+}
+
+std::vector<std::string> swept_axes(const LaunchSet& set) {
+  std::set<std::string> environments;
+  for (const Launch& launch : set.launches) {
+    for (const CaseResult& result : launch.report.cases) environments.insert(label_of(result));
+  }
   std::vector<std::string> axes;
-  for (const auto& [axis, seen] : values) {
-    if (seen.size() > 1 && environments.size() == 1) axes.push_back(axis);
+  for (const char* axis : {"blocks", "policy"}) {
+    if (environments.size() == 1 && sweeps_beside_gemms(set, axis)) axes.emplace_back(axis);
   }
   if (axes.empty()) axes.emplace_back("env");
   return axes;
@@ -194,9 +203,20 @@ std::optional<Method> method_of(const CaseResult& result) {
   return method;
 }
 
-Method method_in(const Trial& trial, const std::string& environment) {
-  return method_of(*trial.timed.at(environment).timed.front()).value_or(Method{});
+const CaseResult& result_in(const Trial& trial, const std::string& environment) {
+  return *trial.timed.at(environment).timed.front();
 }
+
+Method method_in(const Trial& trial, const std::string& environment) {
+  return method_of(result_in(trial, environment)).value_or(Method{});
+}
+
+bool moves_to_ring(const Trial& trial, const std::string& environment) {
+  return method_in(trial, environment).algorithm == "ring" &&
+         field_text(trial.usual->resolved, "algorithm") != "ring";
+}
+
+bool is_fp8(const Trial& trial) { return field_text(trial.usual->params, "dtype").starts_with("fp8"); }
 
 std::optional<TunerCall> call_of(const CaseResult& result) {
   constexpr std::array kTuned{Op::AllReduce, Op::AllGather, Op::ReduceScatter, Op::Broadcast, Op::Reduce};

@@ -27,6 +27,16 @@ struct Trials {
   size_t untimed = 0;           // the baseline's cases that have no time, and so are not among `cases`
 
   [[nodiscard]] bool sweeps_environments() const { return axes.front() == "env"; }
+
+  [[nodiscard]] const Variables& variables_of(const std::string& label) const {
+    return environments.at(label).variables;
+  }
+
+  // A run that was started by hand records only a name, and a file of settings is not read here.
+  [[nodiscard]] bool hides_settings(const std::string& label) const {
+    const Variables& variables = variables_of(label);
+    return (variables.empty() && label != kDefaultEnvironment) || variables.contains("NCCL_CONF_FILE");
+  }
 };
 
 // Throws InputError where the baseline, or any other environment, is not there.
@@ -56,8 +66,16 @@ class Mix {
 // How NCCL carried the call out. Absent where that was not recorded, or is none that a tuner can ask for.
 std::optional<Method> method_of(const CaseResult& result);
 
+// One of the case's results in an environment that timed it.
+const CaseResult& result_in(const Trial& trial, const std::string& environment);
+
 // Empty where `method_of` is absent.
 Method method_in(const Trial& trial, const std::string& environment);
+
+// Whether the environment put on Ring a case that NCCL had kept off it.
+bool moves_to_ring(const Trial& trial, const std::string& environment);
+
+bool is_fp8(const Trial& trial);
 
 // The call as a tuner plugin would see it. Absent where no tuner is asked, or no one call stands for the
 // case: NCCL adds up the sizes of a fused group.
