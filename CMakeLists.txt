@@ -7,6 +7,7 @@ include(GNUInstallDirs)
 set(RINGSIDE_CUDA AUTO CACHE STRING "Build the GPU backends and timers: ON, OFF, or AUTO where nvcc is found")
 option(RINGSIDE_PUGIXML "Read NCCL's topology XML, where pugixml is found" ON)
 option(RINGSIDE_TESTS "Build the tests" ON)
+option(RINGSIDE_UNITY "Compile each folder as one unit: a quicker first build, and slower rebuilds" ON)
 option(RINGSIDE_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

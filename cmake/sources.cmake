@@ -1,9 +1,23 @@
-# Sets `variable` to the .cpp files in and below the current folder, less those that match the pattern after EXCEPT.
-function(ringside_sources variable)
+# With RINGSIDE_UNITY, the sources of each folder are compiled as one unit, so that they parse their headers once.
+function(ringside_group_by_folder target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY "${PROJECT_SOURCE_DIR}")
+    string(REGEX REPLACE "[./]+" "_" group "${folder}")
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${RINGSIDE_UNITY} UNITY_BUILD_MODE GROUP)
+endfunction()
+
+# Adds to `target` the .cpp files in and below the current folder, less those that match the pattern after EXCEPT.
+function(ringside_add_sources target)
   cmake_parse_arguments(PARSE_ARGV 1 given "" EXCEPT "")
   file(GLOB_RECURSE found CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
   if(given_EXCEPT)
     list(FILTER found EXCLUDE REGEX "${given_EXCEPT}")
   endif()
-  set(${variable} ${found} PARENT_SCOPE)
+  target_sources(${target} PRIVATE ${found})
+  ringside_group_by_folder(${target})
 endfunction()

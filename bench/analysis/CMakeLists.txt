@@ -1,3 +1,3 @@
-ringside_sources(sources)
-add_library(ringside_analysis STATIC ${sources})
+add_library(ringside_analysis STATIC)
+ringside_add_sources(ringside_analysis)
 target_link_libraries(ringside_analysis PUBLIC ringside_ops)

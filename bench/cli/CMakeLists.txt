@@ -1,5 +1,5 @@
-ringside_sources(sources)
-add_executable(ringside ${sources})
+add_executable(ringside)
+ringside_add_sources(ringside)
 target_link_libraries(ringside PRIVATE ringside_job CLI11::CLI11 Threads::Threads)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O1)  # the option parser: large, and not hot
 
@@ -11,4 +11,4 @@ file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/completion" "${data}/completion" S
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_DOCDIR}")
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/docs" "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_DOCDIR}/docs" SYMBOLIC)
 
-set_source_files_properties(install_tree.cpp PROPERTIES COMPILE_DEFINITIONS "RINGSIDE_BIN_TO_MANUAL=\"${RINGSIDE_BIN_TO_MANUAL}\"")
+target_compile_definitions(ringside PRIVATE "RINGSIDE_BIN_TO_MANUAL=\"${RINGSIDE_BIN_TO_MANUAL}\"")

@@ -1,10 +1,10 @@
 # One program, with a link for each command that it stands in for. It starts `ringside run`, and so needs no MPI.
-ringside_sources(sources)
-add_executable(ringside_drop_in ${sources})
+add_executable(ringside_drop_in)
+ringside_add_sources(ringside_drop_in)
 target_link_libraries(ringside_drop_in PRIVATE ringside_formats ${CMAKE_DL_LIBS})
 
 file(RELATIVE_PATH to_bin "${CMAKE_INSTALL_FULL_LIBEXECDIR}/ringside" "${CMAKE_INSTALL_FULL_BINDIR}")
-set_source_files_properties(child_run.cpp PROPERTIES COMPILE_DEFINITIONS "RINGSIDE_LIBEXEC_TO_BIN=\"${to_bin}\"")
+target_compile_definitions(ringside_drop_in PRIVATE "RINGSIDE_LIBEXEC_TO_BIN=\"${to_bin}\"")
 
 set(folder "${CMAKE_INSTALL_LIBEXECDIR}/ringside")
 set_target_properties(ringside_drop_in PROPERTIES

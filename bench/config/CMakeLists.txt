@@ -1,5 +1,5 @@
-ringside_sources(sources)
-add_library(ringside_config STATIC ${sources})
+add_library(ringside_config STATIC)
+ringside_add_sources(ringside_config)
 target_link_libraries(ringside_config PUBLIC ringside_formats)
 
 # The hardware's facts become a string in the program.
@@ -7,4 +7,4 @@ set(facts_file "${PROJECT_SOURCE_DIR}/configs/hardware/facts.json")
 file(READ "${facts_file}" facts)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${facts_file}")
 file(CONFIGURE OUTPUT facts.inc CONTENT [[R"facts(@facts@)facts"]] @ONLY)
-set_source_files_properties(criteria_files.cpp PROPERTIES INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}")
+target_include_directories(ringside_config PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

@@ -14,7 +14,7 @@ namespace ringside {
 namespace {
 
 constexpr size_t kMostExperts = 1024;
-constexpr size_t kMostLayers = 4096;
+constexpr size_t kMostRoutedLayers = 4096;
 constexpr int64_t kLargestSum = int64_t{1} << 52;  // so that a sum over experts cannot overflow
 
 using Counts = std::vector<int64_t>;
@@ -30,7 +30,7 @@ void add_count(Counts& counts, size_t expert, int64_t count) {
 
 Counts& counts_of(Layers& layers, int64_t layer) {
   Counts& counts = layers[layer];
-  if (layers.size() > kMostLayers) throw InputError("there are over {} layers", kMostLayers);
+  if (layers.size() > kMostRoutedLayers) throw InputError("there are over {} layers", kMostRoutedLayers);
   return counts;
 }
 

@@ -1,11 +1,10 @@
-ringside_sources(sources EXCEPT nccl_topology)
-add_library(ringside_formats STATIC ${sources})
+add_library(ringside_formats STATIC)
 target_link_libraries(ringside_formats PUBLIC ringside_ops ringside_system nlohmann_json::nlohmann_json PRIVATE ZLIB::ZLIB)
 if(pugixml_FOUND)
-  target_sources(ringside_formats PRIVATE cluster/nccl_topology.cpp)
+  ringside_add_sources(ringside_formats EXCEPT "nccl_topology_none")
   target_link_libraries(ringside_formats PRIVATE pugixml::pugixml)
 else()
-  target_sources(ringside_formats PRIVATE cluster/nccl_topology_none.cpp)
+  ringside_add_sources(ringside_formats EXCEPT "nccl_topology[.]")
 endif()
 
 # The HTML page's parts become one string in the program.
@@ -17,4 +16,4 @@ foreach(part page.html page.css elements.js chart.js data.js comparison.js trend
 endforeach()
 string(CONFIGURE "${page_html}" page @ONLY)
 file(CONFIGURE OUTPUT page.inc CONTENT [[R"page(@page@)page"]] @ONLY)
-set_source_files_properties(html/page.cpp PROPERTIES INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}")
+target_include_directories(ringside_formats PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

@@ -13,7 +13,7 @@ namespace ringside {
 namespace {
 
 // Every row of a file has the same headings, so the row of an empty record gives the header.
-struct Row {
+struct CsvRow {
   std::vector<std::string> headings;
   std::vector<std::string> cells;
 
@@ -36,7 +36,7 @@ std::string cell(const std::array<int, 3>& dimensions) {
 }
 
 // An imported case names the figures that its log does not give, of itself, its phases and its kernels.
-void add_summary(Row& row, const std::string& prefix, const std::optional<Summary>& summary,
+void add_summary(CsvRow& row, const std::string& prefix, const std::optional<Summary>& summary,
                  const CaseResult& c) {
   const std::string unknown = field_text(c.resolved, "unknown");
   for (const SummaryPart& part : kSummaryParts) {
@@ -45,7 +45,7 @@ void add_summary(Row& row, const std::string& prefix, const std::optional<Summar
   }
 }
 
-void add_phase(Row& row, const std::string& name, const CaseResult& c) {
+void add_phase(CsvRow& row, const std::string& name, const CaseResult& c) {
   const auto phase = std::ranges::find(c.phases, name, &PhaseResult::name);
   const bool found = phase != c.phases.end();
   add_summary(row, name + "_time_us", found ? std::optional(phase->time_us) : std::nullopt, c);
@@ -64,8 +64,8 @@ std::string throttling_cell(const CaseResult& c) {
 
 // Columns keep their places from release to release, so a new one goes at the end. An axis or metric that is
 // not named here gets a column there.
-Row case_columns(const CaseResult& c) {
-  Row row;
+CsvRow case_columns(const CaseResult& c) {
+  CsvRow row;
   const auto add_params = [&](std::initializer_list<std::string_view> names) {
     for (const std::string_view name : names) row.add(name, cell(field_text(c.params, name)));
   };
@@ -122,8 +122,8 @@ Row case_columns(const CaseResult& c) {
   return row;
 }
 
-Row kernel_columns(const CaseResult& c, const KernelResult& kernel) {
-  Row row;
+CsvRow kernel_columns(const CaseResult& c, const KernelResult& kernel) {
+  CsvRow row;
   row.add("id", cell(c.id));
   row.add("phase", cell(kernel.phase));
   row.add("name", cell(kernel.name));

@@ -102,7 +102,7 @@ Report read_report(std::string_view text, std::string_view source,
   return report;
 }
 
-Json json_of(const StepCost::Share& share) {
+Json step_json(const StepCost::Share& share) {
   return {{"calls", share.calls},
           {"untimed_calls", share.untimed_calls},
           {"alone_us", share.alone_us},
@@ -110,9 +110,9 @@ Json json_of(const StepCost::Share& share) {
 }
 
 // A part of a step has no time of the whole, and no share of it.
-Json json_of(const StepCost& cost, const StepInfo& step) {
+Json step_json(const StepCost& cost, const StepInfo& step) {
   Json kinds = Json::object();
-  for (const auto& [kind, share] : cost.communication) kinds[kind] = json_of(share);
+  for (const auto& [kind, share] : cost.communication) kinds[kind] = step_json(share);
   const bool whole = is_whole(cost, step) && cost.time_us() > 0;
   const auto if_whole = [&](double value) { return whole ? Json(value) : Json(); };
   return {{"id", cost.key.text()},
@@ -121,8 +121,8 @@ Json json_of(const StepCost& cost, const StepInfo& step) {
           {"exposed_share", if_whole(cost.all_communication().exposed_us / cost.time_us())},
           {"bubble_us", if_whole(cost.bubble_us)},
           {"lacking_calls", cost.lacking_calls},
-          {"compute", json_of(cost.compute)},
-          {"communication", json_of(cost.all_communication())},
+          {"compute", step_json(cost.compute)},
+          {"communication", step_json(cost.all_communication())},
           {"by_parallelism", kinds}};
 }
 
@@ -159,7 +159,7 @@ std::string report_to_json(const Report& report) {
   if (!jobs.empty()) text += fmt::format("\"jobs\": {},\n", dump_json(jobs));
   if (const std::optional<StepInfo>& step = report.run.step) {
     Json costs = Json::array();
-    for (const StepCost& cost : step_costs(report)) costs.push_back(json_of(cost, *step));
+    for (const StepCost& cost : step_costs(report)) costs.push_back(step_json(cost, *step));
     text += fmt::format("\"step_costs\": {},\n", dump_json(costs));
   }
   text += fmt::format("\"run\": {},\n\"cases\": [", dump_json(RecordWriter::write(recorded(report.run)), 1));

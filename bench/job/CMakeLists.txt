@@ -1,3 +1,3 @@
-ringside_sources(sources)
-add_library(ringside_job STATIC ${sources})
+add_library(ringside_job STATIC)
+ringside_add_sources(ringside_job)
 target_link_libraries(ringside_job PUBLIC ringside_measure ringside_results)

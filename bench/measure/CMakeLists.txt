@@ -1,3 +1,3 @@
-ringside_sources(sources)
-add_library(ringside_measure STATIC ${sources})
+add_library(ringside_measure STATIC)
+ringside_add_sources(ringside_measure)
 target_link_libraries(ringside_measure PUBLIC ringside_analysis ringside_backends ringside_config)

@@ -7,7 +7,8 @@ add_custom_target(ringside_build_info
   BYPRODUCTS "${build_info}"
   VERBATIM)
 
-ringside_sources(sources)
-add_library(ringside_model STATIC ${sources} "${build_info}")
+add_library(ringside_model STATIC)
+ringside_add_sources(ringside_model)
+target_sources(ringside_model PRIVATE "${build_info}")
 add_dependencies(ringside_model ringside_build_info)
 target_link_libraries(ringside_model PUBLIC fmt::fmt)

@@ -83,7 +83,7 @@ class CopyWorkload : public Workload {
   Buffer pinned_;
 };
 
-std::vector<Axis> own_axes() {
+std::vector<Axis> copy_axes() {
   return {choice_axis({"direction", "of a copy; both is to and from the host at once"},
                       &CopyParams::direction, kDirections)};
 }
@@ -101,7 +101,7 @@ std::vector<Case> lanes(const Case& c) {
 OpType copy_op() {
   return {.name = "copy",
           .reach = Reach::OneRank,
-          .axes = own_axes,
+          .axes = copy_axes,
           .shared = [](const Case&) { return SharedAxes{.size = true}; },
           .extent = extent,
           .lead = size_lead,

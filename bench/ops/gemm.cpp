@@ -150,7 +150,7 @@ class GemmWorkload : public Workload {
   std::unique_ptr<Round> data_;  // of that round
 };
 
-std::vector<Axis> own_axes() {
+std::vector<Axis> gemm_axes() {
   return {text_axis(
       {.name = "shape", .help = "of a GEMM, as MxNxK", .role = Role::Lead, .innermost = true}, &Gemms::shape,
       [](std::string_view text, AxisFiles&) { return parse_gemm_shape(text); }, show_gemm_shape)};
@@ -201,7 +201,7 @@ OpType gemm_op() {
   return {.name = "gemm",
           .reach = Reach::OneRank,
           .dtype = DataType::Bf16,
-          .axes = own_axes,
+          .axes = gemm_axes,
           .shared = [](const Case&) { return SharedAxes{.dtype = true}; },
           .lead =
               [](const Case& c) {

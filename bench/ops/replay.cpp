@@ -180,7 +180,7 @@ class ReplayWorkload : public Workload {
   std::map<Key, size_t> known_calls_;
 };
 
-std::vector<Axis> own_axes() {
+std::vector<Axis> replay_axes() {
   return {text_axis(
       {"order", "the path of a job's calls, from 'ringside replay --ordered'"}, &ReplayParams::order,
       [](std::string_view text, AxisFiles& files) { return files.order(std::string(text)); },
@@ -202,7 +202,7 @@ Misfit misfit(const Case& c, int ranks) {
 
 OpType replay_op() {
   return {.name = "replay",
-          .axes = own_axes,
+          .axes = replay_axes,
           .shared = [](const Case&) { return SharedAxes{}; },
           .check = check,
           .misfit = misfit,

@@ -1,3 +1,3 @@
-ringside_sources(sources)
-add_library(ringside_results STATIC ${sources})
+add_library(ringside_results STATIC)
+ringside_add_sources(ringside_results)
 target_link_libraries(ringside_results PUBLIC ringside_analysis ringside_config ringside_system)

@@ -28,7 +28,7 @@ std::optional<Comparison> try_comparing(const LaunchSet& before, const LaunchSet
 }
 
 // By the gate where it can judge them. Otherwise side by side, and then ignoring what it must.
-std::optional<Comparison> comparison_of(const LaunchSet& before, const LaunchSet& after) {
+std::optional<Comparison> best_comparison(const LaunchSet& before, const LaunchSet& after) {
   if (!find_copy(std::array{&before, &after})) {
     std::optional<Comparison> gate = try_comparing(before, after, {});
     if (gate && std::ranges::any_of(gate->cases, &CaseComparison::tested)) return gate;
@@ -63,7 +63,7 @@ std::vector<NamedRun> nights_to_show(const History& history) {
 }
 
 // A folder that is given alone is read as `history` reads it, with its dead nights and accepted changes.
-History history_of(const std::vector<NamedRun>& runs, const std::vector<std::string>& paths) {
+History history_to_show(const std::vector<NamedRun>& runs, const std::vector<std::string>& paths) {
   std::vector<NamedRun> nights = paths.size() == 1 ? named_subfolders(paths[0]) : runs;
   std::erase_if(nights, [](const NamedRun& run) { return !links_of(run.path).empty(); });
   History history = read_nights(nights);
@@ -86,7 +86,7 @@ void add_few_runs(Page& page, const std::vector<NamedRun>& runs, size_t paths_gi
   std::vector<LaunchSet> sets;
   for (const NamedRun& run : runs) sets.push_back(read_named(run));
   put_in_order(sets, paths_given);
-  if (sets.size() > 1) page.comparison = comparison_of(sets.front(), sets.back());
+  if (sets.size() > 1) page.comparison = best_comparison(sets.front(), sets.back());
   for (LaunchSet& set : sets)
     page.runs.push_back(
         show_run(std::move(set), nullptr, {.runs_on_page = runs.size(), .criteria = &criteria}));
@@ -135,12 +135,12 @@ Page read_page(const std::vector<std::string>& paths, const CriteriaRequest& req
   Page page;
   const Criteria criteria = read_criteria(request);
   if (ordinary.size() >= kLeastNights) {
-    page = history_page(history_of(ordinary, others), request);
+    page = history_page(history_to_show(ordinary, others), request);
   } else {
     add_few_runs(page, ordinary, others.size(), criteria);
     const bool has_dead_nights =
         ordinary.size() == 2 && others.size() == 1 && named_subfolders(others[0]).size() > 2;
-    if (ordinary.size() > 2 || has_dead_nights) page.history = history_of(ordinary, others);
+    if (ordinary.size() > 2 || has_dead_nights) page.history = history_to_show(ordinary, others);
     if (page.history && page.history->nights.size() <= 2) page.history.reset();
   }
   add_links_runs(page, std::move(links), others.size(), criteria);

@@ -1,5 +1,8 @@
-ringside_sources(sources EXCEPT "^(cublas|gpu_cuda|gpu_none)")
-add_library(ringside_runtime STATIC ${sources})
-target_sources(ringside_runtime PRIVATE "$<IF:${RINGSIDE_WITH_CUDA},cublas.cpp;gpu_cuda.cpp,gpu_none.cpp>")
+add_library(ringside_runtime STATIC)
+if(RINGSIDE_WITH_CUDA)
+  ringside_add_sources(ringside_runtime EXCEPT "^gpu_none")
+else()
+  ringside_add_sources(ringside_runtime EXCEPT "^(cublas|gpu_cuda)")
+endif()
 target_link_libraries(ringside_runtime PUBLIC
   ringside_system ringside_kernels ringside_timers MPI::MPI_CXX PkgConfig::hwloc Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,3 +1,3 @@
-ringside_sources(sources)
-add_library(ringside_system STATIC ${sources})
+add_library(ringside_system STATIC)
+ringside_add_sources(ringside_system)
 target_link_libraries(ringside_system PUBLIC ringside_model)

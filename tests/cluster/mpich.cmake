@@ -9,12 +9,11 @@ add_executable(ringside_mpich EXCLUDE_FROM_ALL)
 foreach(part ringside_runtime ringside_backends ringside_measure ringside_job ringside)
   get_target_property(folder ${part} SOURCE_DIR)
   get_target_property(sources ${part} SOURCES)
-  string(REGEX REPLACE "[a-z_/]+[.]cpp" "${folder}/\\0" sources "${sources}")
+  list(TRANSFORM sources PREPEND "${folder}/")
   target_sources(ringside_mpich PRIVATE ${sources})
 endforeach()
+ringside_group_by_folder(ringside_mpich)
 target_compile_definitions(ringside_mpich PRIVATE MPICH_SKIP_MPICXX "RINGSIDE_BIN_TO_MANUAL=\"${RINGSIDE_BIN_TO_MANUAL}\"")
-target_precompile_headers(ringside_mpich PRIVATE
-  <algorithm> <chrono> <filesystem> <functional> <map> <memory> <fmt/format.h>)
 target_link_libraries(ringside_mpich PRIVATE
   ringside_results ringside_kernels ringside_timers
   PkgConfig::mpich PkgConfig::hwloc CLI11::CLI11 Threads::Threads ${CMAKE_DL_LIBS})

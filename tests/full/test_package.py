@@ -159,33 +159,11 @@ def clone_of_working_tree(folder):
     return folder / "clone"
 
 
-def quick_compiler_flags(folder):
-    """No optimisation, and the common headers precompiled, which halves the time."""
-    headers = (
-        "algorithm chrono filesystem fstream functional map memory optional set span variant fmt/format.h"
-    )
-    header = folder / "common.hpp"
-    header.write_text("".join(f"#include <{name}>\n" for name in headers.split()))
-    # GCC silently ignores a precompiled header where any of these differs, or the kind of relocation.
-    flags = ["-O0", "-std=c++20", "-Wpedantic", "-DFMT_SHARED"]
-    (folder / "common.hpp.gch").mkdir()
-    for kind in ("PIC", "PIE"):
-        succeed(CACHE["CMAKE_CXX_COMPILER"], *flags, f"-f{kind}", header, "-o", f"{header}.gch/{kind}")
-    return " ".join([*flags, "-include", str(header)])
-
-
 def test_a_clone_builds_without_cuda_and_installs_into_lib64(tmp_path):
     clone = clone_of_working_tree(tmp_path)
     commit = succeed("git", "rev-parse", "--short=10", "HEAD", cwd=clone).strip()
     options = ["-DRINGSIDE_TESTS=OFF", "-DCMAKE_BUILD_TYPE=None", "-DCMAKE_INSTALL_LIBDIR=lib64"]
-    succeed(
-        "cmake",
-        "--preset",
-        "host",
-        *options,
-        f"-DCMAKE_CXX_FLAGS={quick_compiler_flags(tmp_path)}",
-        cwd=clone,
-    )
+    succeed("cmake", "--preset", "host", *options, cwd=clone)
     jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", len(os.sched_getaffinity(0)))
     succeed("cmake", "--build", "--preset", "host", "--parallel", jobs, cwd=clone, timeout=1500)
     succeed("cmake", "--install", "build/host", "--prefix", tmp_path / "prefix", cwd=clone)

@@ -26,10 +26,11 @@ add_compile_options("-fsanitize-coverage-allowlist=${PROJECT_BINARY_DIR}/traced.
 add_compile_options(-gline-tables-only -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
                     -D_GLIBCXX_ASSERTIONS -ffunction-sections)
 add_executable(ringside_fuzz ${targets} ${sources})
+set(RINGSIDE_UNITY ON)
+include("${root}cmake/sources.cmake")
+ringside_group_by_folder(ringside_fuzz)
 file(READ "${root}configs/hardware/facts.json" facts)
 file(CONFIGURE OUTPUT facts.inc CONTENT [[R"facts(@facts@)facts"]] @ONLY)
 target_include_directories(ringside_fuzz PRIVATE "${root}" "${PROJECT_BINARY_DIR}")
-target_precompile_headers(ringside_fuzz PRIVATE
-  <filesystem> <functional> <map> <set> <variant> <fmt/format.h> <nlohmann/json.hpp>)
 target_link_libraries(ringside_fuzz PRIVATE fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml ZLIB::ZLIB)
 target_link_options(ringside_fuzz PRIVATE -fsanitize=fuzzer,address,undefined -Wl,--gc-sections)

@@ -13,7 +13,7 @@ namespace ringside {
 namespace {
 
 constexpr double kBlindSpot = 0.15;  // how much more than the threshold the scatter of groups may hide
-constexpr double kGrossLoss = 0.5;
+constexpr double kGrossGroupLoss = 0.5;
 
 using Groups = std::vector<const GroupResult*>;
 
@@ -134,7 +134,8 @@ class GroupJudge {
                                    100 * loss, record.losses.size(), record.cases);
     if (3 * record.losses.size() < record.cases && !record.is_slow_in_largest(2)) {
       diagnosis.notes.push_back(fmt::format("{}: {}", suspect.name(), text));
-      if (record.is_slow_in_largest(1) || std::ranges::max(record.losses) > kGrossLoss) cast_doubt(diagnosis);
+      if (record.is_slow_in_largest(1) || std::ranges::max(record.losses) > kGrossGroupLoss)
+        cast_doubt(diagnosis);
       return;
     }
     if (suspect.ends.empty()) text += "; one slow member slows a group, and 'ringside links' tells which";

@@ -46,7 +46,7 @@ struct Heading {
   std::string joined;
 };
 
-enum class Figure : uint8_t { Bandwidth, Latency };
+enum class FigureKind : uint8_t { Bandwidth, Latency };
 
 // Words that do not change which traffic a column is about.
 constexpr auto kPlainWords =
@@ -63,9 +63,9 @@ struct Candidate {
   std::vector<std::string> subject;  // its other words, such as "send"
 };
 
-bool names_figure(const Heading& heading, Figure figure) {
-  return figure == Figure::Latency ? heading.contains({"latency", "latus"})
-                                   : heading.contains({"bandwidth", "bw", "gbps", "gbs"});
+bool names_figure(const Heading& heading, FigureKind figure) {
+  return figure == FigureKind::Latency ? heading.contains({"latency", "latus"})
+                                       : heading.contains({"bandwidth", "bw", "gbps", "gbs"});
 }
 
 // What the figure should be, or something that was worked out from it.
@@ -91,8 +91,9 @@ Candidate candidate_for(int place, const Heading& heading) {
 
 // Which of a table's rates or times is the measured one, or -1. The figure's other columns, such as what was
 // expected, are added to `others`. Throws InputError where the headings do not tell.
-int find_figure_column(const std::vector<std::string>& headings, Figure figure, std::vector<int>& others) {
-  const char* flag = figure == Figure::Latency ? "--latency-column" : "--bandwidth-column";
+int find_figure_column(const std::vector<std::string>& headings, FigureKind figure,
+                       std::vector<int>& others) {
+  const char* flag = figure == FigureKind::Latency ? "--latency-column" : "--bandwidth-column";
   std::vector<int> places;
   std::vector<Candidate> candidates;
   for (int place = 0; place < std::ssize(headings); ++place) {
@@ -102,7 +103,7 @@ int find_figure_column(const std::vector<std::string>& headings, Figure figure, 
     if (!is_no_measurement(heading)) candidates.push_back(candidate_for(place, heading));
   }
   // Going on without a bandwidth would judge the table by its latencies alone.
-  if (candidates.empty() && !places.empty() && figure == Figure::Bandwidth)
+  if (candidates.empty() && !places.empty() && figure == FigureKind::Bandwidth)
     throw InputError("'{}' does not look like a measurement; give {}", headings[places[0]], flag);
   if (std::ranges::any_of(candidates, &Candidate::measured))
     std::erase_if(candidates, [](const Candidate& each) { return !each.measured; });
@@ -223,8 +224,9 @@ PairColumns find_pair_columns(const std::vector<std::string>& headings, const Co
   if (choice.bandwidth) columns.bandwidth = header.given("--bandwidth-column", *choice.bandwidth);
   if (choice.latency) columns.latency = header.given("--latency-column", *choice.latency);
   if (!choice.bandwidth && !choice.latency) {
-    columns.bandwidth = header.alone(find_figure_column(headings, Figure::Bandwidth, columns.other_figures));
-    columns.latency = header.alone(find_figure_column(headings, Figure::Latency, columns.other_figures));
+    columns.bandwidth =
+        header.alone(find_figure_column(headings, FigureKind::Bandwidth, columns.other_figures));
+    columns.latency = header.alone(find_figure_column(headings, FigureKind::Latency, columns.other_figures));
   }
   if (columns.bandwidth < 0 && columns.latency < 0)
     throw InputError("no heading names a result; give --bandwidth-column or --latency-column");

@@ -131,9 +131,9 @@ bool is_title(const LogLine& line, std::span<const std::string_view> words) {
   return is_half(words[0]) && (line.is_comment() || std::ranges::count_if(words, is_half) == 2);
 }
 
-class Reader {
+class NcclTextReader {
  public:
-  explicit Reader(Importer& importer) : importer_(importer) {}
+  explicit NcclTextReader(Importer& importer) : importer_(importer) {}
 
   void read(const LogLine& line, std::span<const LogLine> earlier) {
     const auto words = words_of(line.text);
@@ -285,7 +285,7 @@ class Reader {
 }  // namespace
 
 void read_nccl_tests(std::span<const LogLine> lines, Importer& importer) {
-  Reader reader(importer);
+  NcclTextReader reader(importer);
   for (size_t at = 0; at < lines.size(); ++at) reader.read(lines[at], lines.first(at));
   reader.finish();
 }

@@ -57,7 +57,7 @@ std::vector<std::string> column_names(std::string_view header) {
 }
 
 // Titles and headers are known by their words, since pasting often loses a comment's mark.
-bool is_title(const LogLine& line) {
+bool is_osu_title(const LogLine& line) {
   return line.unmarked().starts_with("OSU ") && (line.is_comment() || line.has(" Test"));
 }
 
@@ -107,14 +107,14 @@ struct Table {
   size_t row_width = 0;
 };
 
-class Reader {
+class OsuReader {
  public:
-  explicit Reader(Importer& importer) : importer_(importer) {}
+  explicit OsuReader(Importer& importer) : importer_(importer) {}
 
   void read(const LogLine& line) {
     const auto words = words_of(line.text);
     const bool header = is_header(line);
-    if (is_title(line)) return read_title(line);
+    if (is_osu_title(line)) return read_title(line);
     if (is_one_sided(line) && !table_.unsupported) return leave_out("a one-sided test of OSU's");
     table_.begun |= header || line.has(kBuffersLabel);
     if (!table_.begun) return;
@@ -236,7 +236,7 @@ class Reader {
 }  // namespace
 
 void read_osu(std::span<const LogLine> lines, Importer& importer) {
-  Reader reader(importer);
+  OsuReader reader(importer);
   for (const LogLine& line : lines) reader.read(line);
   reader.finish();
 }

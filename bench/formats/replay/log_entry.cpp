@@ -12,8 +12,8 @@
 namespace ringside {
 namespace {
 
-constexpr uint64_t kMostRanks = 1 << 24;
-constexpr uint64_t kLargestCount = uint64_t{1} << 40;
+constexpr uint64_t kMostLoggedRanks = 1 << 24;
+constexpr uint64_t kLargestLoggedCount = uint64_t{1} << 40;
 
 // In the order of NCCL's own numbers.
 constexpr std::array kTypes{DataType::I8,  DataType::U8,   DataType::I32,     DataType::U32,
@@ -76,7 +76,7 @@ std::string_view word_after(std::string_view text, std::string_view label) {
 
 std::optional<int> small_number_after(std::string_view text, std::string_view label) {
   Cursor cursor(word_after(text, label));
-  const auto value = static_cast<int>(cursor.number("", kMostRanks));
+  const auto value = static_cast<int>(cursor.number("", kMostLoggedRanks));
   return cursor.whole() ? std::optional(value) : std::nullopt;
 }
 
@@ -144,16 +144,16 @@ std::optional<CallEntry> parse_call(std::string_view message) {
   const uint64_t send = cursor.pointer(" sendbuff ");
   const uint64_t receive = cursor.pointer(" recvbuff ");
   if (cursor.skip(" acc ")) cursor.pointer("");
-  const uint64_t count = cursor.number(" count ", kLargestCount);
+  const uint64_t count = cursor.number(" count ", kLargestLoggedCount);
   const uint64_t type = cursor.number(" datatype ");
   cursor.expect(" op ");
   const bool negative = cursor.skip("-");  // a reduction of the job's own is any int
   const uint64_t reduction = cursor.number("");
-  const auto root = static_cast<int>(cursor.number(" root ", kMostRanks));
+  const auto root = static_cast<int>(cursor.number(" root ", kMostLoggedRanks));
   entry.comm = cursor.pointer(" comm ");
-  entry.ranks = static_cast<int>(cursor.number(" [nranks=", kMostRanks));
+  entry.ranks = static_cast<int>(cursor.number(" [nranks=", kMostLoggedRanks));
   cursor.expect("]");
-  if (!cursor.whole() || root >= entry.ranks || count > kLargestCount / entry.ranks) return {};
+  if (!cursor.whole() || root >= entry.ranks || count > kLargestLoggedCount / entry.ranks) return {};
   const std::string_view tail = message.substr(message.find(']'));
   entry.text = message.substr(0, message.size() - tail.size());
   entry.stands_for_others = contains(tail, "[repeated ");
@@ -179,8 +179,8 @@ std::optional<CommEntry> parse_comm(std::string_view message) {
   if (start == kNone || (!contains(message, " COMPLETE") && !contains(message, "Init START"))) return {};
   Cursor cursor(message.substr(start));
   CommEntry entry{cursor.pointer("comm ")};
-  entry.rank = static_cast<int>(cursor.number(" rank ", kMostRanks));
-  entry.ranks = static_cast<int>(cursor.number(" nranks ", kMostRanks));
+  entry.rank = static_cast<int>(cursor.number(" rank ", kMostLoggedRanks));
+  entry.ranks = static_cast<int>(cursor.number(" nranks ", kMostLoggedRanks));
   if (!cursor.whole() || entry.rank >= entry.ranks) return {};
   entry.device = small_number_after(message, " cudaDev ");
   entry.ends = contains(message, "Destroy COMPLETE") || contains(message, "Abort COMPLETE");
