@@ -7,17 +7,23 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-O0>")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
-# LABEL/test_NAME.py runs the built programs as a user would. It exits with 77 where the machine cannot run it.
+# The arguments after the name are pytest's. It exits with 77 where the machine cannot run it.
+function(ringside_pytest label name)
+  add_test(NAME ${label}.${name} COMMAND "${Python3_EXECUTABLE}" -B -m pytest -q -rs -p no:cacheprovider ${ARGN})
+  set_tests_properties(${label}.${name} PROPERTIES
+    LABELS ${label} TIMEOUT 900 SKIP_RETURN_CODE 77
+    ENVIRONMENT "RINGSIDE_BUILD=${PROJECT_BINARY_DIR};RINGSIDE_MPIEXEC=${MPIEXEC_EXECUTABLE}")
+endfunction()
+
+# LABEL/test_NAME.py runs the built programs as a user would.
 foreach(label system full cluster gpu)
   file(GLOB scripts CONFIGURE_DEPENDS ${label}/test_*.py)
   foreach(script ${scripts})
-    string(REGEX REPLACE ".*/test_(.*)[.]py$" "${label}.\\1" test "${script}")
-    add_test(NAME ${test} COMMAND "${Python3_EXECUTABLE}" -B -m pytest -q -rs -p no:cacheprovider "${script}")
-    set_tests_properties(${test} PROPERTIES
-      LABELS ${label} TIMEOUT 900 SKIP_RETURN_CODE 77
-      ENVIRONMENT "RINGSIDE_BUILD=${PROJECT_BINARY_DIR};RINGSIDE_MPIEXEC=${MPIEXEC_EXECUTABLE}")
+    string(REGEX REPLACE ".*/test_(.*)[.]py$" "\\1" name "${script}")
+    ringside_pytest(${label} ${name} -m "not slow" "${script}")
   endforeach()
 endforeach()
+ringside_pytest(full slow -m slow "${CMAKE_CURRENT_SOURCE_DIR}/system")
 
 # unit/NAME_test.cpp is a GoogleTest program, linked with the libraries that follow.
 function(ringside_unit_test name)

@@ -34,6 +34,10 @@ LOCAL_MPI = {
 }
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: a system test that only `scripts/test --full` runs")
+
+
 def execute(command, ranks=None, env=None, cwd=None, timeout=300):
     """Runs a command, under the MPI launcher where `ranks` is given."""
     launcher = [MPIEXEC, "-np", ranks] if ranks else []

@@ -66,6 +66,7 @@ def test_the_network_stages_run_on_mpi_and_diagnose_agrees(tmp_path):
     assert "load: the stage's results are missing" in diagnose(out).gaps
 
 
+@pytest.mark.slow
 def test_a_slow_host_is_named_once_and_excluded(tmp_path):
     done = accept(tmp_path / "out", *QUICK, "--quick", before=on_hosts("nic"), spec={"hosts": 5})
     assert done.returncode == 1 and done.named == [("host", "host3"), ("cluster", "spec")], done.stdout

@@ -37,6 +37,7 @@ def test_a_sample_of_rounds_and_no_overwriting(tmp_path):
 
 
 @pytest.mark.parametrize(("fault", "accused"), [("slow", True), ("crowded", False)])
+@pytest.mark.slow
 def test_a_suspect_is_measured_again_alone(tmp_path, fault, accused):
     out = tmp_path / "links"
     assert with_fault(fault, "links", *SMALL_LINKS, "--threshold", "60%", "--out", out).returncode == 0
@@ -46,6 +47,7 @@ def test_a_suspect_is_measured_again_alone(tmp_path, fault, accused):
     assert slow == ([("direction", [3, 1])] if accused else [])
 
 
+@pytest.mark.slow
 def test_one_slow_nic_is_named_with_its_local_rank(tmp_path):
     out = tmp_path / "links"
     flags = [*SMALL_LINKS, "--threshold", "60%", "--out", out]

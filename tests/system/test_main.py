@@ -35,6 +35,7 @@ def test_a_wrong_command_is_reported_once_under_mpirun(arguments, text):
     assert (done.returncode, done.stderr.count(text)) == (2, 1), done.stderr
 
 
+@pytest.mark.slow
 def test_a_wrong_command_is_reported_though_mpi_is_stuck():
     stuck = {"LD_PRELOAD": str(BUILD / "tests" / "libstalled_mpi.so"), "FAULT": "init", "FAULT_RANK": "1"}
     done = ringside("rnu", ranks=2, env=stuck | {"FAULT_HOW": "sleep"}, timeout=60)

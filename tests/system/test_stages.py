@@ -79,6 +79,7 @@ def test_a_survey_links_and_two_sweeps(job, sweep, tmp_path):
     assert done.stdout.count("# no GPU is in use") in (0, 3)  # a stage repeats no earlier one's notes
 
 
+@pytest.mark.slow
 def test_the_suspects_of_links_are_its_findings(job, sweep):
     fault = shim("slow", "", 0, library="libslow_links.so")
     done = job("links", sweep("all_gather"), fault=fault, ranks=4)
