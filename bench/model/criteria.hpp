@@ -1,5 +1,5 @@
 // What figures are judged by: what hardware should give, what was bought, and the loss that counts as slow.
-// docs/expected.md defines the members, which have the names of the keys in the files.
+// The members have the names of the files' keys, which docs/expected.md and facts.json define.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,4 @@
-// The shape of an expert exchange, and where its tensors lie. docs/expert-parallel.md defines each tensor.
+// The shape of an expert exchange, and where its tensors lie. ringside/backend.h defines each tensor.
 #pragma once
 
 #include "kernels/expert/modes.hpp"

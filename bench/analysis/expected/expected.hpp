@@ -1,5 +1,5 @@
-// The figure that a case should reach on some hardware, and the link that bounds it. docs/expected.md has the
-// formulas.
+// The figure that a case should reach on some hardware, and the link that bounds it. docs/expected.md
+// outlines the model.
 #pragma once
 
 #include "bench/analysis/expected/cluster_facts.hpp"

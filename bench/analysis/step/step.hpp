@@ -1,4 +1,4 @@
-// The calls that a rank makes in one step of a model. docs/step.md gives the formulas and their sources.
+// The calls that a rank makes in one step of a model. docs/step.md lists them.
 #pragma once
 
 #include "bench/model/step.hpp"

@@ -1,4 +1,4 @@
-// Other tools' output, read as reports. docs/import.md says how each column is taken.
+// Other tools' output, read as reports. docs/import.md says what is taken from each.
 #pragma once
 
 #include <optional>
