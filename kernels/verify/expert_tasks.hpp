@@ -18,8 +18,7 @@ enum class ExpertTensor : uint32_t {
   RankCounts,
   RowIds,
   RowWeights,
-  Combined,
-  Input
+  Combined
 };
 
 // Four bytes of a small tensor.
@@ -30,8 +29,10 @@ struct KnownWord {
   uint32_t tensor : 4;
 };
 
+// One of a token's choices.
 struct Term {
-  int32_t expert;
+  int16_t expert;
+  int16_t slot;  // among the token's top_k
   float weight;
 };
 
@@ -112,31 +113,54 @@ struct FillTokens : ExpertData {
   }
 };
 
-// 1 x words. Inputs are written where outputs are poisoned.
+// tokens x top_k
+struct FillChoices : ExpertData {
+  const Term* choices;
+
+  RINGSIDE_PORTABLE void operator()(size_t token, size_t slot) const {
+    const size_t index = token * shape.top_k + slot;
+    as<int64_t>(base + tensors.ids)[index] = choices[index].expert;
+    as<float>(base + tensors.weights)[index] = choices[index].weight;
+  }
+};
+
+// 1 x words
 struct ExpectWords : ExpertData {
   const KnownWord* words;
 
   RINGSIDE_PORTABLE void operator()(size_t /*row*/, size_t number) const {
-    KnownWord word = words[number];
+    const KnownWord word = words[number];
     const auto tensor = static_cast<ExpertTensor>(word.tensor);
-    if (places != nullptr) {
-      // Finding the rows has checked these.
-      if (tensor == ExpertTensor::Sources || (tensor == ExpertTensor::Segments && word.index % 2 == 1))
-        return;
-      if (tensor == ExpertTensor::RowIds || tensor == ExpertTensor::RowWeights) {
-        const int row = static_cast<int>(word.index) / shape.top_k;
-        const int64_t moved = int64_t{places[row] - row} * shape.top_k;
-        word.index += moved;
-        word.offset += moved * (tensor == ExpertTensor::RowIds && shape.layout == ExpertLayout::Flat ? 8 : 4);
-      }
+    const bool says_where =
+        tensor == ExpertTensor::Sources || (tensor == ExpertTensor::Segments && word.index % 2 == 1);
+    if (places != nullptr && says_where) return;  // finding the rows has checked it
+    expect(*as<uint32_t>(base + word.offset), word.value, tensor, DataType::I32, word.index);
+  }
+};
+
+// recipes x top_k, where the layout is not by expert. A choice of another rank's expert is -1, with no
+// weight.
+struct ExpectRowChoices : ExpertData {
+  RINGSIDE_PORTABLE void operator()(size_t number, size_t slot) const {
+    const RowRecipe recipe = recipes[number];
+    int id = -1;
+    float weight = 0;
+    for (int t = 0; t < recipe.terms; ++t) {
+      const Term term = terms[recipe.first_term + t];
+      if (term.slot != static_cast<int>(slot)) continue;
+      id = term.expert % shape.local_experts;
+      weight = term.weight;
     }
-    uint32_t& element = *as<uint32_t>(base + word.offset);
-    if (tensor != ExpertTensor::Input) {
-      expect(element, word.value, tensor, tensor == ExpertTensor::RowWeights ? DataType::F32 : DataType::I32,
-             word.index);
-    } else if (action == Action::Poison) {
-      element = word.value;
+    const size_t index = static_cast<size_t>(place_of(recipe.row)) * shape.top_k + slot;
+    if (shape.layout == ExpertLayout::Flat) {
+      expect(as<uint64_t>(base + tensors.row_ids)[index], static_cast<uint64_t>(id), ExpertTensor::RowIds,
+             DataType::I64, index);
+    } else {
+      expect(as<uint32_t>(base + tensors.row_ids)[index], static_cast<uint32_t>(id), ExpertTensor::RowIds,
+             DataType::I32, index);
     }
+    expect(as<uint32_t>(base + tensors.row_weights)[index], bits_as<uint32_t>(weight),
+           ExpertTensor::RowWeights, DataType::F32, index);
   }
 };
 

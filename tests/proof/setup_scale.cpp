@@ -89,19 +89,22 @@ int main(int argc, char** argv) {
     if (type.name != "barrier") request.flags.emplace_back("size", "1GiB");
     if (type.collective) requests.emplace_back(type.name, request);
   }
-  for (const char* routing : {"uniform", "group_limited", "zipf:1"}) {
-    requests.push_back({fmt::format("experts, {}", routing),
-                        {.flags = {{"op", "expert_parallel"},
-                                   {"group", group},
-                                   {"tokens", argc > 2 ? argv[2] : "128"},
-                                   {"experts", argc > 3 ? argv[3] : "1024"},
-                                   {"routing", routing}}}});
+  for (const char* layout : {"expert_major", "flat"}) {
+    for (const char* routing : {"uniform", "group_limited", "zipf:1"}) {
+      requests.push_back({fmt::format("{}, {}", layout, routing),
+                          {.flags = {{"op", "expert_parallel"},
+                                     {"group", group},
+                                     {"tokens", argc > 2 ? argv[2] : "128"},
+                                     {"experts", argc > 3 ? argv[3] : "1024"},
+                                     {"layout", layout},
+                                     {"routing", routing}}}});
+    }
   }
 
   bool within = true;
-  fmt::print("{:<24}{:>20}{:>20}{:>20}\n", "ranks", 1024, 4096, 16384);
+  fmt::print("{:<28}{:>20}{:>20}{:>20}\n", "ranks", 1024, 4096, 16384);
   for (const auto& [name, request] : requests) {
-    fmt::print("{:<24}", name);
+    fmt::print("{:<28}", name);
     for (const int ranks : {1024, 4096, 16384}) {
       const Cost cost = cost_of(request, ranks);
       fmt::print("{:>8.2f} ms{:>6.1f} MB", cost.ms, cost.mb);

@@ -18,21 +18,28 @@ Case case_of(ExpertParams own, int64_t seed = 1) {
   return {.op = Op::ExpertParallel, .seed = seed, .own = std::move(own)};
 }
 
-std::vector<Choices> routed(const Case& c, int ranks) {
-  return on_every_rank(ranks, [&](const Team& team) { return route_tokens(c, team, 0); });
+std::vector<int32_t> experts_in(const Choices& choices) {
+  std::vector<int32_t> ids;
+  for (const kernels::Term& choice : choices) ids.push_back(choice.expert);
+  return ids;
+}
+
+// Each rank's experts, as [token][top_k].
+std::vector<std::vector<int32_t>> routed(const Case& c, int ranks) {
+  return on_every_rank(ranks, [&](const Team& team) { return experts_in(route_tokens(c, team)); });
 }
 
 std::vector<int> loads(const ExpertParams& own, int ranks) {
   std::vector<int> counts(own.model.experts);
-  for (const Choices& choices : routed(case_of(own), ranks)) {
-    for (const int id : choices.ids) counts.at(id) += 1;
+  for (const std::vector<int32_t>& ids : routed(case_of(own), ranks)) {
+    for (const int id : ids) counts.at(id) += 1;
   }
   return counts;
 }
 
 TEST(Routing, ASeedGivesTheseChoicesOnEveryStandardLibrary) {
   const auto first = [](Routing routing) {
-    return routed(case_of({.model = {8, 16, 3}, .tokens = 2, .routing = std::move(routing)}, 42), 2)[1].ids;
+    return routed(case_of({.model = {8, 16, 3}, .tokens = 2, .routing = std::move(routing)}, 42), 2)[1];
   };
   EXPECT_EQ(first({}), (std::vector<int32_t>{6, 12, 9, 2, 13, 6}));
   EXPECT_EQ(first({Kind::Zipf, 1.2}), (std::vector<int32_t>{2, 15, 11, 2, 5, 11}));
@@ -41,8 +48,8 @@ TEST(Routing, ASeedGivesTheseChoicesOnEveryStandardLibrary) {
 
 TEST(Routing, ATokensExpertsDifferAndComeFromItsGroups) {
   for (const Routing& routing : {Routing{}, Routing{Kind::Zipf, 4}, Routing{Kind::GroupLimited, 0, 8, 2}}) {
-    const Choices choices = routed(case_of({.model = {8, 64, 8}, .tokens = 200, .routing = routing}), 1)[0];
-    for (auto token = choices.ids.begin(); token != choices.ids.end(); token += 8) {
+    const auto ids = routed(case_of({.model = {8, 64, 8}, .tokens = 200, .routing = routing}), 1)[0];
+    for (auto token = ids.begin(); token != ids.end(); token += 8) {
       std::set<int> groups;
       std::for_each(token, token + 8, [&](int id) { groups.insert(id / 8); });
       ASSERT_EQ(std::set(token, token + 8).size(), 8);
@@ -80,13 +87,35 @@ TEST(Routing, RecordedLoadsKeepTheirSkewWhenATokenTakesSeveralExperts) {
   EXPECT_NEAR(recorded({100, 1, 1, 0})[1], 4000, 150);
 }
 
+// A backend that kept anything from the round before would otherwise pass.
+TEST(Routing, EachRoundOfValidationGivesEveryTokenOtherExpertsAndWeights) {
+  const Case c = case_of({.model = {8, 64, 4}, .tokens = 100, .routing = {Kind::Zipf, 2}});
+  std::vector<Choices> rounds{route_tokens(c, lone_rank())};
+  for (int round = 1; round < kRoutingRounds; ++round) {
+    rounds.push_back(vary_routing(rounds[0], c, lone_rank(), round));
+    const Choices& before = rounds[round - 1];
+    int whole_tokens_masked = 0;
+    for (size_t first = 0; first < before.size(); first += 4) {
+      const Choices token(&rounds[round][first], &rounds[round][first] + 4);
+      const Choices earlier(&before[first], &before[first] + 4);
+      EXPECT_NE(experts_in(token), experts_in(earlier));
+      EXPECT_NE(token[0].weight, earlier[0].weight);
+      std::set<int> experts;
+      for (const Selection& selection : selections_of(token, 4))
+        EXPECT_TRUE(selection.term.expert < 64 && experts.insert(selection.term.expert).second);
+      whole_tokens_masked += experts.empty() ? 1 : 0;
+    }
+    EXPECT_EQ(whole_tokens_masked, 1);
+    EXPECT_NEAR(std::ranges::count(experts_in(rounds[round]), -1), 24, 15);
+  }
+}
+
 // Four ranks with two experts each; ranks 0 and 1 share a host. The tokens go, by rank:
 //   rank 0: {0, 1, 2} to 0, 0, 1   {4, 5, masked} to 2, 2       rank 3: {7, 0, 1} to 3, 0, 0
 // That is 8 selections and 5 distinct rows: 2 stay on their rank, 1 on its host, and 2 leave it.
 TEST(Bytes, MatchAHandCalculation) {
   ExpertParams c{.model = {136, 8, 3}, .tokens = 2, .dispatch_dtype = DispatchType::Fp8E4m3};
-  const std::vector<Choices> routing{
-      {{0, 1, 2, 4, 5, -1}, std::vector<float>(6), {0, 1}}, {}, {}, {{7, 0, 1}, std::vector<float>(3), {0}}};
+  const std::vector<Choices> routing{{{0}, {1}, {2}, {4}, {5}, {-1}}, {}, {}, {{7}, {0}, {1}}};
   const auto listed = [](const PhaseBytes& b) {
     return std::vector{b.selected, b.deduplicated, b.own_rank, b.same_host, b.other_hosts};
   };
@@ -99,7 +128,8 @@ TEST(Bytes, MatchAHandCalculation) {
   const auto count_bytes = [&] {
     return on_every_rank({0, 0, 2, 2}, [&](const Team& team) {
       const kernels::ExpertShape shape = expert_shape(case_of(c), 4, team.rank);
-      return expert_volume(shape, team, arriving_tokens(shape, team, routing[team.rank]));
+      return expert_volume(shape, team,
+                           arriving_selections(shape, team, selections_of(routing[team.rank], 3)));
     })[0];
   };
   Volume volume = count_bytes();
@@ -185,6 +215,22 @@ TEST(Validation, CatchesOneWrongBitInAnyOutputOfDispatch) {
   EXPECT_EQ(flipped(&ExpertTensors::sources, 8), "sources");
   EXPECT_EQ(flipped(&ExpertTensors::expert_counts, 4), "expert_counts");
   EXPECT_EQ(flipped(&ExpertTensors::segments, 8), "segments");
+}
+
+TEST(Validation, CatchesOneWrongBitInTheChoicesThatTravelWithARow) {
+  using kernels::ExpertTensors;
+  for (const auto& [layout, id_bytes] : {std::pair{ExpertLayout::Flat, 8}, {ExpertLayout::RankMajor, 4}}) {
+    OneRank exchange(case_of({.model = {264, 8, 4}, .tokens = 16, .layout = layout, .masked = 0.2}));
+    const auto flipped = [&](size_t ExpertTensors::*tensor, size_t byte) {
+      return exchange.wrong_tensor(
+          {}, [=](std::byte* base, const ExpertTensors& at) { base[at.*tensor + byte] ^= std::byte{1}; });
+    };
+    EXPECT_EQ(exchange.wrong_tensor({}, {}), "");
+    for (int byte = 0; byte < 8 * 4 * id_bytes; byte += 3)
+      EXPECT_EQ(flipped(&ExpertTensors::row_ids, byte), "row_ids");
+    for (int byte = 0; byte < 8 * 4 * 4; byte += 3)
+      EXPECT_EQ(flipped(&ExpertTensors::row_weights, byte), "row_weights");
+  }
 }
 
 }  // namespace

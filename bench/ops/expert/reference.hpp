@@ -11,35 +11,44 @@ namespace ringside {
 
 kernels::ExpertShape expert_shape(const Case& c, int ranks, int rank);
 
-// Some of one rank's tokens, in order. A token's ids differ from each other, or are -1.
-struct Choices {
-  std::vector<int32_t> ids;  // [token][top_k]
-  std::vector<float> weights;
-  std::vector<int32_t> tokens;  // each one's number on its rank
+// One rank's, as [token][top_k]. A token's experts differ from each other, or are -1.
+using Choices = std::vector<kernels::Term>;
+
+// The routing that the case asks for. It is collective over the world.
+Choices route_tokens(const Case& c, const Team& team);
+
+inline constexpr int kRoutingRounds = 3;
+
+// For validation's rounds after the first: the same skew on other experts, with new weights, and with more
+// slots and one whole token masked.
+Choices vary_routing(const Choices& asked, const Case& c, const Team& team, int round);
+
+// Choices that are not masked, in the order of tokens and then experts.
+struct Selection {
+  int32_t token;
+  kernels::Term term;
 };
+using Selections = std::vector<Selection>;
 
-// Both are collective over the world.
+Selections selections_of(const Choices& choices, int top_k);
 
-// All of this rank's tokens. Round 0 is the routing that the case asks for. Later rounds draw afresh, and
-// also mask some slots and one whole token.
-Choices route_tokens(const Case& c, const Team& team, int round);
-
-// For each rank of the team, those of its tokens that chose one of this rank's experts.
-std::vector<Choices> arriving_tokens(const kernels::ExpertShape& shape, const Team& team, const Choices& own);
+// For each rank of the team, its selections of this rank's experts. It is collective over the world.
+std::vector<Selections> arriving_selections(const kernels::ExpertShape& shape, const Team& team,
+                                            const Selections& own);
 
 struct ExpertReference {
-  std::vector<kernels::KnownWord> words;   // the ids and weights going in, and every small tensor coming out
+  std::vector<kernels::KnownWord> words;   // the counts, and each row's source
   std::vector<kernels::RowRecipe> rows;    // that arrive here, in the order of source and then token
   std::vector<kernels::RowRecipe> tokens;  // this rank's own
   std::vector<kernels::Term> terms;
   std::vector<kernels::Segment> segments;  // [local expert][source], or [source]
 };
 
-ExpertReference expert_reference(const kernels::ExpertShape& shape, const Choices& own,
-                                 const std::vector<Choices>& arriving);
+ExpertReference expert_reference(const kernels::ExpertShape& shape, const Selections& own,
+                                 const std::vector<Selections>& arriving);
 
 // Collective over the world.
 Volume expert_volume(const kernels::ExpertShape& shape, const Team& team,
-                     const std::vector<Choices>& arriving);
+                     const std::vector<Selections>& arriving);
 
 }  // namespace ringside

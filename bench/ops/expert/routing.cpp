@@ -9,7 +9,8 @@
 namespace ringside {
 namespace {
 
-using Ids = std::span<int32_t>;
+using kernels::Term;
+using Ids = std::vector<int32_t>;  // one token's
 
 // Empty where the routing has none.
 std::vector<uint64_t> expert_weights(const ExpertParams& own, int64_t seed, int ranks) {
@@ -52,7 +53,7 @@ class ExpertDraw {
     }
   }
 
-  void operator()(Ids ids, Random& random) {
+  void operator()(Ids& ids, Random& random) {
     if (weights_.empty()) {
       for (size_t slot = 0; slot < ids.size(); ++slot) {
         std::swap(others_[slot], others_[slot + random.below(others_.size() - slot)]);
@@ -60,18 +61,18 @@ class ExpertDraw {
       }
       return;
     }
-    std::vector<int32_t> taken = certain_;
+    const size_t top_k = ids.size();
+    ids = certain_;
     random.shuffle(others_);
     uint64_t point = random.below(total_);
     uint64_t end = 0;
-    for (auto expert = others_.begin(); taken.size() < ids.size(); ++expert) {
+    for (auto expert = others_.begin(); ids.size() < top_k; ++expert) {
       end += weights_[*expert] * open_slots_;
       if (point >= end) continue;
-      taken.push_back(*expert);
+      ids.push_back(*expert);
       point += total_;
     }
-    random.shuffle(taken);
-    std::ranges::copy(taken, ids.begin());
+    random.shuffle(ids);
   }
 
   // A seed's routing is that of one draw that serves the ranks in turn, and each token reorders the experts
@@ -96,7 +97,7 @@ class ExpertDraw {
 
 // As DeepSeek-V3 does: a group scores the sum of its two best experts, and a token takes the best experts of
 // the best groups.
-void draw_from_groups(Ids ids, const ExpertParams& own, Random& random) {
+void draw_from_groups(Ids& ids, const ExpertParams& own, Random& random) {
   using Scored = std::pair<uint64_t, int32_t>;
   const int width = own.model.experts / own.routing.groups;
   std::vector<Scored> experts;
@@ -120,33 +121,35 @@ void draw_from_groups(Ids ids, const ExpertParams& own, Random& random) {
 }
 
 // They fall from slot to slot and add up to 1. No two are close, so that a swap shows.
-void draw_weights(std::span<float> weights, Random& random) {
-  std::vector<uint64_t> parts;
-  for (size_t left = weights.size(); left > 0; --left) parts.push_back(left * 1024 + random.below(512));
-  const auto total = static_cast<float>(std::accumulate(parts.begin(), parts.end(), uint64_t{0}));
-  for (size_t slot = 0; slot < weights.size(); ++slot)
-    weights[slot] = static_cast<float>(parts[slot]) / total;
+void draw_weights(std::span<Term> token, Random& random) {
+  uint64_t total = 0;
+  for (size_t slot = 0; slot < token.size(); ++slot) {
+    const uint64_t part = (token.size() - slot) * 1024 + random.below(512);
+    token[slot].weight = static_cast<float>(part);
+    total += part;
+  }
+  for (Term& choice : token) choice.weight /= static_cast<float>(total);
 }
 
-void mask_slots(std::vector<int32_t>& ids, const ExpertParams& own, int round, Random& random) {
-  constexpr double kMaskedInLaterRounds = 0.05;
-  const double share = round == 0 ? own.masked : std::max(own.masked, kMaskedInLaterRounds);
-  for (int32_t& id : ids) id = random.fraction() < share ? -1 : id;
-  const size_t tokens = ids.size() / own.model.top_k;
-  if (round > 0 && tokens > 1) std::fill_n(&ids[random.below(tokens) * own.model.top_k], own.model.top_k, -1);
+void mask_slots(std::span<Term> choices, double share, Random& random) {
+  for (Term& choice : choices) {
+    if (random.fraction() < share) choice.expert = -1;
+  }
 }
 
-Choices draw_tokens(const Case& c, const Team& team, int round, ExpertDraw& draw) {
+Random random_for(const Case& c, const Team& team, int round) {
+  return Random(kernels::mix(kernels::mix(static_cast<uint64_t>(c.seed), round), team.rank));
+}
+
+Choices draw_tokens(const Case& c, const Team& team, ExpertDraw& draw) {
   const ExpertParams& own = experts_of(c);
   const auto top_k = static_cast<size_t>(own.model.top_k);
-  size_t recorded_token = round;  // recorded tokens are dealt out in order, and start again when they run out
+  size_t recorded_token = 0;  // recorded tokens are dealt out in order, and start again when they run out
   for (int rank = 0; rank < team.rank; ++rank) recorded_token += expert_shape(c, team.size(), rank).tokens;
-  Random random(kernels::mix(kernels::mix(static_cast<uint64_t>(c.seed), round), team.rank));
-  Choices choices;
-  choices.ids.resize(expert_shape(c, team.size(), team.rank).tokens * top_k);
-  choices.weights.resize(choices.ids.size());
-  for (size_t first = 0; first < choices.ids.size(); first += top_k) {
-    const Ids ids(&choices.ids[first], top_k);
+  Random random = random_for(c, team, 0);
+  Choices choices(expert_shape(c, team.size(), team.rank).tokens * top_k);
+  Ids ids(top_k);
+  for (size_t first = 0; first < choices.size(); first += top_k) {
     if (own.routing.kind == Routing::Kind::Ids) {
       const size_t row = recorded_token++ % own.routing.recorded->rows();
       for (size_t slot = 0; slot < top_k; ++slot)
@@ -156,10 +159,11 @@ Choices draw_tokens(const Case& c, const Team& team, int round, ExpertDraw& draw
     } else {
       draw(ids, random);
     }
-    draw_weights({&choices.weights[first], top_k}, random);
-    choices.tokens.push_back(static_cast<int32_t>(first / top_k));
+    for (size_t slot = 0; slot < top_k; ++slot)
+      choices[first + slot] = {static_cast<int16_t>(ids[slot]), static_cast<int16_t>(slot)};
+    draw_weights({&choices[first], top_k}, random);
   }
-  mask_slots(choices.ids, own, round, random);
+  mask_slots(choices, own.masked, random);
   return choices;
 }
 
@@ -182,52 +186,73 @@ kernels::ExpertShape expert_shape(const Case& c, int ranks, int rank) {
           .combine = own.combine};
 }
 
-Choices route_tokens(const Case& c, const Team& team, int round) {
+Choices route_tokens(const Case& c, const Team& team) {
   const ExpertParams& own = experts_of(c);
   ExpertDraw draw(expert_weights(own, c.seed, team.size()), own.model);
   if (own.routing.kind != Routing::Kind::Ids && own.routing.kind != Routing::Kind::GroupLimited) {
     ExpertDraw trial = draw;
-    draw_tokens(c, team, round, trial);
+    draw_tokens(c, team, trial);
     draw.follow_lower_ranks(trial, team);
   }
-  return draw_tokens(c, team, round, draw);
+  return draw_tokens(c, team, draw);
 }
 
-// A token travels as its number, its ids and its weights. The lists are padded to one length with -1.
-std::vector<Choices> arriving_tokens(const kernels::ExpertShape& shape, const Team& team,
-                                     const Choices& own) {
-  const auto top_k = static_cast<size_t>(shape.top_k);
-  std::vector<std::vector<int32_t>> chosen_by(team.size());
-  size_t longest = 0;
-  for (size_t i = 0; i < own.ids.size(); ++i) {
-    if (own.ids[i] < 0) continue;
-    std::vector<int32_t>& tokens = chosen_by[own.ids[i] / shape.local_experts];
-    if (tokens.empty() || tokens.back() != own.tokens[i / top_k]) tokens.push_back(own.tokens[i / top_k]);
-    longest = std::max(longest, tokens.size());
-  }
-  longest = std::ranges::max(team.all_gather(std::vector{longest}));
-
-  const size_t token_words = 1 + 2 * top_k;
-  std::vector<int32_t> words;
-  for (size_t target = 0; target < chosen_by.size(); ++target) {
-    for (const int32_t token : chosen_by[target]) {
-      words.push_back(token);
-      for (size_t i = token * top_k; i < (token + 1) * top_k; ++i)
-        words.insert(words.end(), {own.ids[i], kernels::bits_as<int32_t>(own.weights[i])});
-    }
-    words.resize((target + 1) * longest * token_words, -1);
-  }
-
-  words = team.all_to_all(words);
-  std::vector<Choices> arriving(team.size());
-  for (size_t at = 0; at < words.size(); at += token_words) {
-    if (words[at] < 0) continue;
-    Choices& from = arriving[at / token_words / longest];
-    from.tokens.push_back(words[at]);
+Choices vary_routing(const Choices& asked, const Case& c, const Team& team, int round) {
+  constexpr double kMasked = 0.05;
+  const ModelShape& model = experts_of(c).model;
+  const auto top_k = static_cast<size_t>(model.top_k);
+  const size_t tokens = asked.size() / top_k;
+  const int shift = round * std::max(1, model.experts / kRoutingRounds);
+  Random random = random_for(c, team, round);
+  Choices choices = asked;
+  for (size_t token = 0; token < tokens; ++token) {
+    const std::span<Term> varied(&choices[token * top_k], top_k);
+    const Term* like = &asked[(token + round) % tokens * top_k];
     for (size_t slot = 0; slot < top_k; ++slot) {
-      from.ids.push_back(words[at + 1 + 2 * slot]);
-      from.weights.push_back(kernels::bits_as<float>(words[at + 2 + 2 * slot]));
+      const int expert = like[slot].expert;
+      varied[slot].expert = static_cast<int16_t>(expert < 0 ? -1 : (expert + shift) % model.experts);
     }
+    draw_weights(varied, random);
+  }
+  mask_slots(choices, kMasked, random);
+  if (tokens > 1) mask_slots({&choices[random.below(tokens) * top_k], top_k}, 1, random);
+  return choices;
+}
+
+Selections selections_of(const Choices& choices, int top_k) {
+  Selections selections;
+  selections.reserve(choices.size());
+  for (int32_t token = 0; token < std::ssize(choices) / top_k; ++token) {
+    const auto first = std::ssize(selections);
+    for (const Term& choice : std::span(choices).subspan(static_cast<size_t>(token) * top_k, top_k)) {
+      if (choice.expert >= 0) selections.push_back({token, choice});
+    }
+    std::sort(selections.begin() + first, selections.end(),
+              [](const Selection& a, const Selection& b) { return a.term.expert < b.term.expert; });
+  }
+  return selections;
+}
+
+// The lists travel padded to one length, with the token -1.
+std::vector<Selections> arriving_selections(const kernels::ExpertShape& shape, const Team& team,
+                                            const Selections& own) {
+  const auto target_of = [&](const Selection& selection) {
+    return selection.term.expert / shape.local_experts;
+  };
+  std::vector<size_t> counts(team.size());
+  for (const Selection& selection : own) ++counts[target_of(selection)];
+  const size_t longest = std::ranges::max(team.all_gather(std::vector{std::ranges::max(counts)}));
+
+  Selections lists(longest * team.size(), {.token = -1});
+  std::ranges::fill(counts, 0);
+  for (const Selection& selection : own)
+    lists[target_of(selection) * longest + counts[target_of(selection)]++] = selection;
+
+  lists = team.all_to_all(lists);
+  std::vector<Selections> arriving;
+  for (int source = 0; source < team.size(); ++source) {
+    const auto list = std::span(lists).subspan(source * longest, longest);
+    arriving.emplace_back(list.begin(), std::ranges::find(list, -1, &Selection::token));
   }
   return arriving;
 }

@@ -23,13 +23,14 @@ struct Arrivals {
 };
 
 Arrivals count_arrivals(const kernels::ExpertShape& shape, const Team& team,
-                        const std::vector<Choices>& arriving) {
-  const auto is_here = [&](int32_t id) { return id >= 0 && id / shape.local_experts == shape.rank; };
+                        const std::vector<Selections>& arriving) {
   Arrivals here;
   for (int source = 0; source < shape.ranks; ++source) {
     const size_t distance = source == shape.rank ? 0 : team.hosts[source] == team.hosts[shape.rank] ? 1 : 2;
-    here.selected[distance] += std::ranges::count_if(arriving[source].ids, is_here);
-    here.distinct[distance] += std::ssize(arriving[source].tokens);
+    const Selections& from = arriving[source];
+    here.selected[distance] += std::ssize(from);
+    for (size_t i = 0; i < from.size(); ++i)
+      here.distinct[distance] += i == 0 || from[i].token != from[i - 1].token ? 1 : 0;
   }
   return here;
 }
@@ -37,7 +38,7 @@ Arrivals count_arrivals(const kernels::ExpertShape& shape, const Team& team,
 }  // namespace
 
 Volume expert_volume(const kernels::ExpertShape& shape, const Team& team,
-                     const std::vector<Choices>& arriving) {
+                     const std::vector<Selections>& arriving) {
   const Arrivals here = count_arrivals(shape, team, arriving);
   Arrivals all;
   int64_t most_selected = 0;

@@ -25,6 +25,7 @@ class Table {
 };
 
 struct RoundTables {
+  Table<kernels::Term> choices;
   Table<kernels::KnownWord> words;
   Table<kernels::RowRecipe> rows;
   Table<kernels::RowRecipe> tokens;
@@ -50,12 +51,15 @@ class ExpertWorkload : public Workload {
       device.zero(found_.get(), sizeof(kernels::Mismatch));
       results_go_stale_ = c.sampling.mode == Mode::Throughput || c.beside;
     }
-    for (int round = 0; round < kRoutings; ++round) {
-      const Choices own = route_tokens(c, team, round);
-      const std::vector<Choices> arriving = arriving_tokens(shape_, team, own);
+    const Choices asked = route_tokens(c, team);
+    for (int round = 0; round < kRoutingRounds; ++round) {
+      const Choices choices = round == 0 ? asked : vary_routing(asked, c, team, round);
+      const Selections own = selections_of(choices, shape_.top_k);
+      const std::vector<Selections> arriving = arriving_selections(shape_, team, own);
       if (round == 0) outline_.volume = expert_volume(shape_, team, arriving);
       const ExpertReference reference = expert_reference(shape_, own, arriving);
-      rounds_.push_back({{reference.words, device},
+      rounds_.push_back({{choices, device},
+                         {reference.words, device},
                          {reference.rows, device},
                          {reference.tokens, device},
                          {reference.terms, device},
@@ -64,7 +68,9 @@ class ExpertWorkload : public Workload {
   }
 
   void fill(std::byte* slot, int round) override {
-    device_.run(kernels::FillTokens{data(slot, round, Action::Write)}, shape_.tokens, shape_.vectors());
+    const kernels::ExpertData inputs = data(slot, round, Action::Write);
+    device_.run(kernels::FillTokens{inputs}, shape_.tokens, shape_.vectors());
+    device_.run(kernels::FillChoices{inputs, tables(round).choices.data()}, shape_.tokens, shape_.top_k);
     const kernels::ExpertData common = data(slot, round, Action::Poison);
     expect_dispatched(common, tables(round));
     expect_combined(common, tables(round));
@@ -96,9 +102,7 @@ class ExpertWorkload : public Workload {
   }
 
  private:
-  static constexpr int kRoutings = 3;
-
-  [[nodiscard]] const RoundTables& tables(int round) const { return rounds_[round % kRoutings]; }
+  [[nodiscard]] const RoundTables& tables(int round) const { return rounds_[round % kRoutingRounds]; }
 
   [[nodiscard]] kernels::ExpertData data(std::byte* slot, int round, Action action) const {
     return {shape_,
@@ -119,6 +123,7 @@ class ExpertWorkload : public Workload {
 
   void expect_dispatched(const kernels::ExpertData& common, const RoundTables& known) {
     device_.run(kernels::ExpectWords{common, known.words.data()}, 1, known.words.size());
+    if (!shape_.by_expert()) device_.run(kernels::ExpectRowChoices{common}, known.rows.size(), shape_.top_k);
     device_.run(kernels::ExpectRows{common}, known.rows.size(),
                 shape_.fp8() ? shape_.scale_blocks() : shape_.vectors());
   }
