@@ -1,24 +1,21 @@
 """A build against MPICH beside the one against Open MPI, under the right launcher and the wrong one."""
 
 import json
-import shutil
 
 import pytest
-from conftest import BUILD, RINGSIDE, execute
+from conftest import RINGSIDE, execute
 from faults import SWEEP, assert_named, report_of, shim
+from mpich import LOCAL, MPICH_BUILD, NO_MPICH, build_against_mpich, has_mpich
 from pair_tables import SMALL_LINKS, link_rows
 
-MPICH_BUILD = BUILD / "bin" / "ringside_mpich"
 HYDRA = ["mpiexec.mpich", "-launcher", "fork", "-hosts", "127.0.0.1", "-localhost", "127.0.0.1", "-n"]
-LOCAL = {"UCX_TLS": "self,posix"}
 
 
 @pytest.fixture(scope="module", autouse=True)
 def built():
-    if not (shutil.which(HYDRA[0]) and (BUILD / "tests" / "CMakeFiles" / "ringside_mpich.dir").exists()):
-        pytest.exit("skipped: needs MPICH, installed before the build was configured", returncode=77)
-    done = execute(["cmake", "--build", BUILD, "--target", "ringside_mpich"], timeout=800)
-    assert done.returncode == 0, done.stdout
+    if not has_mpich():
+        pytest.exit(f"skipped: {NO_MPICH}", returncode=77)
+    build_against_mpich()
 
 
 def test_a_run_and_links(tmp_path):

@@ -10,6 +10,7 @@ import pytest
 from conftest import BUILD, RINGSIDE, SOURCE, execute
 from drop_ins import FOLDER
 from faults import SWEEP, assert_named, messages, report_of, shim
+from mpich import LOCAL, MPICH_BUILD, NO_MPICH, build_against_mpich, has_mpich
 from pair_tables import SMALL_LINKS, link_rows
 
 CONFIG = """ClusterName=test
@@ -111,6 +112,25 @@ def test_the_example_script(slurm, tmp_path):
     assert len(topology["topology"][0]["ranks"]) == 4
     assert sum(row["alone"] == "false" and row["status"] == "ok" for row in link_rows(out / "links")) == 12
     assert (out / "report.html").exists()
+
+
+def assert_two_ranks_ran(slurm, out, mpi_type, *program):
+    job = ["--nodes=1", "--ntasks-per-node=2", "--cpus-per-task=4", f"--mpi={mpi_type}"]
+    done = slurm("srun", *job, *program, "run", *SWEEP, "--out", out)
+    assert done.returncode == 0, done.stderr
+    report = report_of(out)
+    assert (report["status"], report["run"]["ranks"]) == ("ok", 2)
+
+
+def test_open_mpi_starts_through_pmix(slurm, tmp_path):
+    assert_two_ranks_ran(slurm, tmp_path / "out", "pmix", RINGSIDE)
+
+
+@pytest.mark.skipif(not has_mpich(), reason=NO_MPICH)
+def test_mpich_starts_through_pmi2(slurm, tmp_path):
+    build_against_mpich()
+    settings = [f"{name}={value}" for name, value in LOCAL.items()]
+    assert_two_ranks_ran(slurm, tmp_path / "out", "pmi2", "env", *settings, MPICH_BUILD)
 
 
 def test_a_stall_in_start_up_is_named_from_sruns_variables(slurm, tmp_path):
