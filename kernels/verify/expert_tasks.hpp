@@ -29,12 +29,13 @@ struct KnownWord {
   uint32_t tensor : 4;
 };
 
-// One of a token's choices.
+// One of a token's top_k choices, and so a term of the weighted sum that combine makes.
 struct Term {
-  int16_t expert;
-  int16_t slot;  // among the token's top_k
+  int16_t expert;  // -1 where the slot is masked, which is never so among a row's terms
+  int16_t slot;
   float weight;
 };
+static_assert(kMaxExperts <= INT16_MAX);
 
 // A row that stands for one token: a weighted sum of experts' outputs, with its terms in the order of
 // experts.

@@ -26,7 +26,7 @@ std::vector<int32_t> experts_in(const Choices& choices) {
 
 // Each rank's experts, as [token][top_k].
 std::vector<std::vector<int32_t>> routed(const Case& c, int ranks) {
-  return on_every_rank(ranks, [&](const Team& team) { return experts_in(route_tokens(c, team)); });
+  return on_every_rank(ranks, [&](const Team& team) { return experts_in(route_tokens(c, team)[0]); });
 }
 
 std::vector<int> loads(const ExpertParams& own, int ranks) {
@@ -90,9 +90,9 @@ TEST(Routing, RecordedLoadsKeepTheirSkewWhenATokenTakesSeveralExperts) {
 // A backend that kept anything from the round before would otherwise pass.
 TEST(Routing, EachRoundOfValidationGivesEveryTokenOtherExpertsAndWeights) {
   const Case c = case_of({.model = {8, 64, 4}, .tokens = 100, .routing = {Kind::Zipf, 2}});
-  std::vector<Choices> rounds{route_tokens(c, lone_rank())};
-  for (int round = 1; round < kRoutingRounds; ++round) {
-    rounds.push_back(vary_routing(rounds[0], c, lone_rank(), round));
+  const std::vector<Choices> rounds = route_tokens(c, lone_rank());
+  ASSERT_EQ(rounds.size(), 3);
+  for (size_t round = 1; round < rounds.size(); ++round) {
     const Choices& before = rounds[round - 1];
     int whole_tokens_masked = 0;
     for (size_t first = 0; first < before.size(); first += 4) {
@@ -108,6 +108,29 @@ TEST(Routing, EachRoundOfValidationGivesEveryTokenOtherExpertsAndWeights) {
     EXPECT_EQ(whole_tokens_masked, 1);
     EXPECT_NEAR(std::ranges::count(experts_in(rounds[round]), -1), 24, 15);
   }
+}
+
+// A fault that needs the peak load must meet changing data too.
+TEST(Routing, EveryRoundHasOneRankAsHotAsTheCaseAsks) {
+  const Case c = case_of({.model = {8, 64, 2}, .tokens = 500, .routing = {Kind::HotRank, 12}});
+  const auto rounds_by_rank = on_every_rank(4, [&](const Team& team) { return route_tokens(c, team); });
+  for (size_t round = 0; round < 3; ++round) {
+    std::vector<double> arriving(4);
+    for (const std::vector<Choices>& rounds : rounds_by_rank) {
+      for (const Selection& selection : selections_of(rounds[round], 2))
+        ++arriving[selection.term.expert / 16];
+    }
+    EXPECT_NEAR(arriving[round] / std::accumulate(arriving.begin(), arriving.end(), 0.0), 12 / 15.0, 0.03);
+  }
+}
+
+TEST(Routing, ASlotThatIsMaskedInOneRoundCarriesDataInAnother) {
+  const Case c = case_of({.model = {8, 64, 32}, .tokens = 1, .masked = 0.5});
+  const std::vector<Choices> rounds = route_tokens(c, lone_rank());
+  int unmasked_later = 0;
+  for (size_t slot = 0; slot < 32; ++slot)
+    unmasked_later += rounds[0][slot].expert < 0 && rounds[1][slot].expert >= 0 ? 1 : 0;
+  EXPECT_NEAR(unmasked_later, 8, 5);
 }
 
 // Four ranks with two experts each; ranks 0 and 1 share a host. The tokens go, by rank:

@@ -31,7 +31,7 @@ class ReferenceBuilder {
       reference_.tokens.push_back(recipe(token, shape_.rank, token, take_token(rest, token)));
   }
 
-  // Where a row is one selection, which the home rank weighs.
+  // In the expert-major layout a row is one selection, and its weight is applied later, by combine.
   void add_source_by_expert(int source, Span selections) {
     const std::vector<int> earlier = expert_rows_;
     for (Selection selection : selections) {
@@ -47,7 +47,7 @@ class ReferenceBuilder {
     }
   }
 
-  // Where a row is one token.
+  // In the flat and rank-major layouts a row is one token.
   void add_source_by_token(int source, Span rest) {
     for (const Selection& selection : rest) ++expert_rows_[local_expert(selection)];
     const int first_row = shape_.layout == ExpertLayout::Flat ? static_cast<int>(reference_.rows.size())

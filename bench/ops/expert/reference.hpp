@@ -11,17 +11,13 @@ namespace ringside {
 
 kernels::ExpertShape expert_shape(const Case& c, int ranks, int rank);
 
-// One rank's, as [token][top_k]. A token's experts differ from each other, or are -1.
+// The choices of one rank's tokens, as [token][top_k]. A token's experts differ from each other, or are -1.
 using Choices = std::vector<kernels::Term>;
 
-// The routing that the case asks for. It is collective over the world.
-Choices route_tokens(const Case& c, const Team& team);
-
-inline constexpr int kRoutingRounds = 3;
-
-// For validation's rounds after the first: the same skew on other experts, with new weights, and with more
-// slots and one whole token masked.
-Choices vary_routing(const Choices& asked, const Case& c, const Team& team, int round);
+// This rank's choices for each round. Round 0 is the routing that the case asks for. The others are for
+// validation: they move the same loads to other ranks and experts, draw new weights, and mask some slots and
+// one whole token. It is collective over the world.
+std::vector<Choices> route_tokens(const Case& c, const Team& team);
 
 // Choices that are not masked, in the order of tokens and then experts.
 struct Selection {

@@ -141,12 +141,11 @@ Random random_for(const Case& c, const Team& team, int round) {
   return Random(kernels::mix(kernels::mix(static_cast<uint64_t>(c.seed), round), team.rank));
 }
 
-Choices draw_tokens(const Case& c, const Team& team, ExpertDraw& draw) {
+Choices draw_tokens(const Case& c, const Team& team, ExpertDraw& draw, Random& random) {
   const ExpertParams& own = experts_of(c);
   const auto top_k = static_cast<size_t>(own.model.top_k);
   size_t recorded_token = 0;  // recorded tokens are dealt out in order, and start again when they run out
   for (int rank = 0; rank < team.rank; ++rank) recorded_token += expert_shape(c, team.size(), rank).tokens;
-  Random random = random_for(c, team, 0);
   Choices choices(expert_shape(c, team.size(), team.rank).tokens * top_k);
   Ids ids(top_k);
   for (size_t first = 0; first < choices.size(); first += top_k) {
@@ -163,7 +162,33 @@ Choices draw_tokens(const Case& c, const Team& team, ExpertDraw& draw) {
       choices[first + slot] = {static_cast<int16_t>(ids[slot]), static_cast<int16_t>(slot)};
     draw_weights({&choices[first], top_k}, random);
   }
-  mask_slots(choices, own.masked, random);
+  return choices;
+}
+
+// Whole ranks trade places, so the busiest is as busy as before, and a token reaches as many.
+Choices vary_routing(const Choices& drawn, const Case& c, const Team& team, int round) {
+  constexpr double kLeastMasked = 0.05;
+  const kernels::ExpertShape shape = expert_shape(c, team.size(), team.rank);
+  const auto moved = [&](int expert) {
+    const int rank = (expert / shape.local_experts + round) % shape.ranks;
+    return static_cast<int16_t>(rank * shape.local_experts + (expert + round) % shape.local_experts);
+  };
+  Choices choices = drawn;
+  if (choices.empty()) return choices;
+  const auto slots_of = [&](size_t token) {
+    return std::span(choices).subspan(token * shape.top_k, shape.top_k);
+  };
+  std::rotate(choices.begin(), choices.begin() + ptrdiff_t{round % shape.tokens} * shape.top_k,
+              choices.end());
+  for (Term& choice : choices) {
+    if (choice.expert >= 0) choice.expert = moved(choice.expert);
+  }
+  Random random = random_for(c, team, round);
+  for (int token = 0; token < shape.tokens; ++token) draw_weights(slots_of(token), random);
+  mask_slots(choices, std::max(experts_of(c).masked, kLeastMasked), random);
+  if (shape.tokens > 1) {
+    for (Term& choice : slots_of(random.below(shape.tokens))) choice.expert = -1;
+  }
   return choices;
 }
 
@@ -186,37 +211,21 @@ kernels::ExpertShape expert_shape(const Case& c, int ranks, int rank) {
           .combine = own.combine};
 }
 
-Choices route_tokens(const Case& c, const Team& team) {
+std::vector<Choices> route_tokens(const Case& c, const Team& team) {
+  constexpr int kRounds = 3;
   const ExpertParams& own = experts_of(c);
   ExpertDraw draw(expert_weights(own, c.seed, team.size()), own.model);
+  Random random = random_for(c, team, 0);
   if (own.routing.kind != Routing::Kind::Ids && own.routing.kind != Routing::Kind::GroupLimited) {
     ExpertDraw trial = draw;
-    draw_tokens(c, team, trial);
+    Random same_numbers = random;
+    draw_tokens(c, team, trial, same_numbers);
     draw.follow_lower_ranks(trial, team);
   }
-  return draw_tokens(c, team, draw);
-}
-
-Choices vary_routing(const Choices& asked, const Case& c, const Team& team, int round) {
-  constexpr double kMasked = 0.05;
-  const ModelShape& model = experts_of(c).model;
-  const auto top_k = static_cast<size_t>(model.top_k);
-  const size_t tokens = asked.size() / top_k;
-  const int shift = round * std::max(1, model.experts / kRoutingRounds);
-  Random random = random_for(c, team, round);
-  Choices choices = asked;
-  for (size_t token = 0; token < tokens; ++token) {
-    const std::span<Term> varied(&choices[token * top_k], top_k);
-    const Term* like = &asked[(token + round) % tokens * top_k];
-    for (size_t slot = 0; slot < top_k; ++slot) {
-      const int expert = like[slot].expert;
-      varied[slot].expert = static_cast<int16_t>(expert < 0 ? -1 : (expert + shift) % model.experts);
-    }
-    draw_weights(varied, random);
-  }
-  mask_slots(choices, kMasked, random);
-  if (tokens > 1) mask_slots({&choices[random.below(tokens) * top_k], top_k}, 1, random);
-  return choices;
+  std::vector<Choices> rounds{draw_tokens(c, team, draw, random)};
+  for (int round = 1; round < kRounds; ++round) rounds.push_back(vary_routing(rounds[0], c, team, round));
+  mask_slots(rounds[0], own.masked, random);
+  return rounds;
 }
 
 Selections selections_of(const Choices& choices, int top_k) {

@@ -51,12 +51,10 @@ class ExpertWorkload : public Workload {
       device.zero(found_.get(), sizeof(kernels::Mismatch));
       results_go_stale_ = c.sampling.mode == Mode::Throughput || c.beside;
     }
-    const Choices asked = route_tokens(c, team);
-    for (int round = 0; round < kRoutingRounds; ++round) {
-      const Choices choices = round == 0 ? asked : vary_routing(asked, c, team, round);
+    for (const Choices& choices : route_tokens(c, team)) {
       const Selections own = selections_of(choices, shape_.top_k);
       const std::vector<Selections> arriving = arriving_selections(shape_, team, own);
-      if (round == 0) outline_.volume = expert_volume(shape_, team, arriving);
+      if (rounds_.empty()) outline_.volume = expert_volume(shape_, team, arriving);
       const ExpertReference reference = expert_reference(shape_, own, arriving);
       rounds_.push_back({{choices, device},
                          {reference.words, device},
@@ -102,7 +100,7 @@ class ExpertWorkload : public Workload {
   }
 
  private:
-  [[nodiscard]] const RoundTables& tables(int round) const { return rounds_[round % kRoutingRounds]; }
+  [[nodiscard]] const RoundTables& tables(int round) const { return rounds_[round % rounds_.size()]; }
 
   [[nodiscard]] kernels::ExpertData data(std::byte* slot, int round, Action action) const {
     return {shape_,
