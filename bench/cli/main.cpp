@@ -180,7 +180,7 @@ ExitCode dispatch(std::vector<std::string> command_line) {
 }  // namespace ringside
 
 int main(int argc, char** argv) {
-  if (argc > 1 && std::string_view(argv[1]) == "run") ringside::adopt_environment(argv);
+  ringside::adopt_environment(argv);
   ringside::explain_fatal_lack_of_memory();
   return static_cast<int>(ringside::await_forked_ranks(ringside::dispatch({argv, argv + argc})));
 }

@@ -9,6 +9,7 @@
 #include "bench/formats/files.hpp"
 #include "bench/formats/json.hpp"
 #include "bench/model/errors.hpp"
+#include "bench/model/text.hpp"
 
 namespace ringside {
 namespace {
@@ -62,6 +63,19 @@ Variables missing_from(const Variables& present, Variables wanted) {
   return wanted;
 }
 
+// A setting has arrived too where a wrapper has added to its list, as to LD_LIBRARY_PATH.
+Variables missing_settings(const Variables& present) {
+  Variables missing;
+  for (const auto& [packed, value] : present) {
+    if (!packed.starts_with(kSettingPrefix)) continue;
+    const std::string name = packed.substr(kSettingPrefix.size());
+    const auto found = present.find(name);
+    if (found == present.end() || !contains(':' + found->second + ':', ':' + value + ':'))
+      missing.emplace(name, value);
+  }
+  return missing;
+}
+
 }  // namespace
 
 std::string environment_to_text(const Environment& environment) {
@@ -112,9 +126,11 @@ void adopt_environment(char** argv) {
   const std::string process = std::to_string(getpid());
   try {
     Variables present = starting_variables();
-    const std::string handover = present[kHandoverVariable];
-    if (handover.empty() || handover == kHandoverQuestion || present[kRestarted] == process) return;
-    Variables missing = missing_from(present, environment_from_text(handover).variables);
+    if (present[kRestarted] == process) return;
+    Variables missing = missing_settings(present);
+    if (const std::string handover = present[kHandoverVariable];
+        !handover.empty() && handover != kHandoverQuestion)
+      missing.merge(missing_from(present, environment_from_text(handover).variables));
     if (missing.empty()) return;
     missing.emplace(kRestarted, process);
     for (const auto& [name, value] : missing) setenv(name.c_str(), value.c_str(), /*overwrite=*/1);

@@ -17,6 +17,9 @@ namespace ringside {
 inline constexpr const char* kHandoverVariable = "OMPI_RINGSIDE_ENV";
 inline constexpr std::string_view kHandoverQuestion = "ask";
 
+// For the same reason, each NAME=VALUE of one side of a gate is also set with this in front.
+inline constexpr std::string_view kSettingPrefix = "OMPI_RINGSIDE_SET_";
+
 std::string environment_to_text(const Environment& environment);  // on one line
 
 // Empty where the job has listed none. Throws InputError.
@@ -27,7 +30,7 @@ std::vector<Environment> listed_environments(const std::filesystem::path& folder
 // environments, having listed them in `answer_folder` unless that is empty.
 void keep_own_environment(std::vector<PlannedCase>& cases, const std::string& answer_folder);
 
-// A launcher passes few variables on to other hosts, so `launch` packs a job's into one that travels. A rank
+// A launcher passes few variables on to other hosts, so `launch` packs a job's into some that travel. A rank
 // that lacks any of them sets them and starts afresh here, since the loader and libraries' constructors read
 // some. Call it before MPI or CUDA starts. Where it fails, planning finds the variables missing.
 void adopt_environment(char** argv);

@@ -49,6 +49,8 @@ bool places_folder(const std::vector<std::string>& words) {
 // the environment's variables too, since some are meant for it.
 ProcessSpec process_for(const LaunchSeries& series, const fs::path& folder, const Environment* environment) {
   ProcessSpec spec{{}, series.settings, folder / kLaunchLog};
+  for (const std::string& setting : series.settings)
+    spec.environment.push_back(std::string(kSettingPrefix) + setting);
   spec.environment.push_back("RINGSIDE_OUT=" + folder.string());
   spec.environment.push_back(fmt::format(
       "{}={}", kHandoverVariable,

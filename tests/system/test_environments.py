@@ -87,15 +87,45 @@ def test_run_varies_nothing_in_place(config, run):
     assert [each["params"]["env"] for each in done.report["cases"]] == ["UCX_TLS=sm"]
 
 
-@open_mpi
-def test_an_mca_parameter_reaches_ranks_on_a_host_that_inherits_nothing(config, tmp_path):
-    """The second host is this one, behind a stand-in for ssh. MPI cannot start without the swept value."""
+@pytest.fixture
+def launcher(tmp_path):
+    """Starts two ranks on a host that inherits nothing: this one, behind a stand-in for ssh."""
     agent = tmp_path / "agent"
     agent.write_text(f'#!/bin/sh\nshift\nexec env -i PATH={shlex.quote(os.environ["PATH"])} sh -c "$*"\n')
     agent.chmod(0o755)
+    words = [MPIEXEC, "--mca", "plm_rsh_agent", agent, "--mca", "oob_tcp_if_include", "lo"]
+    return [*words, "-x", f"ASAN_OPTIONS={LOCAL_MPI['ASAN_OPTIONS']}", "--host", "127.0.0.2:2", "-np", 2]
+
+
+@open_mpi
+def test_a_sides_settings_reach_other_hosts_and_keep_what_a_wrapper_adds(config, launcher, tmp_path):
+    wrapper = tmp_path / "rank.sh"
+    wrapper.write_text(
+        'echo "inherited [$NCCL_ALGO]"; export NCCL_LONGER=site:new NCCL_OTHER=newer\n'
+        f'exec {shlex.quote(str(RINGSIDE))} run {config({})} "$@"\n'
+    )
+    settings = ["NCCL_ALGO=Tree", "NCCL_LONGER=new", "NCCL_OTHER=new", "HF_TOKEN=hunter2"]
+    flags = [word for setting in settings for word in ("--candidate-env", setting)]
+    out = tmp_path / "runs"
+    done = ringside("launch", "--repeat", 1, "--out", out, *flags, "--", *launcher, "sh", wrapper)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "inherited []" in (out / "candidate" / "1" / "launch.log").read_text()
+
+    def seen(side):
+        text = (out / side / "1" / "report.json").read_text()
+        assert "hunter2" not in text
+        return [
+            json.loads(text)["run"]["environment"].get(f"NCCL_{name}") for name in ("ALGO", "LONGER", "OTHER")
+        ]
+
+    assert seen("baseline") == [None, "site:new", "newer"]
+    assert seen("candidate") == ["Tree", "site:new", "new"]
+
+
+@open_mpi
+def test_an_mca_parameter_reaches_other_hosts(config, launcher, tmp_path):
+    """MPI cannot start without the swept value."""
     path = config({"OMPI_MCA_pml": "ob1", "UCX_TLS": ["sm", "self,sm"]})
-    launcher = [MPIEXEC, "--mca", "plm_rsh_agent", agent, "--mca", "oob_tcp_if_include", "lo"]
-    launcher += ["-x", f"ASAN_OPTIONS={LOCAL_MPI['ASAN_OPTIONS']}", "--host", "127.0.0.2:2", "-np", 2]
     wrapper = tmp_path / "rank.sh"
     wrapper.write_text(
         f'echo "inherited [$UCX_TLS]"; [ "$OMPI_RINGSIDE_ENV" = ask ] || export OMPI_MCA_pml=absent\n'
