@@ -214,15 +214,20 @@ std::vector<GradedTest> grade_pairs(const PairResults& results, const Threshold&
   return graded;
 }
 
-GradedTest against_fast_pairs(GradedTest test) {
-  if (test.fast_pairs == 0) return test;
+void scale_typical(GradedTest& test, double factor) {
   for (GradedPair& pair : test.pairs) {
     for (Way* way : {&pair.up, &pair.down}) {
-      if (way->measured) way->loss = static_cast<float>(1 - (1 - way->loss) / test.fast_level);
+      if (way->measured) way->loss = static_cast<float>(1 - (1 - way->loss) / factor);
     }
   }
+  test.summary.typical *= test.summary.of_latency ? 1 / factor : factor;
+  test.fast_level /= factor;
+}
+
+GradedTest against_fast_pairs(GradedTest test) {
+  if (test.fast_pairs == 0) return test;
+  scale_typical(test, test.fast_level);
   mark_bad_pairs(test, test.least_loss);
-  test.summary.typical *= test.summary.of_latency ? 1 / test.fast_level : test.fast_level;
   test.fast_level = test.fast_pairs = 0;
   return test;
 }

@@ -63,6 +63,9 @@ std::vector<GradedTest> grade_pairs(const PairResults& results, const Threshold&
 // more.
 void mark_steady_losses(GradedTest& test, const PairResults& results, double steady_share);
 
+// Multiplies the typical rate, and states the losses against the new one.
+void scale_typical(GradedTest& test, double factor);
+
 // The same test with its fast pairs as the standard, if it has any.
 GradedTest against_fast_pairs(GradedTest test);
 

@@ -57,7 +57,7 @@ std::vector<bool> lagging_ends(const std::vector<Moments>& own, const PairResult
 }  // namespace
 
 void mark_steady_losses(GradedTest& test, const PairResults& results, double steady_share) {
-  constexpr int kFewestPairs = 3;
+  constexpr int kFewestForAMean = 3;
   if (!test.comparable || test.summary.of_latency || steady_share >= test.least_loss) return;
   const auto rail_at = [&](int end) { return results.endpoints[end].local_rank; };
   // A pair that is far slower has a fault of its own, and would only add to the scatter.
@@ -87,16 +87,21 @@ void mark_steady_losses(GradedTest& test, const PairResults& results, double ste
   std::vector<double> bars(own.size(), INFINITY);
   for (int end = 0; end < std::ssize(own); ++end) {
     const Moments& rest = rest_of_rail[rail_at(end)];
-    if (own[end].count < kFewestPairs || rest.count < kFewestPairs) continue;
+    if (own[end].count < kFewestForAMean || rest.count < kFewestForAMean) continue;
     const double loss = (own[end].mean() - rest.mean()) / (1 - rest.mean());
     if (loss >= steady_share && differ_surely(own[end], rest))
       bars[end] = (own[end].mean() + rest.mean()) / 2;
   }
+  std::vector<double> sound_rates;
   for (GradedPair& pair : test.pairs) {
-    if (pair.bad || loss_of(pair) <= std::min(bars[pair.low], bars[pair.high])) continue;
-    pair.bad = pair.only_steadily_slow = true;
-    ++test.summary.slow;
+    if (pair.bad) continue;
+    pair.bad = pair.only_steadily_slow = loss_of(pair) > std::min(bars[pair.low], bars[pair.high]);
+    test.summary.slow += pair.bad ? 1 : 0;
+    if (!pair.bad) sound_rates.push_back(1 - loss_of(pair));
   }
+  // The slow pairs were near enough to count towards the typical rate, and may even have set it.
+  if (!sound_rates.empty() && std::ranges::any_of(test.pairs, &GradedPair::only_steadily_slow))
+    scale_typical(test, median(std::move(sound_rates)));
 }
 
 }  // namespace ringside
