@@ -1,6 +1,7 @@
 """`ringside diagnose` on tables and runs whose faults are known."""
 
 import random
+import re
 from itertools import combinations, permutations
 
 import pytest
@@ -115,6 +116,18 @@ def test_a_host_that_is_6_percent_slow_is_named_only_in_quiet_data(table, hosts)
 def test_several_hosts_that_are_a_little_slow_do_not_hide_each_other(table):
     done = diagnose(table(pair_table(16, lambda a, b: 0.92 if min(a, b) < 5 else 1, noise=0.005)))
     assert done.found["exclude"] == [f"n{host}" for host in range(5)]
+    # Most pairs are slow, but they are not what is typical.
+    assert done.found["tests"][0]["typical"] == pytest.approx(48, rel=0.01)
+    slow, typical = re.search(r"at ([\d.]+) against a typical ([\d.]+)", done.stdout).groups()
+    assert float(slow) / float(typical) == pytest.approx(0.92, abs=0.01)
+
+
+def test_a_table_that_cannot_be_held_to_the_spec_is_not_healthy(table, tmp_path):
+    (tmp_path / "spec.json").write_text('{"nic_gbit_s": 400}')
+    slow = table(pair_table(8, lambda a, b: 0.02))
+    assert diagnose(slow).found["verdict"] == "healthy"
+    done = diagnose(slow, "--spec", tmp_path / "spec.json")
+    assert done.found["verdict"] == "inconclusive" and "against the spec's NICs" in done.gaps
 
 
 @pytest.mark.parametrize(

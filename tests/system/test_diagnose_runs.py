@@ -39,6 +39,12 @@ def test_a_healthy_run_lists_what_it_does_not_cover(judge):
     assert "not judged: this run does not time links one by one" in done.stdout
 
 
+def test_a_run_with_nothing_to_hold_to_the_spec_is_not_healthy(tmp_path):
+    (tmp_path / "spec.json").write_text('{"gpu": "h100-sxm", "nic_gbit_s": 400}')
+    done = diagnose(write_run(tmp_path / "run", [sound()], **CLUSTER), "--spec", tmp_path / "spec.json")
+    assert done.found["verdict"] == "inconclusive" and "no figure was judged against the spec" in done.gaps
+
+
 @pytest.mark.parametrize(
     ("times_us", "verdict", "slow"),
     [

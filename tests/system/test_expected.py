@@ -110,6 +110,20 @@ def test_two_hosts_may_exceed_their_nics_in_all_reduce(tmp_path):
     assert done.returncode == 0 and "all_gather is a stricter test" in done.gaps
 
 
+def test_what_a_tree_reaches_over_half_of_the_nics_is_not_healthy(tmp_path):
+    half = 4 * 48 * 2 * 15 / 16
+    assert judge(tmp_path, log_of(half, hosts=2), EIGHT_NICS).found["verdict"] == "inconclusive"
+    with_all_gather = log_of(half, hosts=2) + log_of(360, "all_gather", hosts=2)
+    assert judge(tmp_path, with_all_gather, EIGHT_NICS).found["verdict"] == "healthy"
+
+
+def test_a_log_of_part_of_the_cluster_says_what_it_left_out(tmp_path):
+    gaps = judge(tmp_path, log_of(48, hosts=10, each=1), EIGHT_NICS | {"hosts": 16}).gaps
+    assert "only 10 of the spec's 16 hosts" in gaps and "with 1 rank on a host, its other GPUs" in gaps
+    whole = judge(tmp_path, log_of(360, hosts=4), EIGHT_NICS | {"hosts": 4}).gaps
+    assert "spec's" not in whole and "other GPUs" not in whole
+
+
 def test_multicast_being_off_is_noted_where_it_costs_less(tmp_path):
     assert "multicast (NVLS) is off" in judge(tmp_path, log_of(670, device="NVIDIA B200")).found["notes"][0]
 

@@ -230,8 +230,8 @@ Expected expect_links(const RunInfo& run, const Criteria& criteria) {
   return expected;
 }
 
-// The typical pair stands for the network as a whole.
-void judge_typical_pairs(Diagnosis& diagnosis, const Expected& over_network, bool under_load) {
+// The typical pair stands for the network as a whole. It is false where none had an expected figure.
+bool judge_typical_pairs(Diagnosis& diagnosis, const Expected& over_network, bool under_load) {
   bool judged = false;
   for (TestVerdict& test : diagnosis.tests) {
     if (test.of_latency || test.typical == 0 || test.unit != "GB/s") continue;
@@ -249,11 +249,12 @@ void judge_typical_pairs(Diagnosis& diagnosis, const Expected& over_network, boo
         diagnosis.figures.back().why_not_judged.empty() ? Verdict::Suspects : Verdict::Inconclusive;
     test.reason = "the pairs agree, but fall short of the expected figure";
   }
-  if (judged) return;
+  if (judged) return true;
   diagnosis.not_judged.push_back(
       fmt::format("pairs are compared only with each other, so an evenly slow cluster would pass; check the "
                   "typical figure{}",
                   over_network.lacks_nics ? ", or state the NICs in a spec" : ""));
+  return false;
 }
 
 }  // namespace
@@ -280,7 +281,12 @@ Diagnosis diagnose_links(const PairResults& results, const Report* report, const
   const double sound_gb_s = expected.value > 0 ? expected.least_share * expected.value : INFINITY;
   Diagnosis diagnosis = is_under_load(run) ? diagnose_pairs(without_rechecks(results), threshold, sound_gb_s)
                                            : diagnose_pairs(results, threshold, sound_gb_s);
-  judge_typical_pairs(diagnosis, expected, is_under_load(run));
+  const bool judged = judge_typical_pairs(diagnosis, expected, is_under_load(run));
+  if (!judged && criteria.spec.nic_gbit_s && hosts.size() > 1) {
+    diagnosis.not_judged.push_back(fmt::format("no pair was judged against the spec's NICs{}{}",
+                                               expected.why_none.empty() ? "" : ": ", expected.why_none));
+    cast_doubt(diagnosis);
+  }
   add_part(diagnosis, std::move(routes));
   return diagnosis;
 }

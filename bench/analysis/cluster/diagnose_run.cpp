@@ -105,6 +105,7 @@ bool find_late_ranks(const Report& report, Diagnosis& diagnosis) {
 bool judge_against_hardware(Report report, const ClusterFacts& facts, const Criteria& criteria,
                             Diagnosis& diagnosis) {
   check_gpu_model(report.run, criteria, diagnosis);
+  note_unused_parts(facts, criteria.spec, diagnosis);
   const bool has_collectives = judge_collectives(report, facts, diagnosis);
   std::erase_if(report.cases, std::not_fn(ranks_work_alone));
   return judge_parts(report, {}, facts, criteria.threshold, diagnosis) || has_collectives;
@@ -122,6 +123,10 @@ Diagnosis diagnose_run(Report report, const Criteria& criteria) {
     diagnosis.not_judged.emplace_back(
         "no case has the start times of several ranks, so none can be found late");
   if (!has_starts && !has_groups && !has_expected) cast_doubt(diagnosis);
+  if (!has_expected && (criteria.spec.gpu || criteria.spec.nic_gbit_s)) {
+    diagnosis.not_judged.emplace_back("no figure was judged against the spec");
+    cast_doubt(diagnosis);
+  }
   diagnosis.not_judged.emplace_back("this run does not time links one by one; 'ringside links' does");
   conclude(diagnosis, hosts);
   return diagnosis;

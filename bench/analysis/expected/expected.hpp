@@ -24,9 +24,10 @@ struct Expected {
   bool lacks_nics = false;        // there is no value for want of facts about the NICs
   double host_gb_s_per_unit = 0;  // across hosts: what each host sends for one GB/s of bus bandwidth
 
-  double least_share = 0.8;  // a figure below this share of the value falls short
-  double most_share = 1.4;   // one above this shows that the model is not of this machine
-  std::string remark;        // what a figure that passes does not rule out
+  double least_share = 0.8;      // a figure below this share of the value falls short
+  double most_share = 1.4;       // one above this shows that the model is not of this machine
+  std::string remark;            // what a figure that passes does not rule out
+  double proves_nothing_to = 0;  // a badly broken machine can reach this, so such a pass is not judged
 
   [[nodiscard]] bool is_missed_by(double measured) const { return measured < least_share * value; }
 

@@ -124,7 +124,7 @@ bool judge_figure(Figure figure, const Expected& expected, const std::string& ti
         added.measured < std::min(kNear * fault->value, 0.9 * expected.value))
       diagnosis.notes.push_back(text);
     if (!expected.remark.empty()) diagnosis.not_judged.push_back(expected.remark);
-    return true;
+    return added.measured > expected.proves_nothing_to;
   }
   added.why_not_judged =
       fault != nullptr && fault->by_design ? "the machine may be built so" : expected.excuse;
@@ -186,6 +186,18 @@ void check_gpu_model(const RunInfo& run, const Criteria& criteria, Diagnosis& di
       diagnosis.not_judged.push_back(text + ", which the hardware's facts do not know");
       if (!name.empty()) cast_doubt(diagnosis);
     }
+  }
+}
+
+void note_unused_parts(const ClusterFacts& facts, const Spec& spec, Diagnosis& diagnosis) {
+  if (facts.host_of_rank.empty()) return;
+  const Spread job = spread_of(facts, {});
+  if (job.hosts < spec.hosts.value_or(0))
+    diagnosis.not_judged.push_back(
+        fmt::format("the job had only {} of the spec's {} hosts", job.hosts, *spec.hosts));
+  if (facts.gpu != nullptr && job.per_host < facts.gpus_per_host) {
+    diagnosis.not_judged.push_back(fmt::format(
+        "with {} on a host, its other GPUs and their NICs were not measured", counted(job.per_host, "rank")));
   }
 }
 

@@ -20,6 +20,9 @@ void note_unchecked_cases(const Report& report, const ClusterFacts& facts, Diagn
 // A run on other GPUs than the spec's has a suspect.
 void check_gpu_model(const RunInfo& run, const Criteria& criteria, Diagnosis& diagnosis);
 
+// Lists as not judged the hosts and GPUs that had no rank.
+void note_unused_parts(const ClusterFacts& facts, const Spec& spec, Diagnosis& diagnosis);
+
 // "all_reduce 1 GiB group=host"
 std::string describe_case(const CaseResult& result);
 

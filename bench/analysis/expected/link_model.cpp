@@ -182,10 +182,12 @@ Expected expect_across_hosts(const ClusterFacts& facts, Op op, const Spread& spr
   expected.value *= filled;
   if (op == Op::AllReduce && per_host > 1)
     expected.most_share *= 1.5;  // with a tree, or switches that reduce
-  if (gain_of_tree > 1)
+  if (gain_of_tree > 1) {
     expected.remark =
-        "all_reduce on two hosts is held only to a ring's figure, which a tree can far exceed; all_gather is "
-        "a stricter test";
+        "all_reduce on two hosts is held only to a ring's figure, which a tree can reach with NICs missing; "
+        "all_gather is a stricter test";
+    expected.proves_nothing_to = gain_of_tree * over_nics / 2;
+  }
   add_nic_faults(expected, facts, nics, over_nics, host_gb_s);
   if (facts.nics == 0 && busy_per_host > 1) expected.excuse = "a NIC for each GPU was assumed";
   if (!even) expected.excuse = "the hosts have different numbers of ranks";
