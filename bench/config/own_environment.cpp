@@ -8,8 +8,8 @@
 
 #include "bench/formats/files.hpp"
 #include "bench/formats/json.hpp"
+#include "bench/formats/scan.hpp"
 #include "bench/model/errors.hpp"
-#include "bench/model/text.hpp"
 
 namespace ringside {
 namespace {
