@@ -10,7 +10,7 @@ install(TARGETS ringside)
 
 install(DIRECTORY configs bench/cli/completion DESTINATION "${data}")
 install(DIRECTORY scripts DESTINATION "${data}" USE_SOURCE_PERMISSIONS
-        REGEX "/scripts/(setup|setup-conda|test|lint|quickstart|python/build)$" EXCLUDE
+        REGEX "/scripts/(conda|setup|setup-conda|test|lint|quickstart|python/build)$" EXCLUDE
         REGEX "/(__pycache__|[.][a-z]+_cache|[^/]*[.]egg-info)$" EXCLUDE)
 install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC USE_SOURCE_PERMISSIONS REGEX "/docs/examples/.*/build$" EXCLUDE)

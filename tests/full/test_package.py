@@ -7,6 +7,7 @@ import shutil
 import sys
 
 import pytest
+import yaml
 from conftest import BUILD, SOURCE, execute
 
 EXAMPLE = "share/doc/ringside/docs/examples/backend"
@@ -144,6 +145,11 @@ def test_the_rpm_and_the_archive_hold_what_the_deb_does(tree, tmp_path):
     assert not folders & {"bin", "lib", "libexec", "include", "share", "share/doc", "share/zsh"}
     requires = succeed(*query, "--requires")
     assert "libmpi" in requires and "libcupti.so" not in requires
+
+
+def test_the_conda_recipe_has_this_version():
+    recipe = yaml.safe_load((SOURCE / "scripts" / "conda" / "recipe.yaml").read_text())
+    assert recipe["package"]["version"] == CACHE["CMAKE_PROJECT_VERSION"]
 
 
 def clone_of_working_tree(folder):
