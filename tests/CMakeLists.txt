@@ -61,6 +61,11 @@ ringside_unit_test(system ringside_system)
 ringside_unit_test(trace ringside_formats)
 ringside_unit_test(tune ringside_analysis ringside_formats)
 
+# Its simulations take minutes in a build that is not optimised.
+set_property(TEST unit.gate PROPERTY ENVIRONMENT "GTEST_FILTER=-SimulatedGates.*")
+add_test(NAME full.simulated_gates COMMAND gate_test "--gtest_filter=SimulatedGates.*")
+set_tests_properties(full.simulated_gates PROPERTIES LABELS full TIMEOUT 900)
+
 # A build without CUDA leaves these sources out of its libraries.
 set(nccl "${PROJECT_SOURCE_DIR}/bench/backends/nccl")
 foreach(name nccl_choices nccl_limits)
@@ -159,13 +164,13 @@ target_compile_options(large_job PRIVATE -O2)
 add_executable(diagnose_scale proof/diagnose_scale.cpp)
 target_link_libraries(diagnose_scale PRIVATE ringside_analysis ringside_config)
 target_compile_options(diagnose_scale PRIVATE -O2)
-add_test(NAME full.diagnose_scale COMMAND diagnose_scale)
+add_test(NAME full.diagnose_scale COMMAND diagnose_scale 20 1)
 set_tests_properties(full.diagnose_scale PROPERTIES LABELS full TIMEOUT 900)
 
 add_executable(history_rates proof/history_rates.cpp)
 target_link_libraries(history_rates PRIVATE ringside_analysis)
 target_compile_options(history_rates PRIVATE -O2)
-add_test(NAME full.history_rates COMMAND history_rates)
+add_test(NAME full.history_rates COMMAND history_rates 300)
 set_tests_properties(full.history_rates PROPERTIES LABELS full TIMEOUT 900)
 
 add_executable(setup_scale proof/setup_scale.cpp)

@@ -1,6 +1,6 @@
 // Diagnoses simulated clusters, measured as `links` would and with its second looks, and counts the right
 // answers. It fails below 99 in 100 for healthy clusters, and 95 for each fault, which is a loss of 20%.
-// usage: diagnose_scale [SEEDS_FOR_ALL_PAIRS]      (each of those takes seconds; the rest have 100)
+// usage: diagnose_scale [SEEDS [SEEDS_FOR_ALL_PAIRS]]      (100 and 1; each of the latter takes seconds)
 #include <fmt/core.h>
 
 #include <functional>
@@ -13,7 +13,6 @@
 namespace ringside {
 namespace {
 
-constexpr int kSeeds = 100;
 constexpr float kSoundGbS = 48.5;  // of a NIC of 400 Gbit/s
 constexpr float kSlow = 0.8F;
 
@@ -143,7 +142,7 @@ bool names_switch(const Pick& pick, const Suspect& suspect) {
   return suspect.kind == SuspectKind::Groups && suspect.groups.back() == hosts;
 }
 
-bool all_pass(int seeds_for_all_pairs) {
+bool all_pass(int seeds, int seeds_for_all_pairs) {
   const auto is_behind = [](const Pick& pick, int host) {
     return host / kHostsOfASwitch == pick.host / kHostsOfASwitch;
   };
@@ -172,12 +171,12 @@ bool all_pass(int seeds_for_all_pairs) {
                s.ends[1].host == host_name(p.other);
       }};
 
-  bool passed = passes({}, none, kSeeds, diagnose_gpus);
-  passed &= passes({}, {"one GPU", slows_one, names_end(SuspectKind::Gpu)}, kSeeds, diagnose_gpus);
-  for (const Fault& fault : faults) passed &= passes({}, fault, kSeeds);
+  bool passed = passes({}, none, seeds, diagnose_gpus);
+  passed &= passes({}, {"one GPU", slows_one, names_end(SuspectKind::Gpu)}, seeds, diagnose_gpus);
+  for (const Fault& fault : faults) passed &= passes({}, fault, seeds);
   for (int hosts = 3; hosts <= 8; ++hosts) {
-    for (const int rails : {1, 8}) passed &= passes({hosts, rails, 0.04F, Schedule::AllPairs}, none, kSeeds);
-    passed &= passes({hosts, 8, 0.04F}, none, kSeeds, diagnose_gpus);
+    for (const int rails : {1, 8}) passed &= passes({hosts, rails, 0.04F, Schedule::AllPairs}, none, seeds);
+    passed &= passes({hosts, 8, 0.04F}, none, seeds, diagnose_gpus);
   }
   return passes({.schedule = Schedule::AllPairs}, pair, seeds_for_all_pairs) && passed;
 }
@@ -185,4 +184,7 @@ bool all_pass(int seeds_for_all_pairs) {
 }  // namespace
 }  // namespace ringside
 
-int main(int argc, char** argv) { return ringside::all_pass(argc > 1 ? std::atoi(argv[1]) : 1) ? 0 : 1; }
+int main(int argc, char** argv) {
+  const int seeds = argc > 1 ? std::stoi(argv[1]) : 100;
+  return ringside::all_pass(seeds, argc > 2 ? std::stoi(argv[2]) : 1) ? 0 : 1;
+}

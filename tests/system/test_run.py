@@ -32,7 +32,7 @@ def read_csv(path):
         return list(csv.DictReader(file))
 
 
-@pytest.mark.parametrize("ranks", [1, 2, 3, 4])
+@pytest.mark.parametrize("ranks", [1, 3, *(pytest.param(even, marks=pytest.mark.slow) for even in (2, 4))])
 @pytest.mark.parametrize("fixture", ["collectives.json", "experts.json"])
 def test_every_operation_is_valid(run, fixture, ranks):
     done = run(FIXTURES / fixture, *ON_HOST, ranks=ranks)
