@@ -8,6 +8,7 @@ source:
 
 build:
   script:
+    - unset CUDAARCHS  # conda-forge's list has GPUs before sm_80
     - >-
       cmake -S . -B conda-build -G Ninja $CMAKE_ARGS -DRINGSIDE_TESTS=OFF -DRINGSIDE_CUDA=ON
       -DCUDAToolkit_CUPTI_INCLUDE_DIR=$PREFIX/targets/x86_64-linux/include
