@@ -27,6 +27,7 @@ LOCAL_MPI = {
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "UCX_MEM_MMAP_HOOK_MODE": "none",  # where MPI links UCX, its hooks add 0.4 s to every start
     "NCCL_SOCKET_IFNAME": "lo",
     "NCCL_IB_DISABLE": "1",
     # MPI libraries leak, and the unit tests check for our own leaks.

@@ -37,6 +37,7 @@ Launcher of_process() {
         placed(Kind::OpenMpi, "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK");
     found.one_host = number_of("OMPI_COMM_WORLD_LOCAL_SIZE") == found.ranks;
     found.job = variable("PMIX_NAMESPACE");
+    if (!variable("PRTE_LAUNCHED").empty()) found.grace = std::chrono::milliseconds(250);  // from Open MPI 5
   } else if (number_of("MPI_LOCALNRANKS") > 0) {
     found = placed(Kind::Mpich, "PMI_SIZE", "PMI_RANK", "MPI_LOCALRANKID");
     found.one_host = number_of("MPI_LOCALNRANKS") == found.ranks;

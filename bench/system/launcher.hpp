@@ -1,6 +1,7 @@
 // What a launcher tells a rank before MPI has started. Nothing else reads a launcher's variables.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 
@@ -35,6 +36,9 @@ struct Launcher {
   // Under an unknown launcher `rank` is 0 in every process, but PMIx may say that this is not the first.
   bool is_first = true;
   std::string job;  // the same for the job's ranks on this host, and for no others; may be empty
+
+  // Once a rank has died, the time between the others' SIGTERM and their SIGKILL.
+  std::chrono::milliseconds grace{1000};
 
   // MPICH's mpiexec exits with a mix of its ranks' codes and signals, unless it is given a code through this.
   int abort_socket = -1;

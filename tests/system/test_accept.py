@@ -111,7 +111,7 @@ def test_a_stall_leaves_the_finished_stages_and_names_the_rank(tmp_path, rank):
 
 @pytest.mark.parametrize("rank", [0, 2])
 def test_a_dead_rank_is_named_before_the_launcher_kills_the_rest(tmp_path, rank):
-    launcher = ["--mca", "odls_base_sigkill_timeout", 1]  # Open MPI's default
+    launcher = ["--mca", "odls_base_sigkill_timeout", 1]  # Open MPI 4's default
     done = accept(tmp_path / "out", *QUICK, before=[*launcher, *shim("all_reduce", "kill", rank)])
     assert done.returncode not in (0, 1, 6)
     assert done.found["suspects"][0]["ranks"] == [rank], done.stdout + done.stderr

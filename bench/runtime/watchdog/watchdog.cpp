@@ -287,10 +287,9 @@ void Watchdog::inquire() {
   tell_all_to_exit(ExitCode::Failure);  // the others have no deadline near, and srun may leave them running
 }
 
-// A launcher signals the other ranks when one has died, and kills them about a second later. So there is time
+// A launcher signals the other ranks when one has died, and kills them soon after. So there is time
 // only for a short roll call. Absent where an earlier speaker lives, since that one speaks.
 std::optional<std::vector<StalledRank>> Watchdog::find_dead_ranks() {
-  constexpr auto kLastRollCall = 400ms;
   const std::vector<int> order = speakers();
   const auto own_turn = std::ranges::find(order, channel_.rank());
   const auto is_silent = [&](int rank) {
@@ -305,7 +304,7 @@ std::optional<std::vector<StalledRank>> Watchdog::find_dead_ranks() {
   calling_last_roll_ = true;
   std::vector<int> silent(peers_.size());
   std::iota(silent.begin(), silent.end(), 0);
-  const Clock::time_point until = Clock::now() + kLastRollCall;
+  const Clock::time_point until = Clock::now() + launcher_.grace * 2 / 5;  // the rest is for writing
   for (auto pause = 2ms; may_speak() && !silent.empty() && Clock::now() < until; pause *= 2) {
     for (const int rank : silent) {
       if (is_silent(rank)) channel_.send(rank, {Kind::Ping, 1});
@@ -333,7 +332,7 @@ void Watchdog::interrupt(int signal, int on_rank) {
     serve_all(Clock::now() + kWaitForRank0);
     exit_now(ExitCode::Failure, launcher_);
   }
-  if (on_rank != channel_.rank())
+  if (StopSignals::caught() == 0)
     serve_all(Clock::now() + kResendAfter);  // as a rule a launcher signals all ranks
   const std::string whom =
       StopSignals::caught() != 0 ? "" : fmt::format(" to rank {} on {}", on_rank, channel_.host_of(on_rank));
