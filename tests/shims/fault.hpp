@@ -10,8 +10,9 @@ inline bool fault_is(std::string_view fault, const char* variable = "FAULT") {
   return wanted != nullptr && fault == wanted;
 }
 
-// Whether $FAULT_RANK is this process, by the launcher's word, since MPI may not be running.
+// Whether $FAULT_RANK is "all", or this process by the launcher's word, since MPI may not be running.
 inline bool is_faulty_rank() {
+  if (fault_is("all", "FAULT_RANK")) return true;
   for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"}) {
     if (const char* own = std::getenv(name)) return fault_is(own, "FAULT_RANK");
   }

@@ -10,7 +10,10 @@ from made_up import case, write_run
 
 ONE_CASE = {"backend": "mpi", "memory": "host", "size": 64, "warmup": 1, "iterations": 3}
 ID = "all_reduce/mpi/host/ranks=2/size=64"
-open_mpi = pytest.mark.skipif("Open" not in execute([MPIEXEC, "--version"]).stdout, reason="needs Open MPI")
+open_mpi_4 = pytest.mark.skipif(
+    "OpenRTE" not in execute([MPIEXEC, "--version"]).stdout,
+    reason="needs Open MPI 4, whose daemons can be kept to loopback",
+)
 
 
 @pytest.fixture
@@ -97,7 +100,7 @@ def launcher(tmp_path):
     return [*words, "-x", f"ASAN_OPTIONS={LOCAL_MPI['ASAN_OPTIONS']}", "--host", "127.0.0.2:2", "-np", 2]
 
 
-@open_mpi
+@open_mpi_4
 def test_a_sides_settings_reach_other_hosts_and_keep_what_a_wrapper_adds(config, launcher, tmp_path):
     wrapper = tmp_path / "rank.sh"
     wrapper.write_text(
@@ -122,7 +125,7 @@ def test_a_sides_settings_reach_other_hosts_and_keep_what_a_wrapper_adds(config,
     assert seen("candidate") == ["Tree", "site:new", "new"]
 
 
-@open_mpi
+@open_mpi_4
 def test_an_mca_parameter_reaches_other_hosts(config, launcher, tmp_path):
     """MPI cannot start without the swept value."""
     path = config({"OMPI_MCA_pml": "ob1", "UCX_TLS": ["sm", "self,sm"]})

@@ -41,7 +41,7 @@ def assert_resumes(out):
 @pytest.fixture(scope="module")
 def killed_once(tmp_path_factory):
     out = tmp_path_factory.mktemp("killed") / "run"
-    assert struck(shim("all_reduce", "kill", 0), out).returncode != 0
+    assert struck(shim("all_reduce", "kill", "all"), out).returncode != 0
     with open(out / "cases.jsonl", "a") as journal:
         journal.write('{"id":"all_reduce/mpi/ho')
     return out
@@ -49,7 +49,7 @@ def killed_once(tmp_path_factory):
 
 @pytest.fixture
 def killed(killed_once, tmp_path):
-    """The folder of a run whose rank 0 was killed in the second case, with a torn last line."""
+    """The folder of a run whose ranks were killed in the second case, with a torn last line."""
     return shutil.copytree(killed_once, tmp_path / "run")
 
 
