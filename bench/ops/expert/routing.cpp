@@ -98,23 +98,38 @@ class ExpertDraw {
 // As DeepSeek-V3 does: a group scores the sum of its two best experts, and a token takes the best experts of
 // the best groups.
 void draw_from_groups(Ids& ids, const ExpertParams& own, Random& random) {
-  using Scored = std::pair<uint64_t, int32_t>;
+  struct Group {
+    uint64_t score;
+    int first_expert;
+    uint64_t second_best;
+    auto operator<=>(const Group&) const = default;
+  };
   const int width = own.model.experts / own.routing.groups;
-  std::vector<Scored> experts;
-  std::vector<Scored> groups;
-  for (int group = 0; group < own.routing.groups; ++group) {
+  std::vector<uint64_t> scores(own.model.experts);
+  std::vector<Group> groups;
+  groups.reserve(own.routing.groups);
+  for (int first = 0; first < own.model.experts; first += width) {
     uint64_t best = 0;
     uint64_t second = 0;
-    for (int expert = group * width; expert < (group + 1) * width; ++expert) {
-      const uint64_t score = experts.emplace_back(random.next() >> 1, expert).first;
+    for (uint64_t& score : std::span(scores).subspan(first, width)) {
+      score = random.next() >> 1;
       second = std::max(second, std::min(best, score));
       best = std::max(best, score);
     }
-    groups.emplace_back(best + second, group);
+    groups.push_back({best + second, first, second});
   }
   std::ranges::sort(groups, std::greater());
-  for (size_t beaten = own.routing.top_groups; beaten < groups.size(); ++beaten) {
-    std::fill_n(experts.begin() + groups[beaten].second * width, width, Scored{0, -1});
+  groups.resize(own.routing.top_groups);
+
+  // Where the groups' two best could fill the slots, no expert below them all need be sorted.
+  const uint64_t least =
+      2 * groups.size() < ids.size() ? 0 : std::ranges::min(groups, {}, &Group::second_best).second_best;
+  std::vector<std::pair<uint64_t, int32_t>> experts;
+  experts.reserve(groups.size() * width);
+  for (const Group& group : groups) {
+    for (int expert = group.first_expert; expert < group.first_expert + width; ++expert) {
+      if (scores[expert] >= least) experts.emplace_back(scores[expert], expert);
+    }
   }
   std::partial_sort(experts.begin(), experts.begin() + std::ssize(ids), experts.end(), std::greater());
   for (size_t slot = 0; slot < ids.size(); ++slot) ids[slot] = experts[slot].second;
