@@ -102,7 +102,6 @@ void draw_from_groups(Ids& ids, const ExpertParams& own, Random& random) {
     uint64_t score;
     int first_expert;
     uint64_t second_best;
-    auto operator<=>(const Group&) const = default;
   };
   const int width = own.model.experts / own.routing.groups;
   std::vector<uint64_t> scores(own.model.experts);
@@ -118,7 +117,8 @@ void draw_from_groups(Ids& ids, const ExpertParams& own, Random& random) {
     }
     groups.push_back({best + second, first, second});
   }
-  std::ranges::sort(groups, std::greater());
+  std::ranges::sort(groups, std::greater(),
+                    [](const Group& g) { return std::pair(g.score, g.first_expert); });
   groups.resize(own.routing.top_groups);
 
   // Where the groups' two best could fill the slots, no expert below them all need be sorted.
