@@ -199,6 +199,12 @@ class OneRank {
     return mismatch.count == 0 ? "" : workload->tensor_name(0, mismatch.tensor);
   }
 
+  // The same where one bit of dispatch's output is flipped.
+  std::string wrong_with_a_flipped_bit(size_t kernels::ExpertTensors::*tensor, size_t byte) {
+    return wrong_tensor({},
+                        [=](std::byte* base, const auto& at) { base[at.*tensor + byte] ^= std::byte{1}; });
+  }
+
  private:
   Case case_;
 };
@@ -228,31 +234,24 @@ TEST(Validation, CatchesOneLostRowAndTwoSwappedWeights) {
 TEST(Validation, CatchesOneWrongBitInAnyOutputOfDispatch) {
   using kernels::ExpertTensors;
   OneRank exchange(small_exchange(DispatchType::Fp8E4m3, CombineMode::RankLocalReduce));
-  const auto flipped = [&](size_t ExpertTensors::*tensor, size_t byte) {
-    return exchange.wrong_tensor(
-        {}, [=](std::byte* base, const ExpertTensors& at) { base[at.*tensor + byte] ^= std::byte{1}; });
-  };
   EXPECT_EQ(exchange.wrong_tensor({}, {}), "");
-  EXPECT_EQ(flipped(&ExpertTensors::rows, 263), "rows");
-  EXPECT_EQ(flipped(&ExpertTensors::scales, 4 * 2 * 16), "scales");  // the partial block's
-  EXPECT_EQ(flipped(&ExpertTensors::sources, 8), "sources");
-  EXPECT_EQ(flipped(&ExpertTensors::expert_counts, 4), "expert_counts");
-  EXPECT_EQ(flipped(&ExpertTensors::segments, 8), "segments");
+  EXPECT_EQ(exchange.wrong_with_a_flipped_bit(&ExpertTensors::rows, 263), "rows");
+  EXPECT_EQ(exchange.wrong_with_a_flipped_bit(&ExpertTensors::scales, 4 * 2 * 16),
+            "scales");  // the partial block's
+  EXPECT_EQ(exchange.wrong_with_a_flipped_bit(&ExpertTensors::sources, 8), "sources");
+  EXPECT_EQ(exchange.wrong_with_a_flipped_bit(&ExpertTensors::expert_counts, 4), "expert_counts");
+  EXPECT_EQ(exchange.wrong_with_a_flipped_bit(&ExpertTensors::segments, 8), "segments");
 }
 
 TEST(Validation, CatchesOneWrongBitInTheChoicesThatTravelWithARow) {
   using kernels::ExpertTensors;
   for (const auto& [layout, id_bytes] : {std::pair{ExpertLayout::Flat, 8}, {ExpertLayout::RankMajor, 4}}) {
     OneRank exchange(case_of({.model = {264, 8, 4}, .tokens = 16, .layout = layout, .masked = 0.2}));
-    const auto flipped = [&](size_t ExpertTensors::*tensor, size_t byte) {
-      return exchange.wrong_tensor(
-          {}, [=](std::byte* base, const ExpertTensors& at) { base[at.*tensor + byte] ^= std::byte{1}; });
-    };
     EXPECT_EQ(exchange.wrong_tensor({}, {}), "");
     for (int byte = 0; byte < 8 * 4 * id_bytes; byte += 3)
-      EXPECT_EQ(flipped(&ExpertTensors::row_ids, byte), "row_ids");
+      EXPECT_EQ(exchange.wrong_with_a_flipped_bit(&ExpertTensors::row_ids, byte), "row_ids");
     for (int byte = 0; byte < 8 * 4 * 4; byte += 3)
-      EXPECT_EQ(flipped(&ExpertTensors::row_weights, byte), "row_weights");
+      EXPECT_EQ(exchange.wrong_with_a_flipped_bit(&ExpertTensors::row_weights, byte), "row_weights");
   }
 }
 
