@@ -5,6 +5,7 @@ project(ringside VERSION 0.2.0 LANGUAGES CXX
 include(GNUInstallDirs)
 
 set(RINGSIDE_CUDA AUTO CACHE STRING "Build the GPU backends and timers: ON, OFF, or AUTO where nvcc is found")
+set(RINGSIDE_NETWORK AUTO CACHE STRING "Build peer's network module: ON, OFF, or AUTO where NCCL's headers are found")
 option(RINGSIDE_PUGIXML "Read NCCL's topology XML, where pugixml is found" ON)
 option(RINGSIDE_TESTS "Build the tests" ON)
 option(RINGSIDE_UNITY "Compile each folder as one unit: a quicker first build, and slower rebuilds" ON)

@@ -39,3 +39,23 @@ if(CMAKE_VERSION VERSION_LESS 3.25.2)  # Debian 12's does not know that nvcc has
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
   list(APPEND CMAKE_CUDA_COMPILE_FEATURES cuda_std_20)
 endif()
+
+# The network module is built where NCCL's headers are new enough. Then RINGSIDE_NETWORK_INCLUDE is their folder.
+function(ringside_check_nccl_headers result folder)
+  file(STRINGS "${folder}/nccl.h" line REGEX "^#define NCCL_VERSION_CODE ")
+  string(REGEX MATCH "[0-9]+" version "${line}")
+  if(NOT version GREATER_EQUAL 23007)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+
+if(RINGSIDE_NETWORK)
+  find_path(RINGSIDE_NETWORK_INCLUDE nccl_device.h
+    HINTS "${NCCL_HOME}" ENV NCCL_HOME PATHS ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES include
+    VALIDATOR ringside_check_nccl_headers NO_CACHE)
+endif()
+if(NOT RINGSIDE_NETWORK_INCLUDE AND RINGSIDE_NETWORK STREQUAL "ON")
+  message(FATAL_ERROR "The network module needs the headers of NCCL 2.30.7 or later; -DNCCL_HOME names their prefix")
+elseif(NOT RINGSIDE_NETWORK_INCLUDE)
+  message(STATUS "No network module, which needs the headers of NCCL 2.30.7 or later: peer will not cross hosts")
+endif()

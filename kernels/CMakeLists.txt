@@ -10,7 +10,11 @@ add_library(ringside_kernels STATIC
   collectives/packets.cu
   collectives/reduce.cu
   expert/combine.cu
-  expert/dispatch.cu
+  expert/dispatch_by_expert.cu
+  expert/dispatch_by_rank.cu
+  relay/fetch.cu
+  relay/pack.cu
+  relay/sum.cu
   tasks.cu
   utility.cu)
 target_link_libraries(ringside_kernels PUBLIC CUDA::cudart_static)

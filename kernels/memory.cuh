@@ -31,7 +31,27 @@ __device__ inline void store_release(uint32_t* address, uint32_t value) {
   asm volatile("st.release.sys.global.u32 [%0], %1;" ::"l"(address), "r"(value) : "memory");
 }
 
-// In these three, each element is atomic and the vector is not.
+__device__ inline uint32_t load_relaxed(const uint8_t* address) {
+  uint32_t value;
+  asm volatile("ld.relaxed.sys.global.u8 %0, [%1];" : "=r"(value) : "l"(address) : "memory");
+  return value;
+}
+
+__device__ inline void store_relaxed(uint8_t* address, uint32_t value) {
+  asm volatile("st.relaxed.sys.global.u8 [%0], %1;" ::"l"(address), "r"(value) : "memory");
+}
+
+__device__ inline uint64_t load_relaxed(const uint64_t* address) {
+  uint64_t value;
+  asm volatile("ld.relaxed.sys.global.u64 %0, [%1];" : "=l"(value) : "l"(address) : "memory");
+  return value;
+}
+
+__device__ inline void store_relaxed(uint64_t* address, uint64_t value) {
+  asm volatile("st.relaxed.sys.global.u64 [%0], %1;" ::"l"(address), "l"(value) : "memory");
+}
+
+// In these two, each element is atomic and the vector is not.
 __device__ inline uint4 load_relaxed(const uint4* address) {
   uint4 value;
   asm volatile("ld.relaxed.sys.global.v4.u32 {%0, %1, %2, %3}, [%4];"
@@ -41,17 +61,9 @@ __device__ inline uint4 load_relaxed(const uint4* address) {
   return value;
 }
 
-__device__ inline ulonglong2 load_relaxed(const ulonglong2* address) {
-  ulonglong2 value;
-  asm volatile("ld.relaxed.sys.global.v2.u64 {%0, %1}, [%2];"
-               : "=l"(value.x), "=l"(value.y)
-               : "l"(address)
-               : "memory");
-  return value;
-}
-
-__device__ inline void store_relaxed(ulonglong2* address, ulonglong2 value) {
-  asm volatile("st.relaxed.sys.global.v2.u64 [%0], {%1, %2};" ::"l"(address), "l"(value.x), "l"(value.y)
+__device__ inline void store_relaxed(uint4* address, uint4 value) {
+  asm volatile("st.relaxed.sys.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(address), "r"(value.x),
+               "r"(value.y), "r"(value.z), "r"(value.w)
                : "memory");
 }
 

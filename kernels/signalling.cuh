@@ -5,11 +5,14 @@
 //
 // A flag holds the sender's epoch, and there is a set for each parity. In every call a block hears from all
 // its peers. So a peer that writes a parity's set again, two calls later, has heard from this block in the
-// call between, and this block has finished reading it. Nothing is ever cleared.
+// call between, and this block has finished reading it. Not every call writes every flag, so a block clears
+// its flags just before its epoch wraps, or an old one could pass for new.
 //
 // A block that hears from a peer knows that the peer's earlier work in the stream is complete: its inputs are
 // ready and its outputs may be written.
 #pragma once
+
+#include <concepts>
 
 #include "kernels/channel.hpp"
 #include "kernels/collectives/geometry.hpp"
@@ -24,19 +27,29 @@ __device__ inline Control* control_of(const Channel& channel, int rank) {
   return reinterpret_cast<Control*>(channel.heaps[rank]);
 }
 
+// Whether one of this rank's waits has timed out, in this call or an earlier one.
+__device__ inline bool has_given_up(const Channel& channel) {
+  return load_relaxed(&control_of(channel, channel.rank)->gave_up) != 0;
+}
+
 // Bounds one spin.
 class Deadline {
  public:
   // Call after each failed poll. True once the wait should end; the rank waited for is then on record.
   __device__ bool passed(const Channel& channel, int waiting_for) {
+    return passed(channel, [waiting_for] { return waiting_for; });
+  }
+
+  // The same, where that rank takes time to work out.
+  template <std::invocable Find>
+  __device__ bool passed(const Channel& channel, Find waiting_for) {
     constexpr uint32_t kPollsPerLook = 4096;
     if (++polls_ % kPollsPerLook != 0) return false;
-    uint32_t* gave_up = &control_of(channel, channel.rank)->gave_up;
-    if (load_relaxed(gave_up) != 0) return true;
+    if (has_given_up(channel)) return true;
     if (polls_ == kPollsPerLook) start_ns_ = clock_ns();
     if (clock_ns() - start_ns_ <= channel.patience_ns) return false;
-    store_relaxed(channel.missing_rank, static_cast<uint32_t>(waiting_for) + 1);
-    store_relaxed(gave_up, 1U);
+    store_relaxed(channel.missing_rank, static_cast<uint32_t>(channel.first_rank + waiting_for()) + 1);
+    store_relaxed(&control_of(channel, channel.rank)->gave_up, 1U);
     return true;
   }
 
@@ -57,15 +70,15 @@ class Call {
     asm volatile("griddepcontrol.wait;" ::: "memory");
     if (blockDim.x <= kHalfSmThreads) asm volatile("griddepcontrol.launch_dependents;");
 #endif
-    epoch_ = next_epoch(load_relaxed(counter()));
+    last_epoch_ = load_relaxed(counter());
   }
 
-  __device__ uint32_t epoch() const { return epoch_; }
-  __device__ uint32_t parity() const { return epoch_ & 1; }
+  __device__ uint32_t epoch() const { return next_epoch(last_epoch_); }
+  __device__ uint32_t parity() const { return ~last_epoch_ & 1; }
 
   // Tells the peers that this block has got this far, and publishes nothing.
   __device__ void arrive(Stage stage) const {
-    if (is_messenger()) store_relaxed(flag(threadIdx.x, stage, channel_.rank), epoch_);
+    if (is_messenger()) store_relaxed(flag(threadIdx.x, stage, channel_.rank), epoch());
   }
 
   // As `arrive`, once all the block's threads are here. They have used what they read, so a peer may
@@ -78,14 +91,14 @@ class Call {
   // Publishes all that the block's threads have written.
   __device__ void publish(Stage stage) const {
     __syncthreads();
-    if (is_messenger()) store_release(flag(threadIdx.x, stage, channel_.rank), epoch_);
+    if (is_messenger()) store_release(flag(threadIdx.x, stage, channel_.rank), epoch());
   }
 
   __device__ void wait(Stage stage) const {
     if (is_messenger()) {
       const uint32_t* word = flag(channel_.rank, stage, threadIdx.x);
       Deadline deadline;
-      while (load_acquire(word) != epoch_ && !deadline.passed(channel_, threadIdx.x)) {
+      while (load_acquire(word) != epoch() && !deadline.passed(channel_, threadIdx.x)) {
       }
     }
     __syncthreads();
@@ -93,7 +106,10 @@ class Call {
 
   // Needs a block-wide barrier before it, so that every thread has read the old epoch.
   __device__ void end() const {
-    if (threadIdx.x == 0) *counter() = epoch_;
+    if (threadIdx.x == 0) *counter() = epoch();
+    if (epoch() < UINT32_MAX - 1 || !is_messenger()) return;
+    store_relaxed(flag(channel_.rank, Stage::Entry, threadIdx.x), 0U);
+    store_relaxed(flag(channel_.rank, Stage::Exit, threadIdx.x), 0U);
   }
 
  private:
@@ -107,7 +123,7 @@ class Call {
   }
 
   const Channel& channel_;
-  uint32_t epoch_;
+  uint32_t last_epoch_;
 };
 
 // Launches a kernel that makes a Call.

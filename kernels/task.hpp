@@ -24,10 +24,11 @@ void run_on_host(const Task& task, Grid grid) {
 using AnyTask =
     std::variant<const struct FillInput*, const struct ExpectOutput*, const struct FillTokens*,
                  const struct FillChoices*, const struct ExpectWords*, const struct ExpectRowChoices*,
-                 const struct ExpectRows*, const struct StandInExperts*, const struct ExpectCombined*,
-                 const struct MarkChoices*, const struct CountRows*, const struct PlaceChoices*,
-                 const struct FindScales*, const struct PackTokens*, const struct SumCounts*,
-                 const struct UnpackTokens*, const struct PackResults*, const struct SumResults*>;
+                 const struct ExpectRowTerms*, const struct ExpectRows*, const struct StandInExperts*,
+                 const struct ExpectCombined*, const struct MarkChoices*, const struct CountRows*,
+                 const struct PlaceChoices*, const struct FindScales*, const struct PackTokens*,
+                 const struct SumCounts*, const struct UnpackTokens*, const struct PackResults*,
+                 const struct SumResults*>;
 
 void launch_task(AnyTask task, Grid grid, Stream stream);
 

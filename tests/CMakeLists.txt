@@ -46,6 +46,7 @@ ringside_unit_test(kernels ringside_backends)
 ringside_unit_test(link_map ringside_measure)
 ringside_unit_test(measure ringside_measure)
 ringside_unit_test(merged_launch ringside_results)
+ringside_unit_test(nccl_ep ringside_backends)
 ringside_unit_test(order ringside_analysis ringside_formats)
 ringside_unit_test(placement ringside_runtime)
 ringside_unit_test(properties ringside_config)
@@ -132,6 +133,7 @@ if(RINGSIDE_WITH_CUDA)
   target_link_libraries(test_plugin PRIVATE CUDA::cudart_static)
 
   ringside_test_library(shims old_nccl ringside_backends)
+  ringside_test_library(shims unruly_network CUDA::cudart_static Threads::Threads)
 
   # It has the driver's soname, so that once it is preloaded, dlopen finds it too.
   ringside_test_library(shims fake_cupti)

@@ -41,3 +41,14 @@ def skip_without_nccl(reason):
     """`reason` is why a run failed. A run that does not need NCCL prints the same words as a note."""
     if "nccl is not there" in reason:
         pytest.skip(reason)
+
+
+def unruly_network(log=None):
+    """The settings with which kernels' puts cross between pretended hosts. The plugin copies with CUDA while
+    those kernels wait, so no kernel may be loaded then, and no stream may share a queue with another."""
+    settings = {
+        "NCCL_RMA_PLUGIN": str(BUILD / "tests" / "libunruly_network.so"),
+        "CUDA_MODULE_LOADING": "EAGER",
+        "CUDA_DEVICE_MAX_CONNECTIONS": "8",
+    }
+    return settings | ({"NETWORK_LOG": str(log)} if log else {})

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "bench/backends/peer/peer_stress.hpp"
+
 namespace ringside {
 
 std::vector<Algorithm> choose_candidates(const Case& c, const std::vector<Algorithm>& offered,
@@ -17,11 +19,17 @@ std::vector<Algorithm> choose_candidates(const Case& c, const std::vector<Algori
 }
 
 #ifndef RINGSIDE_WITH_CUDA
-// Such a build never has a GPU, so it opens neither.
+// Such a build never has a GPU, so it opens none of these.
 std::unique_ptr<Backend> open_nccl_backend(Machine& /*machine*/, const std::string& /*nccl_path*/) {
   return {};
 }
 std::unique_ptr<Backend> open_peer_backend(Machine& /*machine*/, const std::string& /*nccl_path*/) {
+  return {};
+}
+std::unique_ptr<Backend> open_nccl_ep_backend(Machine& /*machine*/, const std::string& /*nccl_path*/) {
+  return {};
+}
+std::vector<StressPart> peer_stress_parts(Machine& /*machine*/, const StressRequest& /*request*/) {
   return {};
 }
 #endif

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "bench/backends/link_loads.hpp"
 #include "bench/ops/backend_table.hpp"
 #include "bench/ops/workload.hpp"
 #include "bench/runtime/machine.hpp"
@@ -46,8 +47,9 @@ class Operation {
   // Asked for once the samples have been taken.
   [[nodiscard]] virtual Fields resolved() const { return {}; }
 
-  // The bytes that cross between the team's ranks in a call, where that is known to differ from the fewest.
-  [[nodiscard]] virtual std::optional<int64_t> link_bytes() const { return {}; }
+  // The bytes that cross between the team's ranks in a call, on every rank or on none. Each byte is in one
+  // rank's answer.
+  [[nodiscard]] virtual std::optional<LinkLoads> loads() const { return {}; }
 };
 
 // Every member is collective over the world.
@@ -67,8 +69,8 @@ class Backend {
   [[nodiscard]] virtual Fields versions() const { return {}; }
 };
 
-// Up to this size `auto` also tries algorithms that send more than the fewest bytes. On a shared GPU those
-// would often win at larger sizes too, though links would make them pay.
+// Up to this size `auto` also tries algorithms that load the busiest port more than they must. On a shared
+// GPU those would often win at larger sizes too, though links would make them pay.
 inline constexpr int64_t kSmallestSizesBytes = 64 << 10;
 
 // `asked` if it is among `offered`, or else throws Unsupported. Auto gives `preferred`.

@@ -43,7 +43,7 @@ void place_workspace(Packed& p, Take take) {
 class PackedExchange : public Operation {
  public:
   PackedExchange(const Request& request, Transport transport)
-      : packed_(shape_only(std::get<kernels::ExpertShape>(request.work))),
+      : packed_(shape_only(std::get<ExpertWork>(request.work).shape)),
         shape_(packed_.shape),
         device_(request.device),
         memory_(transport.memory),
@@ -65,9 +65,12 @@ class PackedExchange : public Operation {
   void select(Algorithm algorithm) override { padded_ = algorithm == Algorithm::Padded; }
   [[nodiscard]] Fields resolved() const override { return transport_.resolved; }
 
-  [[nodiscard]] std::optional<int64_t> link_bytes() const override {
+  [[nodiscard]] std::optional<LinkLoads> loads() const override {
     if (!padded_) return {};
-    return (messages_bytes(packed_) + answers_bytes(packed_)) * shape_.ranks * (shape_.ranks - 1);
+    LinkLoads loads(shape_.ranks);
+    for (int peer = 0; peer < shape_.ranks; ++peer)
+      loads.add(shape_.rank, peer, messages_bytes(packed_) + answers_bytes(packed_));
+    return loads;
   }
 
   void enqueue(size_t step, size_t slot_offset) override {
@@ -155,8 +158,8 @@ class PackedExchange : public Operation {
 }  // namespace
 
 size_t packed_workspace_bytes(const Work& work) {
-  if (!std::holds_alternative<kernels::ExpertShape>(work)) return 0;
-  Packed packed = shape_only(std::get<kernels::ExpertShape>(work));
+  if (!std::holds_alternative<ExpertWork>(work)) return 0;
+  Packed packed = shape_only(std::get<ExpertWork>(work).shape);
   kernels::Offsets at;
   place_workspace(packed, [&](size_t bytes) -> std::byte* {
     at.take(bytes);

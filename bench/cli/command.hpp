@@ -60,6 +60,7 @@ std::unique_ptr<Command> make_report_command();
 std::unique_ptr<Command> make_run_command();
 std::unique_ptr<Command> make_schema_command();
 std::unique_ptr<Command> make_step_command();
+std::unique_ptr<Command> make_stress_command();
 std::unique_ptr<Command> make_topo_command();
 std::unique_ptr<Command> make_tune_command();
 

@@ -21,8 +21,8 @@ Commands all_commands() {
   for (const auto make :
        {make_run_command, make_plan_command, make_launch_command, make_compare_command, make_history_command,
         make_report_command, make_anonymize_command, make_accept_command, make_topo_command,
-        make_links_command, make_diagnose_command, make_import_command, make_replay_command,
-        make_step_command, make_tune_command, make_schema_command}) {
+        make_links_command, make_stress_command, make_diagnose_command, make_import_command,
+        make_replay_command, make_step_command, make_tune_command, make_schema_command}) {
     commands.push_back(make());
   }
   return commands;

@@ -24,11 +24,15 @@ std::vector<Option> MpiCommand::shared_options(Option out, std::string_view time
   out.target = &out_;
   own.insert(own.begin(), {std::move(out),
                            {"--overwrite", "", "replace results that are already in the folder", &overwrite_},
-                           {"--timeout", "SECONDS",
-                            fmt::format("end the job when start-up, {} or shutdown takes longer [{}]",
-                                        timed_step, kDefaultTimeoutS),
-                            &timeout_}});
+                           timeout_flag(timed_step)});
   return own;
+}
+
+Option MpiCommand::timeout_flag(std::string_view timed_step) {
+  return {"--timeout", "SECONDS",
+          fmt::format("end the job when start-up, {} or shutdown takes longer [{}]", timed_step,
+                      kDefaultTimeoutS),
+          &timeout_};
 }
 
 bool MpiCommand::speaks() {

@@ -21,6 +21,7 @@ class MpiCommand : public Command {
 
   // --out, --overwrite and --timeout, and then `own`.
   std::vector<Option> shared_options(Option out, std::string_view timed_step, std::vector<Option> own);
+  Option timeout_flag(std::string_view timed_step);
   Option nccl_option() {
     return {"--nccl", "PATH", "the NCCL library to load [$RINGSIDE_NCCL, or libnccl.so.2]", &nccl_};
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "bench/backends/nccl/nccl_version.hpp"
+#include "bench/backends/peer/rails/rails.hpp"
 #include "bench/model/build.hpp"
 #include "bench/runtime/settings.hpp"
 #include "bench/system/host.hpp"
@@ -35,14 +37,18 @@ std::string nccl_text() { return cuda_text(); }
 
 #endif
 
+std::string network_text() {
+  return rails_nccl_version() == 0 ? "none" : "for NCCL " + nccl_version_text(rails_nccl_version());
+}
+
 }  // namespace
 
 std::string version_text() {
   const std::string_view version = build_version();
   const size_t plus = version.find('+');
-  return fmt::format("ringside {}\ncommit: {}\nCUDA: {}\nMPI: {}\nNCCL: {}\n", version,
+  return fmt::format("ringside {}\ncommit: {}\nCUDA: {}\nMPI: {}\nNCCL: {}\nnetwork module: {}\n", version,
                      plus == std::string_view::npos ? "unknown" : version.substr(plus + 1), cuda_text(),
-                     field_text(host_versions(), "mpi"), nccl_text());
+                     field_text(host_versions(), "mpi"), nccl_text(), network_text());
 }
 
 }  // namespace ringside

@@ -63,4 +63,13 @@ struct SweepOptions {
 // Measures a sweep's cases. Its findings are missed expectations, and what a soak finds.
 StageResult run_sweep(MpiJob& job, const SweepOptions& options);
 
+struct StressOptions {
+  int64_t collectives = 100'000;
+  int64_t exchanges = 10'000;
+  bool allow_skips = false;
+};
+
+// Tests the peer kernels' ordering, and writes no folder.
+StageResult run_stress(MpiJob& job, const StressOptions& options);
+
 }  // namespace ringside

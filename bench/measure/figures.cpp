@@ -118,11 +118,25 @@ void add_teams(CaseResult& result, const std::vector<RankReport>& reports, const
         all.set(rate.metric,
                 std::min(all.get(rate.metric).value_or(INFINITY), rates.get(rate.metric).value_or(0)));
     }
-    if (const auto& bytes = reports[leader].link_bytes)
+    if (const auto& bytes = volume.least_link_bytes)
       all.set("link_bytes", all.get("link_bytes").value_or(0) + static_cast<double>(*bytes));
     if (volume.imbalance > 0)
       all.set("imbalance", std::max(all.get("imbalance").value_or(0), volume.imbalance));
   }
+}
+
+// What the backend really sends takes the place of the fewest bytes.
+void add_loads(Metrics& metrics, const std::vector<RankReport>& reports) {
+  RankLoad total;
+  int64_t busiest_port = 0;
+  for (const RankReport& report : reports) {
+    if (!report.load) return;
+    total += *report.load;
+    busiest_port = std::max(busiest_port, report.load->busiest_port());
+  }
+  metrics.set("link_bytes", static_cast<double>(total.sent + total.network_sent));
+  metrics.set("port_bytes", static_cast<double>(busiest_port));
+  if (total.network_sent > 0) metrics.set("network_bytes", static_cast<double>(total.network_sent));
 }
 
 // Two hosts' errors may add up.
@@ -180,8 +194,9 @@ std::vector<KernelResult> kernels_of(const std::vector<RankReport>& reports, con
 template <class Report, class Visit>
 void visit_parts(Report& report, Visit visit) {
   auto& volume = report.volume;
-  visit(report.team, report.host, report.link_bytes, report.clock, volume.size_bytes, volume.rates,
-        volume.memory_bytes, volume.imbalance, volume.phases, report.taken.samples, report.taken.phases);
+  visit(report.team, report.host, report.load, report.clock, volume.size_bytes, volume.least_link_bytes,
+        volume.rates, volume.memory_bytes, volume.imbalance, volume.phases, report.taken.samples,
+        report.taken.phases);
 }
 
 }  // namespace
@@ -225,6 +240,7 @@ void add_figures(CaseResult& result, const Case& c, const std::vector<RankReport
     added.bytes = bytes_of(reports, phase);
   }
   add_teams(result, reports, figures, whole.time_us);
+  add_loads(result.metrics, reports);
   if (!c.is_grouped()) result.groups.clear();
   result.kernels = kernels_of(reports, form);
 }

@@ -1,6 +1,7 @@
 // From every rank's samples to a case's figures.
 #pragma once
 
+#include "bench/backends/link_loads.hpp"
 #include "bench/measure/samples.hpp"
 #include "bench/model/result.hpp"
 #include "bench/ops/workload.hpp"
@@ -14,7 +15,7 @@ struct RankReport {
   int team = 0;  // its lowest rank
   int host = 0;
   Volume volume;
-  std::optional<int64_t> link_bytes;  // the team's
+  std::optional<RankLoad> load;  // where the backend knows what it sends
   ClockOffset clock;
   RankSamples taken;
 };

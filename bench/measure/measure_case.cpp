@@ -254,14 +254,14 @@ void measure_lanes(std::span<const Lane> lanes, const Team& team, Machine& machi
   if (taken.form.lists_steps)
     result.steps = step_results(world, lanes[0].outline(), taken.own, taken.agreed_us);
   const Volume volume = volume_of(lanes);
-  const std::optional<int64_t> sent_bytes = lanes[0].operation->link_bytes();
-  const std::vector<RankReport> reports =
-      gather_reports(world, {.team = team.members.front(),
-                             .host = world.host_leader(),
-                             .volume = volume,
-                             .link_bytes = sent_bytes ? sent_bytes : volume.least_link_bytes,
-                             .clock = offset,
-                             .taken = std::move(taken.own)});
+  std::optional<RankLoad> load;
+  if (const std::optional<LinkLoads> loads = lanes[0].operation->loads()) load = loads->own_load(team);
+  const std::vector<RankReport> reports = gather_reports(world, {.team = team.members.front(),
+                                                                 .host = world.host_leader(),
+                                                                 .volume = volume,
+                                                                 .load = load,
+                                                                 .clock = offset,
+                                                                 .taken = std::move(taken.own)});
   if (world.rank() != 0) return;
   add_figures(result, c, reports, taken.form);
   if (floor != nullptr && !c.beside) add_floor(result, reports, *floor);

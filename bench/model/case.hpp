@@ -1,6 +1,7 @@
 // One point of a sweep. The initialisers are the axes' defaults, and never change: case ids omit them.
 #pragma once
 
+#include <algorithm>
 #include <any>
 #include <functional>
 #include <memory>
@@ -134,6 +135,7 @@ struct Team {
   std::function<void(std::span<const std::byte> sent, std::span<std::byte> received)> carry;
 
   [[nodiscard]] int size() const { return static_cast<int>(members.size()); }
+  [[nodiscard]] bool spans_hosts() const { return std::ranges::count(hosts, hosts.front()) != size(); }
 
   // These two let each rank work out only its own part of a case. They are collective over the world, with
   // every team exchanging among its own members.

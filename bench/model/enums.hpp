@@ -45,7 +45,18 @@ enum class Memory : uint8_t { Device, Host };
 enum class TimerKind : uint8_t { Cupti, Events, Host };
 enum class Mode : uint8_t { Latency, Throughput };
 enum class Cache : uint8_t { Warm, Cold };
-enum class Algorithm : uint8_t { Auto, Packets, OneShot, TwoShot, Pull, Push, Direct, Counted, Padded };
+enum class Algorithm : uint8_t {
+  Auto,
+  Packets,
+  OneShot,
+  TwoShot,
+  Pull,
+  Push,
+  Direct,
+  Counted,
+  Padded,
+  TwoShotPackets
+};
 enum class CaseStatus : uint8_t { Ok, Skipped, WrongData, Timeout, Error };
 enum class RunStatus : uint8_t { Ok, WrongData, Timeout, Error, Incomplete };
 
@@ -74,7 +85,7 @@ template <>
 inline constexpr auto kNames<Cache> = name_list("warm", "cold");
 template <>
 inline constexpr auto kNames<Algorithm> = name_list("auto", "packets", "one_shot", "two_shot", "pull", "push",
-                                                    "direct", "counted", "padded");
+                                                    "direct", "counted", "padded", "two_shot_packets");
 template <>
 inline constexpr auto kNames<DataType> = name_list("f32", "f64", "f16", "bf16", "fp8_e4m3", "fp8_e5m2", "i8",
                                                    "u8", "i32", "u32", "i64", "u64");

@@ -33,7 +33,9 @@ inline constexpr std::array kMetrics{
     MetricInfo{"imbalance", "imbalance", ""},
     MetricInfo{"tflop_s", "arithmetic rate", "TFLOP/s", MetricInfo::Kind::Rate},
     MetricInfo{"expected_busbw_gb_s", "expected bus bandwidth", "GB/s"},
-    MetricInfo{"expected_share", "share of the expected figure", "", MetricInfo::Kind::Rate}};
+    MetricInfo{"expected_share", "share of the expected figure", "", MetricInfo::Kind::Rate},
+    MetricInfo{"port_bytes", "traffic through the busiest port", "bytes", MetricInfo::Kind::Whole},
+    MetricInfo{"network_bytes", "traffic over the network", "bytes", MetricInfo::Kind::Whole}};
 
 // A row of `kMetrics`. Code writes its name, as in `metrics.get("skew_us")`, and a wrong name does not
 // compile.

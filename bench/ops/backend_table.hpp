@@ -5,18 +5,27 @@
 
 namespace ringside {
 
+// Where a dispatch leaves its rows.
+enum class RowOrder : uint8_t {
+  Fixed,      // in the order of their sources and tokens
+  Labelled,   // in any order, which `segments` and `sources` give
+  Unlabelled  // in any order, and only their data says whose they are
+};
+
 struct BackendType {
   std::string_view name;
   Reach reach = Reach::Team;
-  bool needs_gpu = false;      // it takes only device memory
-  bool host_calls = false;     // its work does not show on a GPU, so the host's clock times it
-  bool needs_plugin = false;   // it takes part only where the axis `plugin` is set
-  bool any_row_order = false;  // its dispatch may leave rows in the order in which they arrived
-  bool aliases = false;        // the rest say whether it takes the axes `aliased`,
-  bool registers = false;      // `registered`,
-  bool fuses = false;          // `fused`,
-  bool has_policy = false;     // `policy`,
-  bool chooses = false;        // and `algorithm` for every operation
+  bool needs_gpu = false;     // it takes only device memory
+  bool host_calls = false;    // its work does not show on a GPU, so the host's clock times it
+  bool needs_plugin = false;  // it takes part only where the axis `plugin` is set
+  bool only_by_name = false;  // it takes part only where it is named
+  RowOrder row_order = RowOrder::Fixed;
+  CombineMode combine = CombineMode::RankLocalReduce;  // where a case names none
+  bool aliases = false;                                // the rest say whether it takes the axes `aliased`,
+  bool registers = false;                              // `registered`,
+  bool fuses = false;                                  // `fused`,
+  bool has_policy = false;                             // `policy`,
+  bool chooses = false;                                // and `algorithm` for every operation
 };
 
 class Backend;
@@ -24,7 +33,8 @@ class Machine;
 
 // Collective. Throws Unsupported where the backend is not there.
 using OpenBackend = std::unique_ptr<Backend>(Machine& machine, const std::string& nccl_path);
-OpenBackend open_mpi_backend, open_nccl_backend, open_peer_backend, open_plugin_backend, open_local_backend;
+OpenBackend open_mpi_backend, open_nccl_backend, open_peer_backend, open_plugin_backend, open_local_backend,
+    open_nccl_ep_backend;
 
 struct BackendRow {
   BackendType type;
@@ -43,8 +53,15 @@ inline constexpr std::array kBackendTable{
                 .has_policy = true},
                open_nccl_backend},
     BackendRow{{.name = "peer", .needs_gpu = true, .aliases = true, .chooses = true}, open_peer_backend},
-    BackendRow{{.name = "plugin", .needs_plugin = true, .any_row_order = true}, open_plugin_backend},
+    BackendRow{{.name = "plugin", .needs_plugin = true, .row_order = RowOrder::Labelled},
+               open_plugin_backend},
     BackendRow{{.name = "local", .reach = Reach::OneRank}, open_local_backend},
+    BackendRow{{.name = "nccl_ep",
+                .needs_gpu = true,
+                .only_by_name = true,
+                .row_order = RowOrder::Unlabelled,
+                .combine = CombineMode::DirectSend},
+               open_nccl_ep_backend},
 };
 
 inline constexpr auto kBackendTypes = [] {
@@ -56,11 +73,12 @@ inline constexpr auto kBackendTypes = [] {
 inline const BackendType& backend_type(BackendKind kind) { return kBackendTypes[static_cast<size_t>(kind)]; }
 inline std::string_view name_of(BackendKind kind) { return backend_type(kind).name; }
 
-// Those that can be there on a machine with GPUs, or on one without.
+// Those that can take part unasked, on a machine with GPUs or on one without.
 inline std::vector<BackendKind> backends_for(bool gpus) {
   std::vector<BackendKind> kinds;
   for (size_t row = 0; row < kBackendTypes.size(); ++row) {
-    if (gpus || !kBackendTypes[row].needs_gpu) kinds.push_back(static_cast<BackendKind>(row));
+    const BackendType& type = kBackendTypes[row];
+    if (!type.only_by_name && (gpus || !type.needs_gpu)) kinds.push_back(static_cast<BackendKind>(row));
   }
   return kinds;
 }

@@ -21,6 +21,12 @@ struct Messages {
   std::vector<Message> receives;
 };
 
+// A dispatch and a combine.
+struct ExpertWork {
+  kernels::ExpertShape shape;
+  std::vector<int16_t> experts;  // [token][top_k]: what this rank's tokens choose in the timed calls, or -1
+};
+
 // Calls on several communicators, one after another over the same slot.
 struct CallList {
   struct Call {
@@ -42,7 +48,7 @@ struct LocalCall {
   size_t calls_ahead = SIZE_MAX;  // as in `Operation`
 };
 
-using Work = std::variant<Messages, CollectiveShape, kernels::ExpertShape, CallList, LocalCall>;
+using Work = std::variant<Messages, CollectiveShape, ExpertWork, CallList, LocalCall>;
 
 // The pieces that a rank of a collective sends and receives.
 Messages messages_of(const CollectiveShape& shape);

@@ -16,7 +16,7 @@ namespace {
 
 // What the figures depend on. A job that the scheduler starts again may get other hosts of the same kind.
 Fields conditions_of(const RunInfo& run) {
-  constexpr auto kFree = name_list("linux", "nccl_path", "CUDA_VISIBLE_DEVICES");
+  constexpr auto kFree = name_list("linux", "nccl_path", "nccl_ep_path", "CUDA_VISIBLE_DEVICES");
   Fields conditions{{"the number of ranks", int64_t{run.ranks}},
                     {"the number of hosts", int64_t{std::ssize(run.hosts)}},
                     {"the number of GPUs", int64_t{std::ssize(run.gpus)}}};

@@ -14,7 +14,7 @@ __global__ void barrier(const __grid_constant__ Channel channel, NoWork) {
 }
 
 void launch_barrier(const Channel& channel, Stream stream) {
-  launch_call(barrier, channel, {1, kMaxRanks}, NoWork{}, stream);
+  launch_call(barrier, channel, {1, kFewestThreads}, NoWork{}, stream);
 }
 
 bool launches_can_overlap() {

@@ -1,147 +1,236 @@
-// Flag-in-data exchange, for small sizes: all_reduce, reduce_scatter, all_gather and all_to_all in one trip.
+// all_reduce, reduce_scatter, all_gather and all_to_all of small and middle sizes, as packets
+// (mailboxes.cuh).
 //
-// A thread takes eight bytes of the message for each rank. It writes them, tagged with the epoch, into that
-// rank's mailbox for (parity, block, sender), and then polls its own mailboxes until every tag is there.
-// There is no barrier and no fence, and no rank touches another's input or output, at the price of sending
-// each byte twice over. Mailboxes are safe to reuse for the reason that flags are (signalling.cuh): every
-// block is given at least one packet, so it hears from every peer.
+// A thread takes the same eight bytes of the message for each rank. It sends them all, and then polls its own
+// mailboxes until every peer's are there. There is no barrier and no fence, and no rank touches another's
+// input or output. An all_reduce may take a second trip: a reduce_scatter, and then an all_gather.
 #include "kernels/collectives/accumulator.cuh"
-#include "kernels/collectives/collectives.hpp"
-#include "kernels/signalling.cuh"
+#include "kernels/collectives/mailboxes.cuh"
 
 namespace ringside::kernels {
+
+// A PacketExchange, and what the host can work out for it. Offsets count packets.
+struct PacketWork {
+  const Packet* input;
+  Packet* output;
+  uint32_t input_stride;
+  uint32_t output_stride;
+  uint32_t last_input;
+  uint32_t whole_outputs;  // the packet after these may be cut short, and there are none beyond it
+  uint32_t last_bytes;     // of that one
+  uint32_t packets;        // in a message
+  uint32_t lines_each;     // a block's, and one more for the first `lines_spare` blocks
+  uint32_t lines_spare;
+  uint32_t mailbox_packets;
+  bool gathers;
+  ReduceOp op;
+};
+
 namespace {
 
-using Payload = unsigned long long;
-
-// Four bytes of data that vouch for themselves: they travel in one atomic word with the epoch.
-__device__ uint64_t tagged(uint32_t data, uint32_t epoch) { return uint64_t{epoch} << 32 | data; }
-__device__ bool has_tag(uint64_t word, uint32_t epoch) { return word >> 32 == epoch; }
-
-// One thread's eight bytes of each message.
-template <int kBatch>  // ranks whose words are in flight together
+// One block's packets of each message, which it numbers from 0. kRanks is the rank count, or 0 for any.
+template <int kRanks>
 class Courier {
  public:
-  __device__ Courier(const Channel& channel, const PacketExchange& work, const Call& call,
-                     uint32_t mailbox_packets, uint32_t packet, uint32_t place)
+  __device__ Courier(const Channel& channel, const PacketWork& work)
       : channel_(channel),
         work_(work),
-        epoch_(call.epoch()),
-        mailbox_packets_(mailbox_packets),
-        first_(call.parity() * kPacketsPerParity + blockIdx.x * channel.ranks * mailbox_packets + place),
-        own_(channel.heaps[channel.rank] + packet * kPacketPayloadBytes) {}
+        begin_((blockIdx.x * work.lines_each + lesser(blockIdx.x, work.lines_spare)) * kPacketsPerLine),
+        places_(lesser((work.lines_each + (blockIdx.x < work.lines_spare ? 1 : 0)) * kPacketsPerLine,
+                       work.packets - begin_)),
+        call_(channel) {}
 
-  __device__ void send(int first_rank) const {
-    Payload payloads[kBatch] = {};
-#pragma unroll
-    for (int i = 0; i < kBatch; ++i) {
-      if (first_rank + i >= channel_.ranks) break;
-      const std::byte* from = own_ + work_.input + (first_rank + i) * work_.input_stride;
-      payloads[i] = *reinterpret_cast<const Payload*>(from);
-    }
-#pragma unroll
-    for (int i = 0; i < kBatch; ++i) {
-      if (first_rank + i >= channel_.ranks) break;
-      store_relaxed(mailbox(first_rank + i, channel_.rank),
-                    {tagged(static_cast<uint32_t>(payloads[i]), epoch_), tagged(payloads[i] >> 32, epoch_)});
-    }
-  }
-
-  // Calls take(sender, payload) for a batch of senders, in rank order.
-  template <class Take>
-  __device__ void receive(int first_rank, Take take) const {
-    Payload payloads[kBatch];
-    Deadline deadline;
-    int missing;
-    do {
-      missing = -1;
-#pragma unroll
-      for (int i = 0; i < kBatch; ++i) {
-        ulonglong2 packet{tagged(0, epoch_), tagged(0, epoch_)};
-        if (first_rank + i < channel_.ranks) packet = load_relaxed(mailbox(channel_.rank, first_rank + i));
-        if (!has_tag(packet.x, epoch_) || !has_tag(packet.y, epoch_)) missing = first_rank + i;
-        payloads[i] = packet.y << 32 | (packet.x & UINT32_MAX);
+  // Each batch is read before it is needed, so that the first is in flight together with the block's epoch.
+  __device__ void send_inputs() const {
+    Packet data[kBatch];
+    read_batch(0, threadIdx.x, data);
+    for (uint32_t place = threadIdx.x; place < places_; place += blockDim.x) {
+      for (int first = 0; first < ranks(); first += kBatch) {
+        if (first != 0) read_batch(first, place, data);
+        mailboxes(place, 0).send(first, data);
       }
-    } while (missing >= 0 && !deadline.passed(channel_, missing));
-#pragma unroll
-    for (int i = 0; i < kBatch; ++i) {
-      if (first_rank + i < channel_.ranks) take(first_rank + i, payloads[i]);
+      if (place + blockDim.x < places_) read_batch(0, place + blockDim.x, data);
     }
   }
 
-  __device__ void deliver(int sender, Payload payload, size_t bytes = kPacketPayloadBytes) const {
-    std::byte* to = own_ + work_.output + sender * work_.output_stride;
-    if (bytes >= kPacketPayloadBytes) {
-      *reinterpret_cast<Payload*>(to) = payload;
-      return;
+  __device__ void deliver_apart() const {
+    for (uint32_t place = threadIdx.x; place < places_; place += blockDim.x) {
+      const Packet own = read(channel_.rank, place);
+      gather(place, 0, [&](int sender, Packet data) { output(sender, place) = data; });
+      output(channel_.rank, place) = own;
     }
-#pragma unroll 1
-    for (; bytes > 0; --bytes, payload >>= 8) *to++ = static_cast<std::byte>(payload);
+  }
+
+  template <class T>
+  __device__ void deliver_reduced(ReduceOp op) const {
+    for (uint32_t place = threadIdx.x; place < places_; place += blockDim.x) {
+      const Packet result = reduce<T>(place, op);
+      if (work_.gathers) send_to_all(place, result);
+      write_cut_short(channel_.rank, place, result);
+    }
+    if (!work_.gathers) return;
+    for (uint32_t place = threadIdx.x; place < places_; place += blockDim.x)
+      gather(place, 1, [&](int sender, Packet data) { write_cut_short(sender, place, data); });
+  }
+
+  __device__ void end() const {
+    __syncthreads();
+    call_.end();
   }
 
  private:
-  __device__ ulonglong2* mailbox(int receiver, int sender) const {
-    return reinterpret_cast<ulonglong2*>(control_of(channel_, receiver)->packets) + first_ +
-           sender * mailbox_packets_;
+  static constexpr int kBatch = kRanks == 0 ? 8 : kRanks;  // ranks whose packets are in flight together
+
+  __device__ int ranks() const { return kRanks == 0 ? channel_.ranks : kRanks; }
+
+  // The second trip has the second half of each mailbox.
+  __device__ Mailboxes mailboxes(uint32_t place, int trip) const {
+    return {channel_, ranks(), call_.parity(), work_.mailbox_packets,
+            trip * (work_.mailbox_packets / 2) + place};
+  }
+
+  __device__ Packet read(int part, uint32_t place) const {
+    return work_.input[lesser(part * work_.input_stride + begin_ + place, work_.last_input)];
+  }
+
+  __device__ void read_batch(int first, uint32_t place, Packet (&data)[kBatch]) const {
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) data[i] = read(first + i, place);
+  }
+
+  __device__ Packet& output(int part, uint32_t place) const {
+    return work_.output[part * work_.output_stride + begin_ + place];
+  }
+
+  __device__ void write_cut_short(int part, uint32_t place, Packet data) const {
+    const uint32_t index = part * work_.output_stride + begin_ + place;
+    if (index < work_.whole_outputs) work_.output[index] = data;
+    if (index != work_.whole_outputs) return;
+    auto* to = reinterpret_cast<std::byte*>(work_.output + index);
+#pragma unroll 1
+    for (uint32_t i = 0; i < work_.last_bytes; ++i, data >>= 8) to[i] = static_cast<std::byte>(data);
+  }
+
+  __device__ void send_to_all(uint32_t place, Packet result) const {
+    Packet data[kBatch];
+#pragma unroll
+    for (Packet& packet : data) packet = result;
+    for (int first = 0; first < ranks(); first += kBatch) mailboxes(place, 1).send(first, data);
+  }
+
+  // Calls take(sender, data) for every peer.
+  template <class Take>
+  __device__ void gather(uint32_t place, int trip, Take take) const {
+    const Mailboxes from = mailboxes(place, trip);
+    for (int first = 0; first < ranks(); first += kBatch) {
+      Packet data[kBatch];
+      from.receive(first, data);
+#pragma unroll
+      for (int i = 0; i < kBatch; ++i) {
+        if (from.is_peer(first + i)) take(first + i, data[i]);
+      }
+    }
+  }
+
+  // In rank order, so that every rank gets the same result.
+  template <class T>
+  __device__ Packet reduce(uint32_t place, ReduceOp op) const {
+    const Packet own = read(channel_.rank, place);
+    Accumulator<T, Packet> total{};
+    for (int first = 0; first < ranks(); first += kBatch) {
+      Packet data[kBatch];
+      mailboxes(place, 0).receive(first, data);
+#pragma unroll
+      for (int i = 0; i < kBatch; ++i) {
+        const Packet term = first + i == channel_.rank ? own : data[i];
+        if (first + i < ranks()) first + i == 0 ? total.start(term) : total.add(term, op);
+      }
+    }
+    return total.finish(op, ranks());
   }
 
   const Channel& channel_;
-  const PacketExchange& work_;
-  uint32_t epoch_;
-  uint32_t mailbox_packets_;
-  uint32_t first_;
-  std::byte* own_;
+  const PacketWork& work_;
+  uint32_t begin_;
+  uint32_t places_;
+  Call call_;
 };
 
 }  // namespace
 
-struct PacketWork {
-  PacketExchange exchange;
-  uint32_t packets;
-  uint32_t mailbox_packets;
-};
-
-// T is the type to reduce, or void to deliver each sender's message apart.
-template <class T, int kBatch>
+template <int kRanks>
 __global__ void __launch_bounds__(kHalfSmThreads, 2)
-    packets(const __grid_constant__ Channel channel, const __grid_constant__ PacketWork work) {
-  const Range<uint32_t> mine = share_of(work.packets, gridDim.x, blockIdx.x);
-  const Call call(channel);
-  for (uint32_t packet = mine.begin + threadIdx.x; packet < mine.end; packet += blockDim.x) {
-    const Courier<kBatch> courier(channel, work.exchange, call, work.mailbox_packets, packet,
-                                  packet - mine.begin);
-    for (int first = 0; first < channel.ranks; first += kBatch) courier.send(first);
-    if constexpr (std::is_void_v<T>) {
-      for (int first = 0; first < channel.ranks; first += kBatch) {
-        courier.receive(first, [&](int sender, Payload payload) { courier.deliver(sender, payload); });
-      }
-    } else {
-      Accumulator<T, Payload> total{};
-      for (int first = 0; first < channel.ranks; first += kBatch) {
-        courier.receive(first, [&](int sender, Payload payload) {
-          sender == 0 ? total.start(payload) : total.add(payload, work.exchange.op);
-        });
-      }
-      courier.deliver(0, total.finish(work.exchange.op, channel.ranks),
-                      work.exchange.bytes - packet * kPacketPayloadBytes);
-    }
-  }
-  __syncthreads();
-  call.end();
+    move_packets(const __grid_constant__ Channel channel, const __grid_constant__ PacketWork work) {
+  const Courier<kRanks> courier(channel, work);
+  courier.send_inputs();
+  courier.deliver_apart();
+  courier.end();
 }
 
-void launch_packets(const Channel& channel, const PacketExchange& exchange, Stream stream) {
-  const Geometry geometry = spread_packets(exchange.bytes, channel.ranks, channel.max_blocks);
-  const PacketWork work{exchange, static_cast<uint32_t>(ceil_div(exchange.bytes, kPacketPayloadBytes)),
-                        static_cast<uint32_t>(packets_per_mailbox(channel.ranks, channel.max_blocks))};
-  const auto launch_for = [&]<class T, bool kCommon>() {
-    auto* kernel = packets<T, 2>;
-    if constexpr (kCommon)
-      kernel = channel.ranks <= 2 ? kernel : channel.ranks <= 4 ? packets<T, 4> : packets<T, 8>;
-    launch_call(kernel, channel, geometry, work, stream);
+// The kernels for one rank count are only for the common case, which is a sum.
+template <class T, int kRanks>
+__global__ void __launch_bounds__(kHalfSmThreads, 2)
+    reduce_packets(const __grid_constant__ Channel channel, const __grid_constant__ PacketWork work) {
+  const Courier<kRanks> courier(channel, work);
+  courier.send_inputs();
+  courier.template deliver_reduced<T>(kRanks == 0 ? work.op : ReduceOp::Sum);
+  courier.end();
+}
+
+namespace {
+
+using PacketKernel = void (*)(Channel, PacketWork);
+
+PacketKernel kernel_for(const PacketExchange& exchange, int ranks) {
+  if (!exchange.reduces)
+    return ranks == 2   ? move_packets<2>
+           : ranks == 4 ? move_packets<4>
+           : ranks == 8 ? move_packets<8>
+                        : move_packets<0>;
+  PacketKernel kernel = nullptr;
+  with_type(exchange.type, [&]<class T>(T) {
+    kernel = reduce_packets<T, 0>;
+    if constexpr (kIsTrainingType<T>) {
+      if (exchange.op != ReduceOp::Sum) return;
+      if (ranks == 2) kernel = reduce_packets<T, 2>;
+      if (ranks == 4) kernel = reduce_packets<T, 4>;
+      if (ranks == 8) kernel = reduce_packets<T, 8>;
+    }
+  });
+  return kernel;
+}
+
+PacketWork packet_work(const Channel& channel, const PacketExchange& exchange, int blocks) {
+  const auto whole = [](size_t bytes) { return static_cast<uint32_t>(bytes / kPacketBytes); };
+  const bool gathers = exchange.trips() == 2;
+  const auto end_of = [&](size_t stride) {
+    return gathers ? exchange.gathered_bytes : (channel.ranks - 1) * stride + exchange.bytes;
   };
-  if (!exchange.reduces) return launch_for.operator()<void, true>();
-  with_type(exchange.type, [&]<class T>(T) { launch_for.operator()<T, kIsTrainingType<T>>(); });
+  const uint32_t packets = whole(exchange.bytes - 1) + 1;
+  const auto lines = ceil_div<uint32_t>(packets, kPacketsPerLine);
+  std::byte* heap = channel.heaps[channel.rank];
+  return {.input = reinterpret_cast<Packet*>(heap + exchange.input),
+          .output = reinterpret_cast<Packet*>(heap + exchange.output),
+          .input_stride = whole(exchange.input_stride),
+          .output_stride = whole(exchange.output_stride),
+          .last_input = whole(end_of(exchange.input_stride) - 1),
+          .whole_outputs = whole(end_of(exchange.output_stride)),
+          .last_bytes = static_cast<uint32_t>(end_of(exchange.output_stride) % kPacketBytes),
+          .packets = packets,
+          .lines_each = lines / blocks,
+          .lines_spare = lines % blocks,
+          .mailbox_packets = static_cast<uint32_t>(packets_per_mailbox(channel.ranks, channel.max_blocks)),
+          .gathers = gathers,
+          .op = exchange.op};
+}
+
+}  // namespace
+
+void launch_packets(const Channel& channel, const PacketExchange& exchange, Stream stream) {
+  const Geometry geometry =
+      spread_packets(exchange.bytes, channel.ranks, channel.max_blocks, exchange.trips());
+  launch_call(kernel_for(exchange, channel.ranks), channel, geometry,
+              packet_work(channel, exchange, geometry.blocks), stream);
 }
 
 }  // namespace ringside::kernels

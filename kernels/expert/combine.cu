@@ -7,63 +7,47 @@
 // 3. It reads each token's rows from the ranks that hold them, and writes their weighted sum.
 // 4. No kernel ends before the exit barrier, by which time no peer still reads its rows or its workspace.
 #include "kernels/expert/block.cuh"
+#include "kernels/expert/sum.cuh"
 
 namespace ringside::kernels {
 namespace {
 
-constexpr int kVectorsPerLane = kCombineChunkChannels / kChannelsPerVector / kWarpThreads;
-constexpr int kRowsInFlight = 2;  // more would not fit in 64 registers
-
-// The rows of one sum: each of `lanes` holds one.
-struct Terms {
-  uint32_t lanes;
-  const std::byte* row;
-  float weight;
-};
-
-__device__ void sum_chunk(const ExchangeBlock& block, const Terms& terms, int chunk, std::byte* to_row,
-                          Reuse reuse) {
-  const int first = chunk * kVectorsPerLane * kWarpThreads + lane_index();
-  const auto has = [&](int i) { return first + i * kWarpThreads < block.shape.vectors(); };
-  VectorSum sums[kVectorsPerLane];
-  for (uint32_t left = terms.lanes; left != 0;) {
-    Bf16Pairs loaded[kRowsInFlight][kVectorsPerLane] = {};
-    uint32_t to_load = left;
-#pragma unroll
-    for (int r = 0; r < kRowsInFlight; ++r, to_load &= to_load - 1) {
-      const auto address =
-          __shfl_sync(kWholeWarp, reinterpret_cast<uint64_t>(terms.row), lowest_lane(to_load));
-#pragma unroll
-      for (int i = 0; i < kVectorsPerLane; ++i) {
-        if (to_load != 0 && has(i)) {
-          loaded[r][i] = load_vector(reinterpret_cast<const Bf16Pairs*>(address) + first + i * kWarpThreads,
-                                     Reuse::Never);
-        }
-      }
-    }
-#pragma unroll
-    for (int r = 0; r < kRowsInFlight; ++r, left &= left - 1) {
-      if (left == 0) break;
-      const float weight = __shfl_sync(kWholeWarp, terms.weight, lowest_lane(left));
-#pragma unroll
-      for (int i = 0; i < kVectorsPerLane; ++i) sums[i].add(loaded[r][i], weight);
-    }
+// Lists those of the peers' tokens that chose several experts here, with a thread for each token and peer.
+__device__ void find_repeated_arrivals(const ExchangeBlock& block, int first_token, int rank_bits,
+                                       Arrivals& arrivals) {
+  const ExpertShape& shape = block.shape;
+  const int source = threadIdx.x & ((1 << rank_bits) - 1);
+  const int token = first_token + (threadIdx.x >> rank_bits);
+  uint32_t slots = 0;
+  if (token < block.share.tokens.end && source < shape.ranks && source != shape.rank) {
+    const int number = source * shape.capacity + token;
+    slots = block.own<uint32_t>(block.workspace.slot_masks)[number];
+    prefetch_to_l1(block.own<int>(block.workspace.slot_rows) + number * shape.top_k);
+    prefetch_to_l1(block.own<float>(block.workspace.slot_weights) + number * shape.top_k);
   }
-#pragma unroll
-  for (int i = 0; i < kVectorsPerLane; ++i) {
-    if (has(i))
-      store_vector(reinterpret_cast<Bf16Pairs*>(to_row) + first + i * kWarpThreads, sums[i].rounded(), reuse);
-  }
+  if (threadIdx.x == 0) arrivals.count = 0;
+  __syncthreads();
+  if (__popc(slots) > 1) arrivals.add(source, token, slots);
+  __syncthreads();
 }
 
 __device__ void reduce_repeated_arrivals(const ExchangeBlock& block) {
+  __shared__ Arrivals arrivals;
   const size_t row_bytes = block.shape.bf16_row_bytes();
-  block.for_each_repeated_arrival([&](int arrival, uint32_t slots, int chunk) {
-    const int row = block.slot_value<int>(block.workspace.slot_rows, arrival);
-    const Terms terms{slots, block.own(block.tensors.results + row * row_bytes),
-                      block.slot_value<float>(block.workspace.slot_weights, arrival)};
-    sum_chunk(block, terms, chunk, block.own(block.workspace.partials + arrival * row_bytes), Reuse::Again);
-  });
+  const int rank_bits = bits_to_count(block.shape.ranks);
+  const Range<int> tokens = block.share.tokens;
+  for (int first = tokens.begin; first < tokens.end; first += kWholeSmThreads >> rank_bits) {
+    if (first != tokens.begin) __syncthreads();
+    find_repeated_arrivals(block, first, rank_bits, arrivals);
+    arrivals.for_each_unit(block, [&](const Arrivals::Arrival& arrival, int chunk) {
+      const int number = arrival.source * block.shape.capacity + arrival.token;
+      const int row = block.slot_value<int>(block.workspace.slot_rows, number);
+      const Terms terms{arrival.slots, block.own(block.tensors.results + row * row_bytes),
+                        block.slot_value<float>(block.workspace.slot_weights, number)};
+      sum_chunk(block.shape, terms, chunk, block.own(block.workspace.partials + number * row_bytes),
+                Reuse::Again);
+    });
+  }
 }
 
 __device__ Terms terms_of(const ExchangeBlock& block, int token) {
@@ -105,7 +89,7 @@ __global__ void __launch_bounds__(kWholeSmThreads, 1)
   call.wait(Stage::Entry);
   for (int unit = first + mine.begin; unit < lesser(first + mine.end, shape.tokens * chunks); ++unit) {
     if (unit == (token + 1) * chunks) terms = terms_of(block, ++token);
-    sum_chunk(block, terms, unit - token * chunks,
+    sum_chunk(shape, terms, unit - token * chunks,
               block.own(block.tensors.combined + token * shape.bf16_row_bytes()), Reuse::Never);
   }
   call.finish_reading(Stage::Exit);

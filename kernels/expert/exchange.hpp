@@ -1,4 +1,5 @@
-// Dispatch and combine between the ranks of one host. A combine returns the rows of the dispatch before it.
+// Dispatch and combine between the ranks of one channel. A combine returns the rows of the dispatch before
+// it.
 #pragma once
 
 #include "kernels/channel.hpp"
@@ -13,13 +14,16 @@ inline int bins_of(const ExpertShape& shape) {
   return static_cast<int>(round_up(shape.experts + (shape.by_expert() ? 0 : shape.ranks), kBinsPerLoad));
 }
 
-// The kernels' own memory, as heap offsets. All zero before the first call.
+// The kernels' own memory, as heap offsets. All that comes before `staged` is zero before the first call.
 struct ExchangeWorkspace {
-  size_t counts;        // uint32 [parity][source][bin]: the low half of the epoch, and a count
+  size_t dispatches;    // uint32 [block]: how many it has taken part in
+  size_t counts;        // uint32 [source][bin]: see row_counter.cuh
   size_t routes;        // int32 [capacity][top_k]: the row that each of this rank's choices went to
+  size_t choices;       // expert-major: uint32 [source][capacity][top_k]: see dispatch_by_expert.cu
   size_t slot_masks;    // expert-major: uint32 [source][capacity]: which of a token's slots came here
   size_t slot_rows;     // expert-major: int32 [source][capacity][top_k]
   size_t slot_weights;  // expert-major: f32, likewise
+  size_t staged;        // expert-major with FP8: this rank's tokens, as staged rows
   size_t partials;      // rank_local_reduce: bf16 [source][capacity][hidden]
   size_t end;
 };
@@ -27,11 +31,14 @@ struct ExchangeWorkspace {
 inline ExchangeWorkspace place_workspace(const ExpertShape& shape, size_t start) {
   const size_t arrivals = shape.by_expert() ? shape.rows_per_expert() : 0;
   Offsets at(start);
-  return {.counts = at.take(2 * sizeof(uint32_t) * shape.ranks * bins_of(shape)),
+  return {.dispatches = at.take(sizeof(uint32_t) * kMaxBlocks),
+          .counts = at.take(sizeof(uint32_t) * shape.ranks * bins_of(shape)),
           .routes = at.take(sizeof(int32_t) * shape.capacity * shape.top_k),
+          .choices = at.take(arrivals * shape.top_k * sizeof(uint32_t)),
           .slot_masks = at.take(arrivals * sizeof(uint32_t)),
           .slot_rows = at.take(arrivals * shape.top_k * sizeof(int32_t)),
           .slot_weights = at.take(arrivals * shape.top_k * sizeof(float)),
+          .staged = at.take(shape.by_expert() && shape.fp8() ? shape.capacity * shape.staged_row_bytes() : 0),
           .partials = at.take(shape.sends_every_row() ? 0 : arrivals * shape.bf16_row_bytes()),
           .end = at.end()};
 }
@@ -62,7 +69,8 @@ class Divisor {
   uint32_t reciprocal_;
 };
 
-// Block b has the same units on every rank, so it depends on block b of its peers alone.
+// Block b has the same units on every rank. So it waits only for block b of its peers, and in a dispatch for
+// their block 0, which sends the counts.
 struct BlockShare {
   Range<int> units;
   Range<int> tokens;  // those that the units touch
@@ -73,6 +81,7 @@ struct ExchangeWork : Exchange {
   ExchangeWork(const Exchange& exchange, int chunk_channels, int blocks)
       : Exchange(exchange),
         chunks(ceil_div(shape.hidden, chunk_channels)),
+        ranks(shape.ranks),
         local_experts(shape.local_experts),
         bin_groups(bins_of(shape) / kBinsPerLoad),
         units_each(shape.capacity * chunks.value() / blocks),
@@ -85,6 +94,7 @@ struct ExchangeWork : Exchange {
   }
 
   Divisor chunks;  // in a token
+  Divisor ranks;
   Divisor local_experts;
   Divisor bin_groups;
   int units_each;
@@ -96,7 +106,14 @@ inline int exchange_blocks(const ExpertShape& shape, int max_blocks) {
   return lesser(max_blocks, shape.capacity * ceil_div(shape.hidden, kDispatchChunkChannels));
 }
 
-void launch_dispatch(const Channel& channel, const Exchange& exchange, Stream stream);
+void launch_dispatch_by_expert(const Channel& channel, const Exchange& exchange, Stream stream);
+void launch_dispatch_by_rank(const Channel& channel, const Exchange& exchange, Stream stream);
+
+inline void launch_dispatch(const Channel& channel, const Exchange& exchange, Stream stream) {
+  (exchange.shape.by_expert() ? launch_dispatch_by_expert : launch_dispatch_by_rank)(channel, exchange,
+                                                                                     stream);
+}
+
 void launch_combine(const Channel& channel, const Exchange& exchange, Stream stream);
 
 }  // namespace ringside::kernels

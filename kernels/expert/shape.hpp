@@ -7,6 +7,7 @@
 namespace ringside::kernels {
 
 inline constexpr int kMaxExperts = 1024;
+inline constexpr int kMaxTokens = 8192;
 inline constexpr int kChannelsPerScale = 128;
 inline constexpr int kChannelsPerVector = 8;
 
@@ -36,6 +37,13 @@ struct ExpertShape {
   [[nodiscard]] RINGSIDE_PORTABLE size_t bf16_row_bytes() const { return static_cast<size_t>(hidden) * 2; }
   [[nodiscard]] RINGSIDE_PORTABLE size_t row_bytes() const {
     return static_cast<size_t>(hidden) * (fp8() ? 1 : 2);
+  }
+  // A row that waits to be fetched or sent has its scales after it, and is padded to whole cache lines.
+  [[nodiscard]] RINGSIDE_PORTABLE size_t scaled_row_bytes() const {
+    return row_bytes() + scale_blocks() * sizeof(float);
+  }
+  [[nodiscard]] RINGSIDE_PORTABLE size_t staged_row_bytes() const {
+    return round_up(scaled_row_bytes(), 128);
   }
   [[nodiscard]] RINGSIDE_PORTABLE int rows_per_expert() const { return ranks * capacity; }
   [[nodiscard]] RINGSIDE_PORTABLE size_t row_capacity() const {

@@ -67,6 +67,8 @@ struct ExpertData {
   Mismatch* mismatch;
   // For kernels that are not ours, whose order is free: where each of the reference's rows has been found.
   int32_t* places;
+  // They write only the counts that their layout needs, and no `sources` or `segments`. The rows are BF16.
+  bool unlabelled;
 
   [[nodiscard]] RINGSIDE_PORTABLE int place_of(int row) const {
     return places == nullptr ? row : places[row];
@@ -135,6 +137,9 @@ struct ExpectWords : ExpertData {
     const bool says_where =
         tensor == ExpertTensor::Sources || (tensor == ExpertTensor::Segments && word.index % 2 == 1);
     if (places != nullptr && says_where) return;  // finding the rows has checked it
+    const ExpertTensor needed =
+        shape.layout == ExpertLayout::RankMajor ? ExpertTensor::RankCounts : ExpertTensor::ExpertCounts;
+    if (unlabelled && tensor != needed) return;
     expect(*as<uint32_t>(base + word.offset), word.value, tensor, DataType::I32, word.index);
   }
 };
@@ -165,6 +170,34 @@ struct ExpectRowChoices : ExpertData {
   }
 };
 
+// recipes x 1, in its place for unlabelled rows. A row lists each of its terms once, in any slot. The other
+// slots have the id -1, and any weight.
+struct ExpectRowTerms : ExpertData {
+  RINGSIDE_PORTABLE void operator()(size_t number, size_t /*column*/) const {
+    const RowRecipe recipe = recipes[number];
+    const size_t first = static_cast<size_t>(place_of(recipe.row)) * shape.top_k;
+    int listed = 0;
+    for (int slot = 0; slot < shape.top_k; ++slot) listed += id_at(first + slot) == -1 ? 0 : 1;
+    for (int t = 0; t < recipe.terms; ++t) {
+      const Term term = terms[recipe.first_term + t];
+      const int id = term.expert % shape.local_experts;
+      size_t index = first;
+      while (index + 1 < first + shape.top_k && id_at(index) != id) ++index;
+      if (id_at(index) != id || listed != recipe.terms) {
+        mismatch->note(static_cast<uint32_t>(ExpertTensor::RowIds), DataType::I32, index, id, id_at(index));
+        return;
+      }
+      expect(as<uint32_t>(base + tensors.row_weights)[index], bits_as<uint32_t>(term.weight),
+             ExpertTensor::RowWeights, DataType::F32, index);
+    }
+  }
+
+  [[nodiscard]] RINGSIDE_PORTABLE int64_t id_at(size_t index) const {
+    std::byte* ids = base + tensors.row_ids;
+    return shape.layout == ExpertLayout::Flat ? as<int64_t>(ids)[index] : as<int32_t>(ids)[index];
+  }
+};
+
 // recipes x (FP8 ? scale_blocks : vectors). Given `segments`, it only fills in `places`: recipes x 1.
 struct ExpectRows : ExpertData {
   const Segment* segments;
@@ -186,6 +219,9 @@ struct ExpectRows : ExpertData {
     const int local = shape.by_expert() ? recipe.row / shape.rows_per_expert() : 0;
     const int number = local * shape.ranks + recipe.source;
     const Segment segment = segments[number];
+    if (unlabelled && !shape.by_expert()) return find_by_data(recipe, segment.first_row, segment.rows);
+    if (unlabelled)
+      return find_by_data(recipe, local * shape.rows_per_expert(), segment.last_offset + segment.rows);
     int first = segment.first_row;
     if (shape.by_expert()) {
       const int start = local * shape.rows_per_expert();
@@ -204,6 +240,21 @@ struct ExpectRows : ExpertData {
     }
     note_lost(ExpertTensor::Sources, first + usual, recipe.token, sources[first + usual]);
     return first + usual;
+  }
+
+  // A token's first vector has 80 random bits, which name it. Where no row has them, the check of the row
+  // that this gives will fail.
+  [[nodiscard]] RINGSIDE_PORTABLE int find_by_data(const RowRecipe& recipe, int first, int rows) const {
+    const Bf16Vector wanted = token_vector(recipe.source, recipe.token, 0);
+    for (int i = 0; i < rows; ++i) {
+      const int row = first + (recipe.row - first + i) % rows;
+      const Bf16Vector held = as<Bf16Vector>(base + tensors.rows)[static_cast<size_t>(row) * shape.vectors()];
+      bool same = true;
+      for (int channel = 0; channel < kChannelsPerVector; ++channel)
+        same &= held.at[channel] == wanted.at[channel];
+      if (same) return row;
+    }
+    return recipe.row;
   }
 
   RINGSIDE_PORTABLE void note_lost(ExpertTensor tensor, int index, uint32_t expected, uint32_t actual) const {
@@ -273,6 +324,8 @@ struct StandInExperts : ExpertData {
 // tokens x hidden. The bound allows one rounding to BF16 of the result and of each rank's partial sum, and
 // FP32 accumulation in any order.
 struct ExpectCombined : ExpertData {
+  bool sums_in_hosts;  // it allows one of each host's sum too, which is no larger than its ranks' together
+
   RINGSIDE_PORTABLE void operator()(size_t token, size_t channel) const {
     constexpr uint16_t kNan = 0xffff;
     const size_t index = token * shape.hidden + channel;
@@ -303,7 +356,8 @@ struct ExpectCombined : ExpertData {
       }
     }
     const auto expected = static_cast<float>(total);
-    const float bound = 0x1p-8F * (magnitude_of(expected) + rounded) + 0x1p-15F * added;
+    const float bound =
+        0x1p-8F * (magnitude_of(expected) + (sums_in_hosts ? 2 * rounded : rounded)) + 0x1p-15F * added;
     if (!(magnitude_of(static_cast<float>(from_bf16(element) - total)) <= bound)) {  // true of NaN too
       mismatch->note(static_cast<uint32_t>(ExpertTensor::Combined), DataType::Bf16, index, to_bf16(expected),
                      element);

@@ -9,12 +9,12 @@
 #include "bench/analysis/statistics.hpp"
 #include "bench/backends/backend.hpp"
 #include "bench/backends/peer/peer_operations.hpp"
-#include "bench/backends/peer/peer_plan.hpp"
 #include "bench/config/plan.hpp"
 #include "bench/measure/measure_case.hpp"
 #include "bench/measure/validation.hpp"
 #include "bench/ops/expert/expert.hpp"
 #include "bench/ops/random.hpp"
+#include "kernels/collectives/collectives.hpp"
 #include "kernels/utility.hpp"
 
 namespace ringside {
@@ -30,94 +30,138 @@ class OnGpu : public testing::Test {
   World& world = machine.world();
   Gpu& gpu = *machine.gpu();
   const Team team = machine.team({});
-  PeerHeap heap{machine};
+  PeerHeap heap{machine, ""};
 };
-
-// One shape and algorithm, with a slot of its own in the heap.
-struct Call {
-  std::unique_ptr<Workload> workload;
-  std::unique_ptr<Operation> operation;
-  size_t offset = 0;
-
-  [[nodiscard]] std::byte* slot() const { return operation->slots() + offset; }
-};
-
-TEST_F(OnGpu, BackToBackCallsOfMixedSizesSurviveALateRankAndTheEpochWrapping) {
-  constexpr int kCalls = 100'000;
-  constexpr size_t kHeapBytes = size_t{256} << 20;
-  const kernels::Channel channel =
-      heap.open(team, kHeapBytes, machine.sms_per_rank(), kernels::launches_can_overlap());
-  std::vector<uint32_t> epochs(kernels::kMaxBlocks, UINT32_MAX - 500);
-  gpu.copy(channel.heaps[team.rank], epochs.data(), sizeof(kernels::Control::epochs));
-
-  std::vector<Call> calls;
-  size_t used = 0;
-  const auto add = [&](Op op, int64_t count) {
-    const Case c{.ranks = team.size(), .op = op, .count = count};
-    for (const Algorithm algorithm : peer_algorithms(CollectiveShape(c, team), channel.max_blocks)) {
-      Call& call = calls.emplace_back(Call{make_workload(c, team, gpu), nullptr, used});
-      call.operation = make_peer_collective({c, team, call.workload->outline().work, gpu, 0}, channel, gpu);
-      call.operation->select(algorithm);
-      used += call.workload->outline().slot_bytes;
-    }
-  };
-  for (const int64_t count : {1, 250, 4099, 30'000}) add(Op::AllReduce, count);
-  for (const int64_t count : {2, 3000}) add(Op::ReduceScatter, count);
-  add(Op::AllGather, 500);
-  add(Op::Broadcast, 777);
-  add(Op::Barrier, 0);
-  add(Op::ReduceScatter, (int64_t{9} << 18) * channel.max_blocks / 16 / team.size());  // blocks of a whole SM
-  ASSERT_LE(used, kHeapBytes);
-
-  const Buffer memory = gpu.allocate(sizeof(kernels::Mismatch));
-  gpu.zero(memory.get(), sizeof(kernels::Mismatch));
-  Random random(7);  // the same on every rank
-  for (int round = 0; round * std::ssize(calls) < kCalls; ++round) {
-    random.shuffle(calls);
-    for (const Call& call : calls) call.workload->fill(call.slot(), round);
-    for (const Call& call : calls) {
-      const uint64_t delay_ns = random.below(30'000);
-      if (random.below(uint64_t{10} * team.size()) == static_cast<uint64_t>(team.rank))
-        kernels::launch_spin(delay_ns, gpu.stream());
-      call.operation->enqueue(0, call.offset);
-    }
-    for (const Call& call : calls)
-      call.workload->check(call.slot(), round, kernels::as<kernels::Mismatch>(memory.get()));
-  }
-  kernels::Mismatch mismatch{};
-  gpu.copy(&mismatch, memory.get(), sizeof mismatch);
-  gpu.copy(epochs.data(), channel.heaps[team.rank], sizeof(kernels::Control::epochs));
-  gpu.synchronize();
-  EXPECT_EQ(mismatch.count, 0) << describe_mismatch(mismatch);
-  EXPECT_GT(epochs[0], kCalls - 501);
-  EXPECT_LT(epochs[0], 2 * kCalls) << "the epoch did not wrap";
-}
 
 TEST_F(OnGpu, EveryKernelGivesUpOnARankThatNeverArrives) {
   if (team.size() == 1) GTEST_SKIP() << "one rank waits for nobody";
   const int absent = team.size() - 1;
+  Machine impatient(world, /*patience_s=*/0.02);
+  PeerHeap impatient_heap(impatient, "");
+  Gpu& its_gpu = *impatient.gpu();
   const auto expect_timeout = [&](const Case& c, Algorithm algorithm, size_t phase) {
-    const auto workload = make_workload(c, team, gpu);
-    const Request request{c, team, workload->outline().work, gpu, workload->outline().slot_bytes};
-    kernels::Channel channel = heap.open(team, size_t{64} << 20, machine.sms_per_rank(), false);
-    channel.patience_ns = 20'000'000;
-    const auto operation = c.op == Op::ExpertParallel ? make_peer_exchange(request, channel, machine)
-                                                      : make_peer_collective(request, channel, gpu);
+    const auto workload = make_workload(c, team, its_gpu);
+    const Request request{c, team, workload->outline().work, its_gpu, workload->outline().slot_bytes};
+    const auto operation =
+        c.op == Op::ExpertParallel
+            ? make_peer_exchange(request, impatient_heap, impatient)
+            : make_peer_collective(request, impatient_heap.open(team, request.slots_bytes, 0), its_gpu);
     operation->select(algorithm);
     workload->fill(operation->slots(), 0);
-    gpu.synchronize();
+    its_gpu.synchronize();
     world.agree();
     if (team.rank == absent) return;
     for (int call = 0; call < 3; ++call) operation->enqueue(phase, 0);
-    EXPECT_THROW(gpu.synchronize(), TimedOut) << name_of(c.op) << " " << name_of(algorithm);
+    EXPECT_THROW(its_gpu.synchronize(), TimedOut) << name_of(c.op) << " " << name_of(algorithm);
   };
   expect_timeout({.op = Op::Barrier}, Algorithm::Direct, 0);
   expect_timeout({.op = Op::AllReduce, .count = 100}, Algorithm::Packets, 0);
+  expect_timeout({.op = Op::AllReduce, .count = 100}, Algorithm::TwoShotPackets, 0);
   expect_timeout({.op = Op::AllReduce, .count = 100'000}, Algorithm::TwoShot, 0);
   expect_timeout({.op = Op::AllToAll, .count = 10'000}, Algorithm::Push, 0);
-  for (const size_t phase : {0, 1}) {
-    expect_timeout({.op = Op::ExpertParallel, .own = ExpertParams{.model = {256, 24, 2}, .tokens = 8}},
-                   Algorithm::Direct, phase);
+  for (const ExpertLayout layout : {ExpertLayout::ExpertMajor, ExpertLayout::Flat}) {
+    const Case c{.op = Op::ExpertParallel,
+                 .own = ExpertParams{.model = {256, 24, 2}, .tokens = 8, .layout = layout}};
+    for (const size_t phase : {kDispatch, kCombine}) expect_timeout(c, Algorithm::Direct, phase);
+  }
+  impatient_heap.release();
+}
+
+// Calls on one channel, for which the last rank is always late. So the others meet whatever old flags say.
+class WithALateRank : public OnGpu {
+ protected:
+  static constexpr uint64_t kLateNs = 300'000;
+
+  void be_late() {
+    if (team.rank == team.size() - 1) kernels::launch_spin(kLateNs, gpu.stream());
+  }
+
+  // As if so many calls had gone by that touched no flag or mailbox of these.
+  void skip_to_epoch(std::byte* own_heap, uint32_t epoch) {
+    const std::vector<uint32_t> epochs(kernels::kMaxBlocks, epoch);
+    gpu.copy(own_heap, epochs.data(), sizeof(kernels::Control::epochs));
+  }
+
+  void expect_no_mismatch() {
+    kernels::Mismatch mismatch{};
+    gpu.copy(&mismatch, found(), sizeof mismatch);
+    gpu.synchronize();
+    EXPECT_EQ(mismatch.count, 0) << describe_mismatch(mismatch);
+  }
+
+  void SetUp() override { gpu.zero(found(), sizeof(kernels::Mismatch)); }
+  [[nodiscard]] kernels::Mismatch* found() const { return kernels::as<kernels::Mismatch>(memory_.get()); }
+
+ private:
+  Buffer memory_ = gpu.allocate(sizeof(kernels::Mismatch));
+};
+
+TEST_F(WithALateRank, ACallTakesNothingFromOneAtTheSameEpochBeforeTheWrap) {
+  for (const Algorithm algorithm : {Algorithm::Packets, Algorithm::TwoShotPackets, Algorithm::TwoShot}) {
+    const Case large{.ranks = team.size(), .op = Op::AllReduce, .count = 20'000};
+    const Case small{.ranks = team.size(), .op = Op::AllReduce, .count = 1};
+    const auto workload = make_workload(large, team, gpu);
+    const auto small_workload = make_workload(small, team, gpu);
+    const size_t slot_bytes = workload->outline().slot_bytes;
+    const PeerChannel channel = heap.open(team, 2 * slot_bytes, 1);
+    const auto call = make_peer_collective({large, team, workload->outline().work, gpu, 0}, channel, gpu);
+    const auto small_call =
+        make_peer_collective({small, team, small_workload->outline().work, gpu, 0}, channel, gpu);
+    call->select(algorithm);
+    small_call->select(Algorithm::Packets);
+    skip_to_epoch(channel.heaps[team.rank], 1);
+    for (int round = 0; round < 2; ++round) {
+      be_late();
+      workload->fill(call->slots(), round);
+      call->enqueue(0, 0);  // at epoch 2
+      workload->check(call->slots(), round, found());
+      skip_to_epoch(channel.heaps[team.rank], UINT32_MAX - 3);
+      for (int i = 0; i < 3; ++i) small_call->enqueue(0, slot_bytes);
+    }
+    expect_no_mismatch();
+  }
+}
+
+TEST_F(WithALateRank, ADispatchTakesNoCountsFromOneThatWas65536CallsEarlier) {
+  for (const ExpertLayout layout : {ExpertLayout::ExpertMajor, ExpertLayout::Flat}) {
+    const Case c{.op = Op::ExpertParallel,
+                 .own = ExpertParams{.model = {256, 24, 3}, .tokens = 40, .layout = layout}};
+    const auto workload = make_workload(c, team, gpu);
+    const auto call = make_peer_exchange(
+        {c, team, workload->outline().work, gpu, workload->outline().slot_bytes}, heap, machine);
+    for (int round = 0; round < 2; ++round) {
+      skip_to_epoch(call->slots() - kHeapDataOffset, round << 16);
+      be_late();
+      workload->fill(call->slots(), round);
+      call->enqueue(kDispatch, 0);
+      workload->before_step(kCombine, call->slots(), round);
+      call->enqueue(kCombine, 0);
+      workload->check(call->slots(), round, found());
+    }
+    expect_no_mismatch();
+  }
+}
+
+TEST_F(WithALateRank, DataThatLooksLikeAnEmptyMailboxArrives) {
+  constexpr size_t kWords = 600;
+  const Case c{.ranks = team.size(), .op = Op::AllGather, .count = kWords, .dtype = DataType::U32};
+  const auto workload = make_workload(c, team, gpu);
+  const auto& shape = std::get<CollectiveShape>(workload->outline().work);
+  const auto call = make_peer_collective({c, team, workload->outline().work, gpu, 0},
+                                         heap.open(team, shape.slot_bytes(), 0), gpu);
+  call->select(Algorithm::Packets);
+  Random random(3);  // the same on every rank
+  for (int round = 0; round < 6; ++round) {
+    std::vector<uint32_t> all(kWords * team.size());
+    for (uint32_t& word : all) word = random.below(4) == 0 ? 0 : kernels::kRarePattern ^ random.below(3);
+    be_late();
+    gpu.copy(call->slots() + shape.input_offset(team.rank), all.data() + kWords * team.rank,
+             shape.bytes(kWords));
+    call->enqueue(0, 0);
+    std::vector<uint32_t> gathered(all.size());
+    gpu.copy(gathered.data(), call->slots() + shape.output_offset(team.rank), shape.bytes(all.size()));
+    gpu.synchronize();
+    EXPECT_EQ(gathered, all);
   }
 }
 

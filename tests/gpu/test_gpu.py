@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 
 import pytest
@@ -98,6 +99,13 @@ def test_peer(sweep, ranks):
             **named,
             "count": [2, 40002],
         },
+        {
+            "op": "all_reduce",
+            "algorithm": "two_shot_packets",
+            **named,
+            "dtype": ["f32", "u8", "bf16"],
+            "count": [1, 37, 70001],
+        },
         {"op": ["all_reduce", "all_to_all"], "blocks": [1, 5], "size": ["8K", "2M"]},
         {
             "op": "expert_parallel",
@@ -106,6 +114,7 @@ def test_peer(sweep, ranks):
             "tokens": 512,
             "blocks": [1, 5],
             "layout": ["expert_major", "rank_major"],
+            "dispatch_dtype": ["bf16", "fp8_e4m3"],
         },
         ranks=ranks,
         flags=["--backend", "peer"],
@@ -156,10 +165,30 @@ def test_mpi_with_device_memory(sweep, ranks):
 
 
 @pytest.mark.parametrize("ranks", RANKS)
-def test_timer_stress_and_deadlines(ranks):
+def test_timer_old_flags_and_deadlines(ranks):
     done = execute([GPU_TEST, "--gtest_brief=1"], ranks=ranks)
     assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-2000:]
     print(done.stdout)
+
+
+@pytest.mark.parametrize("ranks", [2, 3, 8])
+def test_stress(ranks):
+    done = execute([RINGSIDE, "stress", "--exchanges", 3000, "--timeout", 60], ranks=ranks)
+    assert done.returncode == 0, done.stdout + done.stderr
+    collectives, exchanges = done.stdout.splitlines()[:2]
+    assert re.fullmatch(rf"collectives: 1000\d\d calls among {ranks} ranks, all right", collectives)
+    assert exchanges == f"expert exchanges: 3000 calls among {ranks} ranks, all right"
+
+
+@pytest.mark.skipif(not NCCL, reason="RINGSIDE_NCCL is not set")
+def test_peer_maps_memory_through_windows_or_else_cuda_ipc(sweep):
+    cases = {"op": ["broadcast", "expert_parallel"], "backend": "peer", "size": "1M"}
+    for mapping, env in {"window": {}, "ipc": {"NCCL_WIN_ENABLE": "0"}}.items():
+        broadcast, experts = sweep(cases, ranks=4, env=env).report["cases"]
+        assert broadcast["resolved"]["mapping"] == experts["resolved"]["mapping"] == mapping
+        assert (broadcast["resolved"]["algorithm"], broadcast["port_bytes"]) == ("two_shot", 1.5 * 2**20)
+        rows = sum(phase["bytes"]["same_host"] for phase in experts["phases"].values())
+        assert rows < experts["link_bytes"] < 1.01 * rows
 
 
 def test_kernels_are_reported_by_phase(sweep):

@@ -2,11 +2,14 @@
 
 usage: step_vs_torch.py RINGSIDE
 
-It trains a small transformer for one step on the CPU, over gloo, and counts each collective that PyTorch
-dispatches. It fails where an operation's bytes differ by more than 5%.
+It trains a small transformer on one GPU, and reads the calls of the last step from NCCL's log. It fails
+where an operation's bytes differ by more than 5%. The ranks share the GPU, so preload NCCL 2.30 or later and
+run it under MPS.
 """
 
 import json
+import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -22,8 +25,6 @@ from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard
 from torch.distributed.tensor import DTensor, Replicate, Shard
 from torch.distributed.tensor import parallel as tp
 from torch.nn import functional
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
 
 HIDDEN, HEAD, HEADS, KV_HEADS, MLP, VOCABULARY, LAYERS = 256, 32, 8, 4, 704, 1024, 4
 BATCH, SEQUENCE = 2, 128
@@ -42,6 +43,8 @@ STYLES = {
     "tensor": ["--tp", "{ranks}"],
     "sequence": ["--tp", "{ranks}", "--sequence-parallel", "--keep-gathered", "--gradient-dtype", "bf16"],
 }
+CALL = re.compile(r"NCCL INFO (\w+): opCount .* count (\d+) datatype (\d+) .*nranks=(\d+)")
+ELEMENT_BYTES = [1, 1, 4, 4, 8, 8, 2, 4, 8, 2]  # by NCCL's number for the type
 
 
 class Layer(nn.Module):
@@ -91,7 +94,7 @@ def split_tensors(model, mesh, by_sequence):
 
 
 def parallel_model(style, ranks):
-    model, mesh = Model(), init_device_mesh("cpu", (ranks,))
+    model, mesh = Model().cuda(), init_device_mesh("cuda", (ranks,))
     if style == "ddp":
         return nn.parallel.DistributedDataParallel(model)
     if style != "fsdp":
@@ -101,23 +104,14 @@ def parallel_model(style, ranks):
     return model
 
 
-class CountBytes(TorchDispatchMode):
-    """Of each collective's whole buffer, which is the largest tensor that it takes or gives."""
-
-    def __init__(self):
-        super().__init__()
-        self.bytes = Counter()
-
-    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
-        if DTensor in types:
-            return NotImplemented  # DTensor comes back with the plain calls that it makes
-        result = func(*args, **(kwargs or {}))
-        name = func.name().replace("_", "")
-        for op in ("all_reduce", "all_gather", "reduce_scatter", "all_to_all", "broadcast"):
-            if "c10d" in name and op.replace("_", "") in name:
-                tensors = [each for each in tree_leaves((args, result)) if isinstance(each, torch.Tensor)]
-                self.bytes[op] += max(tensor.nbytes for tensor in tensors)
-        return result
+def logged_bytes(log):
+    """Of each collective's whole buffer."""
+    sent = Counter()
+    for call, count, type_code, ranks in CALL.findall(log):
+        parts = int(ranks) if call in ("AllGather", "ReduceScatter", "AlltoAll") else 1
+        op = re.sub(r"(?<=.)([A-Z])", r"_\1", call).lower()
+        sent[op] += int(count) * ELEMENT_BYTES[int(type_code)] * parts
+    return sent
 
 
 def sum_partial_gradients(model):
@@ -131,18 +125,29 @@ def sum_partial_gradients(model):
 def train(rank, ranks, folder):
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    dist.init_process_group("gloo", init_method=f"file://{folder}/store", rank=rank, world_size=ranks)
-    tokens = torch.randint(VOCABULARY, (BATCH, SEQUENCE))
+    log = Path(folder) / f"nccl{rank}.log"
+    os.environ.update(
+        NCCL_DEBUG="INFO",
+        NCCL_DEBUG_SUBSYS="COLL",
+        NCCL_DEBUG_FILE=str(log),
+        NCCL_MULTI_RANK_GPU_ENABLE="1",
+        NCCL_NVLS_ENABLE="0",
+        NCCL_MAX_CTAS="8",
+    )
+    torch.cuda.set_device(0)
+    dist.init_process_group("nccl", init_method=f"file://{folder}/store", rank=rank, world_size=ranks)
+    dist.all_reduce(torch.zeros(1, device="cuda"))  # which starts NCCL, and so its log
+    tokens = torch.randint(VOCABULARY, (BATCH, SEQUENCE)).cuda()
     for style in STYLES:
         model = parallel_model(style, ranks)
         for _ in range(3):  # DDP's first two steps also lay out its buckets
-            split_loss = tp.loss_parallel() if style in ("tensor", "sequence") else nullcontext()
-            with CountBytes() as counted, split_loss:
+            start = log.stat().st_size
+            with tp.loss_parallel() if style in ("tensor", "sequence") else nullcontext():
                 functional.cross_entropy(model(tokens).float().flatten(0, 1), tokens.flatten()).backward()
                 sum_partial_gradients(model)
+            torch.cuda.synchronize()
         if rank == 0:
-            (Path(folder) / f"{style}.sent").write_text(json.dumps(counted.bytes))
-    dist.barrier()
+            (Path(folder) / f"{style}.sent").write_text(json.dumps(logged_bytes(log.read_text()[start:])))
     dist.destroy_process_group()
 
 
@@ -162,7 +167,7 @@ def listed_bytes(ringside, style, ranks, folder):
 
 def main():
     print(f"PyTorch {torch.__version__}")
-    print(f"{'style':10}{'ranks':>5}  {'op':16}{'PyTorch':>10}{'listed':>10}  ratio")
+    print(f"{'style':10}{'ranks':>5}  {'op':16}{'logged':>10}{'listed':>10}  ratio")
     agrees = True
     for ranks in (2, 4):
         with tempfile.TemporaryDirectory() as name:

@@ -255,5 +255,46 @@ TEST(Validation, CatchesOneWrongBitInTheChoicesThatTravelWithARow) {
   }
 }
 
+Case unlabelled_exchange(ExpertLayout layout) {
+  Case c = case_of({.model = {264, 4, 4}, .tokens = 16, .layout = layout});
+  while (backend_type(c.backend).row_order != RowOrder::Unlabelled)
+    c.backend = static_cast<BackendKind>(static_cast<int>(c.backend) + 1);
+  return c;
+}
+
+TEST(Validation, FindsUnlabelledRowsByTheirData) {
+  constexpr size_t kRowBytes = 528;
+  OneRank exchange(unlabelled_exchange(ExpertLayout::ExpertMajor));
+  const auto after_dispatch = [&](auto change) {
+    return exchange.wrong_tensor({}, [&](std::byte* base, const auto& at) { change(base + at.rows); });
+  };
+  const auto swap_with_first = [&](size_t row) {
+    return after_dispatch(
+        [=](std::byte* rows) { std::swap_ranges(rows, rows + kRowBytes, rows + row * kRowBytes); });
+  };
+  EXPECT_EQ(swap_with_first(15), "");
+  EXPECT_EQ(swap_with_first(17), "rows");  // another expert's
+  EXPECT_EQ(after_dispatch([](std::byte* rows) { std::memcpy(rows, rows + kRowBytes, kRowBytes); }), "rows");
+  EXPECT_EQ(exchange.wrong_with_a_flipped_bit(&kernels::ExpertTensors::rows, 2), "rows");
+  EXPECT_EQ(exchange.wrong_with_a_flipped_bit(&kernels::ExpertTensors::rows, 527), "rows");
+  EXPECT_EQ(exchange.wrong_with_a_flipped_bit(&kernels::ExpertTensors::expert_counts, 4), "expert_counts");
+  EXPECT_EQ(exchange.wrong_with_a_flipped_bit(&kernels::ExpertTensors::sources, 8), "");
+}
+
+TEST(Validation, AnUnlabelledRowListsItsChoicesInAnyOrder) {
+  using kernels::ExpertTensors;
+  OneRank exchange(unlabelled_exchange(ExpertLayout::RankMajor));
+  const auto swap_first_two = [&](std::vector<size_t ExpertTensors::*> tensors) {
+    return exchange.wrong_tensor({}, [&](std::byte* base, const ExpertTensors& at) {
+      for (const auto tensor : tensors)
+        std::swap_ranges(base + at.*tensor, base + at.*tensor + 4, base + at.*tensor + 4);
+    });
+  };
+  EXPECT_EQ(swap_first_two({&ExpertTensors::row_ids, &ExpertTensors::row_weights}), "");
+  EXPECT_EQ(swap_first_two({&ExpertTensors::row_ids}), "row_weights");
+  EXPECT_EQ(exchange.wrong_with_a_flipped_bit(&ExpertTensors::row_ids, 4), "row_ids");
+  EXPECT_EQ(exchange.wrong_with_a_flipped_bit(&ExpertTensors::rank_counts, 0), "rank_counts");
+}
+
 }  // namespace
 }  // namespace ringside

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "bench/backends/peer/expert_loads.hpp"
 #include "bench/backends/peer/peer_plan.hpp"
 #include "bench/ops/expert/reference.hpp"
 #include "bench/ops/random.hpp"
@@ -93,18 +94,18 @@ TEST(ExchangeWorkspace, GrowsWithRanksTokensAndHiddenAndNotWithExperts) {
 }
 
 TEST(Packets, EveryBlockHasSomeAndNoneOverflowsItsMailbox) {
-  for (const int ranks : {1, 2, 3, 8, 64}) {
-    for (const int max_blocks : {1, 16, 132, kMaxBlocks}) {
+  for (const int ranks : {1, 2, 3, 8, kMaxRanks}) {
+    for (const auto& [max_blocks, trips] : {std::pair{1, 1}, {16, 2}, {132, 1}, {132, 2}, {kMaxBlocks, 2}}) {
       const size_t mailbox = packets_per_mailbox(ranks, max_blocks);
       ASSERT_LE(mailbox * ranks * max_blocks, kPacketsPerParity);
-      for (size_t bytes = packet_capacity_bytes(ranks, max_blocks); bytes > 0; bytes = bytes * 2 / 3) {
-        const Geometry geometry = spread_packets(bytes, ranks, max_blocks);
+      for (size_t bytes = packet_capacity_bytes(ranks, max_blocks, trips); bytes > 0; bytes = bytes * 2 / 3) {
+        const Geometry geometry = spread_packets(bytes, ranks, max_blocks, trips);
         ASSERT_LE(geometry.blocks, max_blocks);
-        ASSERT_LE(geometry.threads, kHalfSmThreads);
-        for (int block = 0; block < geometry.blocks; ++block) {
-          const Range<size_t> own = share_of<size_t>((bytes + 7) / 8, geometry.blocks, block);
-          ASSERT_TRUE(own.end > own.begin && own.end - own.begin <= mailbox) << ranks << " " << bytes;
-        }
+        ASSERT_TRUE(geometry.threads >= ranks && geometry.threads <= kHalfSmThreads);
+        const size_t lines = ceil_div(bytes, kPacketBytes * kPacketsPerLine);
+        ASSERT_GE(lines, geometry.blocks) << ranks << " " << bytes;
+        ASSERT_LE(ceil_div<size_t>(lines, geometry.blocks) * kPacketsPerLine * trips, mailbox)
+            << ranks << " " << bytes;
       }
     }
   }
@@ -163,11 +164,16 @@ class HostHeaps {
 
   void run(int rank, const PacketExchange& plan) {
     EXPECT_EQ(plan.input, shape_.send_offset(rank));
-    for (size_t i = 0; i < plan.bytes; ++i) {
-      for (int sender = 0; sender < shape_.ranks(); ++sender) {
-        const size_t from = shape_.send_offset(sender) + rank * plan.input_stride + i;
-        heaps_[rank].at(plan.output + sender * plan.output_stride + i) =
-            plan.reduces ? sum(from) : before_[sender].at(from);
+    link_bytes += plan.trips() * round_up(plan.bytes, kPacketBytes) * (shape_.ranks() - 1);
+    for (int part = 0; part < shape_.ranks(); ++part) {
+      // A reduction that is not gathered leaves only this rank's part.
+      if (plan.reduces && plan.trips() == 1 && part != rank) continue;
+      for (size_t i = 0; i < plan.bytes; ++i) {
+        const size_t place = part * plan.output_stride + i;
+        if (plan.trips() == 2 && place >= plan.gathered_bytes) break;
+        heaps_[rank].at(plan.output + place) =
+            plan.reduces ? sum(plan.input + part * plan.input_stride + i)
+                         : before_[part].at(shape_.send_offset(part) + rank * plan.input_stride + i);
       }
     }
   }
@@ -249,20 +255,78 @@ TEST(PeerPlans, EveryAlgorithmGivesTheRightOutputAndSendsTheBytesThatItReports) 
                                          .way = static_cast<TransferWay>(random.below(3))}};
     const auto shapes = on_every_rank(ranks, [&](const Team& team) { return CollectiveShape(c, team); });
     const CollectiveShape& shape = shapes[0];
-    for (const Algorithm algorithm : peer_algorithms(shape, 16)) {
+    for (const Algorithm algorithm : peer_algorithms(shape, 16, /*has_packets=*/true)) {
       SCOPED_TRACE(testing::Message() << name_of(c.op) << " " << name_of(algorithm) << ", trial " << trial);
       HostHeaps heaps(shapes);
       for (int rank = 0; rank < ranks; ++rank)
         std::visit([&](const auto& plan) { heaps.run(rank, plan); }, plan_for(algorithm, shapes[rank]));
       ASSERT_TRUE(heaps.outputs_are_right());
-      ASSERT_GE(peer_link_bytes(algorithm, shape), shape.least_link_bytes());
-      if (algorithm != Algorithm::Packets) {
-        ASSERT_EQ(heaps.link_bytes, peer_link_bytes(algorithm, shape));
-      }
+      LinkLoads loads(ranks);
+      for (int rank = 0; rank < ranks; ++rank) add_loads_of_rank(loads, algorithm, shapes[rank], rank);
+      ASSERT_GE(loads.total().sent, shape.least_link_bytes());
+      ASSERT_EQ(loads.total().sent, heaps.link_bytes);
       ++tried[algorithm];
     }
   }
-  EXPECT_EQ(tried.size(), 6);
+  EXPECT_EQ(tried.size(), 7);
+}
+
+CollectiveShape shape_of(Op op, int ranks, int64_t bytes) {
+  const Case c{.op = op, .count = bytes, .dtype = DataType::U8};
+  return on_every_rank(ranks, [&](const Team& team) { return CollectiveShape(c, team); })[0];
+}
+
+TEST(PeerPlans, TheBusiestPortChoosesTheAlgorithms) {
+  using Algorithms = std::vector<Algorithm>;
+  constexpr int64_t kBytes = 1 << 20;
+  const auto lightest = [&](Op op, int ranks, int64_t bytes) {
+    const CollectiveShape shape = shape_of(op, ranks, bytes);
+    return lightest_on_links(peer_algorithms(shape, 16, /*has_packets=*/true), shape);
+  };
+  EXPECT_EQ(lightest(Op::Broadcast, 8, kBytes), Algorithms{Algorithm::TwoShot});
+  EXPECT_EQ(lightest(Op::Reduce, 8, kBytes), Algorithms{Algorithm::TwoShot});
+  EXPECT_EQ(lightest(Op::Broadcast, 2, kBytes), (Algorithms{Algorithm::Pull, Algorithm::Push}));
+  EXPECT_EQ(lightest(Op::AllReduce, 7, kBytes + 1),
+            (Algorithms{Algorithm::TwoShotPackets, Algorithm::TwoShot}));
+  EXPECT_EQ(lightest(Op::AllGather, 8, kBytes / 8),
+            (Algorithms{Algorithm::Packets, Algorithm::Pull, Algorithm::Push}));
+
+  const auto port_bytes = [&](Algorithm algorithm) {
+    LinkLoads loads(8);
+    for (int rank = 0; rank < 8; ++rank)
+      add_loads_of_rank(loads, algorithm, shape_of(Op::Broadcast, 8, kBytes), rank);
+    return loads.busiest_port();
+  };
+  EXPECT_EQ(port_bytes(Algorithm::Pull), 7 * kBytes);
+  EXPECT_EQ(port_bytes(Algorithm::TwoShot), 7 * kBytes / 4);
+}
+
+TEST(PeerPlans, PacketsNeedStoresThatArriveWhole) {
+  EXPECT_EQ(peer_algorithms(shape_of(Op::AllReduce, 4, 1024), 16, /*has_packets=*/false),
+            (std::vector{Algorithm::OneShot, Algorithm::TwoShot}));
+}
+
+// Rank 1 of 4, with two experts each. Its tokens choose {0, 1}, {5, 6} and {3, masked}.
+ExpertWork three_tokens() {
+  return {expert_shape({.own = ExpertParams{.model = {64, 8, 2}, .tokens = 3}}, 4, 1), {0, 1, 5, 6, 3, -1}};
+}
+
+TEST(ExpertLoads, WithinADomainMatchAHandCalculation) {
+  const int rows = 3 * 128;                            // to ranks 0, 2 and 3
+  const int tables = 3 * (8 * 4 + 3 * 2 * 4) + 4 * 4;  // counts and choices for each peer, and four weights
+  const LinkLoads loads = loads_in_domain(three_tokens());
+  EXPECT_EQ(loads.total().sent, 2 * rows + tables);
+  EXPECT_EQ(loads.busiest_port(), rows + tables);
+  EXPECT_EQ(loads.total().network_sent, 0);
+}
+
+TEST(ExpertLoads, ATokenCrossesTheNetworkOnceForEachHost) {
+  const RankLoad total = loads_across_domains(three_tokens(), 2).total();
+  const int64_t parcel = 128 + 128 + (128 + 128);  // counts, lists and one entry
+  EXPECT_EQ(total.network_sent, parcel + 128);
+  // Ranks 0 and 2 are not on rank 1's rail. Each fetches three counts and a token, and answers with its
+  // routes.
+  EXPECT_EQ(total.sent, 2 * (3 * 4 + (2 + 2 * 8 + 4 + 128) + 128) + 3 * 4);
 }
 
 }  // namespace

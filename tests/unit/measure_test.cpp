@@ -74,12 +74,25 @@ TEST(Figures, LanesThatOverlapCountOnceAndEachRankThatWorksAloneHasItsOwnRate) {
                result.metrics.get("skew_us"));
 }
 
+TEST(Figures, WhatTheBackendSendsReplacesTheFewestBytes) {
+  const auto report = [](RankLoad load) {
+    return RankReport{
+        .volume = {.least_link_bytes = 7}, .load = load, .taken = samples_of({region(100, 110)})};
+  };
+  CaseResult result;
+  add_figures(result, {}, {report({30, 10, 5, 40}), report({10, 30, 40, 5})}, kOneCall);
+  EXPECT_EQ(result.metrics.get("link_bytes"), 85);
+  EXPECT_EQ(result.metrics.get("network_bytes"), 45);
+  EXPECT_EQ(result.metrics.get("port_bytes"), 40);
+}
+
 TEST(Figures, ASampleIsTheSlowestRankAndALostRecordOnAnyRankDropsIt) {
   Region dropped = region(300, 301);
   dropped.spoiled = true;
-  const Volume volume{.rates = {gb_s("algbw_gb_s", 16'000), gb_s("busbw_gb_s", 8000)}};
+  const Volume volume{.rates = {gb_s("algbw_gb_s", 16'000), gb_s("busbw_gb_s", 8000)},
+                      .least_link_bytes = 77};
   const auto report = [&](const std::vector<Region>& regions) {
-    return RankReport{.volume = volume, .link_bytes = 77, .taken = samples_of(regions)};
+    return RankReport{.volume = volume, .taken = samples_of(regions)};
   };
   CaseResult result;
   add_figures(result, {},

@@ -35,8 +35,8 @@ std::optional<Messages> as_messages(const Work& work) {
 
 // Throws Unsupported where MPI cannot express the work. It needs no memory, so it can come first.
 void check_work(const Work& work) {
-  if (const auto* experts = std::get_if<kernels::ExpertShape>(&work)) {
-    if (packed_message_limit_bytes(*experts) > INT_MAX)
+  if (const auto* experts = std::get_if<ExpertWork>(&work)) {
+    if (packed_message_limit_bytes(experts->shape) > INT_MAX)
       throw Unsupported("the rows for one rank may be more than MPI's int counts hold");
   } else if (const std::optional<Messages> messages = as_messages(work)) {
     for (const auto& send : messages->sends) {

@@ -1,12 +1,10 @@
-#include <fmt/core.h>
-
 #include <cstdlib>
 #include <tuple>
 #include <utility>
 
-#include "bench/backends/nccl/nccl_choices.hpp"
 #include "bench/backends/nccl/nccl_collective.hpp"
 #include "bench/backends/nccl/nccl_limits.hpp"
+#include "bench/backends/nccl/nccl_session.hpp"
 #include "bench/backends/transport.hpp"
 #include "bench/model/environment.hpp"
 #include "bench/runtime/settings.hpp"
@@ -30,16 +28,12 @@ std::unique_ptr<Operation> prepare_on(const NcclContext& context, const Request&
 class NcclBackend : public Backend {
  public:
   NcclBackend(Machine& machine, const std::string& path)
-      : machine_(machine), world_(machine.world()), wanted_path_(path), library_(path) {
-    const bool shared = machine.ranks_per_gpu() > 1;
-    if (shared && library_.version < nccl_version(30)) {
-      throw Unsupported("NCCL {} cannot put two ranks on one GPU; 2.30 can, and --nccl PATH names another",
-                        library_.version_text());
-    }
-    for (const auto& [name, value] : nccl_default_settings(library_.version, shared)) {
-      if (nccl_setting(name).empty()) setenv(name, value, /*overwrite=*/0);
-    }
-  }
+      : machine_(machine),
+        world_(machine.world()),
+        wanted_path_(path),
+        session_(NcclSession::open(machine, path)),
+        library_(session_->library()),
+        setup_(session_->setup()) {}
 
   std::unique_ptr<Operation> prepare(const Request& request) override {
     if (const auto* list = std::get_if<CallList>(&request.work)) return prepare_list(request, *list);
@@ -53,11 +47,12 @@ class NcclBackend : public Backend {
       throw Unsupported("symmetric windows need NCCL 2.27; this is {}", library_.version_text());
     }
     check_overlap_settings(c);
-    const int blocks = block_limit(c);
+    const int blocks = session_->block_limit(c.tuning.blocks);
     connect(request, blocks);
     const std::string warning = check_setup(c);
     const size_t bytes = request.slots_bytes + packed_workspace_bytes(request.work);
-    NcclContext context{library_, comm_.get(), *machine_.gpu(), reserve(bytes, registration), comm_facts_};
+    NcclContext context{library_, connection_.comm.get(), *machine_.gpu(), reserve(bytes, registration),
+                        connection_.facts};
     if (!warning.empty()) context.resolved.emplace_back("warning", warning);
     context.calls_ahead = nccl_calls_ahead(c, request.team.size(), queue_bytes_);
     context.log = &NcclLog::of(library_);
@@ -78,7 +73,7 @@ class NcclBackend : public Backend {
   void disconnect() override {
     release();
     comm_key_.reset();
-    comm_.reset();
+    connection_ = {};
   }
 
   [[nodiscard]] Fields versions() const override {
@@ -86,20 +81,6 @@ class NcclBackend : public Backend {
   }
 
  private:
-  // 0 leaves it to NCCL. Ranks that share a GPU hang unless all their blocks are resident together, and NCCL
-  // places blocks in clusters of up to four.
-  [[nodiscard]] int block_limit(const Case& c) const {
-    constexpr int kMostChannels = 64;
-    const int share = machine_.sms_per_rank();
-    const bool shared = machine_.ranks_per_gpu() > 1;
-    if (shared && c.tuning.blocks > share)
-      throw Unsupported("{} blocks are more than a rank's {} SMs", c.tuning.blocks, share);
-    if (c.tuning.blocks > 0 && library_.version < nccl_version(17))
-      throw Unsupported("limiting blocks needs NCCL 2.17");
-    const int most = std::min(kMostChannels, shared && share >= 4 ? share / 4 * 4 : share);
-    return c.tuning.blocks > 0 ? std::min(c.tuning.blocks, most) : shared ? most : 0;
-  }
-
   // NCCL's settings override a communicator's, so the arms of a sweep for `tune` would all run alike.
   void check_overlap_settings(const Case& c) const {
     if (c.beside && c.tuning.blocks > 0 && !nccl_setting("NCCL_MAX_CTAS").empty())
@@ -109,11 +90,6 @@ class NcclBackend : public Backend {
       throw Unsupported("copy engines need NCCL 2.28; this is {}", library_.version_text());
     if (!nccl_setting("NCCL_CTA_POLICY").empty())
       throw Unsupported("NCCL_CTA_POLICY is set, and would override the axis policy");
-  }
-
-  Fields watch_setup(const std::function<void()>& make_communicators) {
-    const std::string subsystems = fmt::format("{},NET", kSetupSubsystems);  // NET names the merged NICs
-    return setup_.read(NcclLog::of(library_).during(subsystems, make_communicators));
   }
 
   // Collective, so that no rank goes on to a call that another will not make. A plugin that did not load is
@@ -135,10 +111,10 @@ class NcclBackend : public Backend {
     if (request.spec.tuning.registered) throw Unsupported("a replay does not register its buffers");
     if (request.spec.tuning.policy != Policy::Default)
       throw Unsupported("copy engines need registered buffers, which a replay does not have");
-    const int blocks = block_limit(request.spec);
+    const int blocks = session_->block_limit(request.spec.tuning.blocks);
     const NcclContext context{library_, nullptr, *machine_.gpu(), reserve(request.slots_bytes, {}), {}};
     const auto comms = std::make_shared<std::map<size_t, NcclLibrary::OwnedComm>>();
-    watch_setup([&] {
+    session_->watch_setup([&] {
       std::vector<NcclId> ids;
       for (const std::vector<int>& members : list.communicators)
         ids.push_back(world_.broadcast(members.front() == world_.rank() ? library_.new_id() : NcclId{},
@@ -162,17 +138,11 @@ class NcclBackend : public Backend {
 
   // A communicator takes seconds to make, so the last one is kept.
   void connect(const Request& request, int blocks) {
-    const Team& team = request.team;
     const Policy policy = request.spec.tuning.policy;
     const std::tuple key(request.spec.group, blocks, policy);
     if (key == comm_key_) return;
     disconnect();
-    comm_facts_ = watch_setup([&] {
-      const NcclId id =
-          world_.all_gather(team.rank == 0 ? library_.new_id() : NcclId{})[team.members.front()];
-      comm_ = library_.connect(id, team.size(), team.rank, blocks, policy);
-    });
-    world_.agree();
+    connection_ = session_->connect(request.team, blocks, policy);
     comm_key_ = key;
   }
 
@@ -180,40 +150,24 @@ class NcclBackend : public Backend {
     const size_t bytes = world_.max(own_bytes);  // all grow together
     if (std::exchange(pool_registration_, registration) != registration) release();
     return pool_.reserve(bytes, [&](size_t size) {
-      return registration ? allocate_registered(size, *registration) : machine_.gpu()->allocate(size);
+      if (!registration) return machine_.gpu()->allocate(size);
+      using Use = NcclSession::Use;
+      void* handle = nullptr;
+      return session_->allocate(
+          connection_.comm.get(), size,
+          registration == Registration::Window ? Use::CollectivesWindow : Use::OwnBuffer, handle);
     });
-  }
-
-  Buffer allocate_registered(size_t bytes, Registration registration) {
-    constexpr int kSymmetric = 1;
-    void* data = nullptr;
-    if (library_.allocate(&data, bytes) != 0) {
-      throw Unsupported("does not fit in GPU memory: NCCL could not allocate {} MiB", bytes >> 20);
-    }
-    Buffer plain(static_cast<std::byte*>(data), library_.free);
-    world_.agree();
-    const bool window = registration == Registration::Window;
-    void* handle = nullptr;
-    library_.check(window ? library_.register_window(comm_.get(), data, bytes, &handle, kSymmetric)
-                          : library_.register_buffer(comm_.get(), data, bytes, &handle),
-                   "registering the buffers");
-    const auto deregister = window ? library_.deregister_window : library_.deregister_buffer;
-    return {plain.release(), [this, handle, deregister](std::byte* memory) {
-              if (handle != nullptr) deregister(comm_.get(), handle);
-              library_.free(memory);
-            }};
   }
 
   Machine& machine_;
   World& world_;
   std::string wanted_path_;
-  NcclLibrary library_;
-  NcclSetup setup_{nccl_setting("NCCL_NET_PLUGIN"), nccl_setting("NCCL_TUNER_PLUGIN"),
-                   nccl_setting("NCCL_NET")};
+  std::shared_ptr<NcclSession> session_;
+  const NcclLibrary& library_;
+  NcclSetup& setup_;
   std::string queue_bytes_ = nccl_setting("NCCL_WORK_FIFO_BYTES");
-  NcclLibrary::OwnedComm comm_;
+  NcclConnection connection_;
   std::optional<std::tuple<Grouping, int, Policy>> comm_key_;  // with its limit on blocks
-  Fields comm_facts_;
   std::optional<Registration> pool_registration_;
   Pool pool_;  // after the communicator, so that its window goes first
 };

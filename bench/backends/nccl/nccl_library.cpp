@@ -8,8 +8,8 @@
 namespace ringside {
 
 NcclLibrary::NcclLibrary(const std::string& wanted_path)
-    : path(wanted_path.empty() ? "libnccl.so.2" : wanted_path) {
-  void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+    : path(wanted_path.empty() ? "libnccl.so.2" : wanted_path),
+      handle(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {
   if (handle == nullptr) throw Unsupported("{}; --nccl PATH names the library", dlerror());
   const auto find = [&]<class Function>(Function*& function, const char* name) {
     function = reinterpret_cast<Function*>(dlsym(handle, name));
@@ -45,6 +45,8 @@ NcclLibrary::NcclLibrary(const std::string& wanted_path)
   find(deregister_buffer, "ncclCommDeregister");
   find(register_window, "ncclCommWindowRegister");
   find(deregister_window, "ncclCommWindowDeregister");
+  find(mapped_team, "ncclTeamLsa");
+  find(mapped_pointer, "ncclGetLsaDevicePointer");
   find(all_to_all, "ncclAlltoAll");
   find(gather, "ncclGather");
   find(scatter, "ncclScatter");
@@ -83,8 +85,6 @@ std::string_view NcclLibrary::last_warning() const {
 void NcclLibrary::check(int status, const char* doing) const {
   if (status == 0) return;
   // NCCL has no status of its own for a call that the chosen algorithm or protocol cannot make.
-  constexpr int kInternalError = 3;
-  constexpr int kInvalidUsage = 5;
   if ((status == kInternalError || status == kInvalidUsage) &&
       last_warning().find("algorithm/protocol") != std::string_view::npos)
     throw Unsupported("NCCL rejects this: {}", last_warning());
@@ -97,10 +97,6 @@ std::string NcclLibrary::failure_text(int status, const char* doing) const {
   const std::string_view detail = last_warning();
   return fmt::format("NCCL failed while {}: {}{}{}", doing, error_string(status), detail.empty() ? "" : ": ",
                      detail);
-}
-
-std::string NcclLibrary::version_text() const {
-  return fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100);
 }
 
 int NcclLibrary::type_code(DataType type) {

@@ -7,15 +7,20 @@
 #include <memory>
 #include <string>
 
+#include "bench/backends/nccl/nccl_version.hpp"
 #include "bench/backends/nccl/nccl_watch.hpp"
 #include "bench/model/enums.hpp"
 
 namespace ringside {
 
-constexpr int nccl_version(int minor) { return 20000 + 100 * minor; }
-
 struct NcclId {
   std::array<char, 128> bytes;
+};
+
+struct NcclTeam {
+  int ranks;
+  int rank;
+  int stride;
 };
 
 // The first fields of ncclConfig_t as of 2.27. NCCL reads as many as both sides know, and gives the rest
@@ -41,6 +46,9 @@ struct NcclLibrary {
   // Throws Unsupported where it cannot be loaded or is older than 2.10.
   explicit NcclLibrary(const std::string& wanted_path);
 
+  static constexpr int kInternalError = 3;
+  static constexpr int kInvalidUsage = 5;
+
   using OwnedComm = std::unique_ptr<ncclComm, std::function<void(ncclComm*)>>;
 
   [[nodiscard]] NcclId new_id() const;
@@ -52,13 +60,14 @@ struct NcclLibrary {
   // Throws Unsupported where NCCL has no algorithm for the call under its settings.
   void check(int status, const char* doing) const;
   [[nodiscard]] std::string failure_text(int status, const char* doing) const;
-  [[nodiscard]] std::string version_text() const;
+  [[nodiscard]] std::string version_text() const { return nccl_version_text(version); }
 
   // NCCL's numbers for these.
   static int type_code(DataType type);
   static int op_code(ReduceOp op);
 
   std::string path;
+  void* handle;  // from dlopen
   int version = 0;
 
   using Comm = ncclComm*;
@@ -89,6 +98,8 @@ struct NcclLibrary {
   int (*deregister_buffer)(Comm, void*) = nullptr;
   int (*register_window)(Comm, void*, size_t, void**, int) = nullptr;
   int (*deregister_window)(Comm, void*) = nullptr;
+  NcclTeam (*mapped_team)(Comm) = nullptr;  // the consecutive ranks whose windows this one maps
+  int (*mapped_pointer)(void*, size_t, int, void**) = nullptr;
   int (*all_to_all)(const void*, void*, size_t, int, Comm, Stream) = nullptr;
   int (*gather)(const void*, void*, size_t, int, int, Comm, Stream) = nullptr;
   int (*scatter)(const void*, void*, size_t, int, int, Comm, Stream) = nullptr;

@@ -3,7 +3,7 @@
 #include <bit>
 #include <cstdlib>
 
-#include "bench/backends/nccl/nccl_library.hpp"
+#include "bench/backends/nccl/nccl_version.hpp"
 
 namespace ringside {
 namespace {

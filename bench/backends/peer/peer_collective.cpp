@@ -6,25 +6,27 @@ namespace {
 
 class PeerCollective : public Operation {
  public:
-  PeerCollective(const Request& request, const kernels::Channel& channel, Gpu& gpu)
-      : shape_(std::get<CollectiveShape>(request.work)), channel_(channel), gpu_(gpu) {
-    const std::vector<Algorithm> offered = peer_algorithms(shape_, channel.max_blocks);
+  PeerCollective(const Request& request, PeerChannel channel, Gpu& gpu)
+      : shape_(std::get<CollectiveShape>(request.work)), channel_(std::move(channel)), gpu_(gpu) {
+    const std::vector<Algorithm> offered = peer_algorithms(shape_, channel_.max_blocks, channel_.has_packets);
     const bool small = extent_of(request.spec, shape_.ranks()).size_bytes <= kSmallestSizesBytes;
-    std::vector<Algorithm> preferred;
-    for (const Algorithm algorithm : offered) {
-      if (small || peer_link_bytes(algorithm, shape_) == shape_.least_link_bytes())
-        preferred.push_back(algorithm);
-    }
-    candidates_ = choose_candidates(request.spec, offered, preferred);
+    candidates_ =
+        choose_candidates(request.spec, offered, small ? offered : lightest_on_links(offered, shape_));
   }
 
-  [[nodiscard]] std::byte* slots() const override { return channel_.heaps[channel_.rank] + kHeapDataOffset; }
+  [[nodiscard]] std::byte* slots() const override { return channel_.slots(); }
   [[nodiscard]] std::vector<Algorithm> candidates() const override { return candidates_; }
+
   [[nodiscard]] Fields resolved() const override {
-    return {{"blocks", int64_t{channel_.max_blocks}}, {"overlap", channel_.overlap}};
+    Fields fields{{"blocks", int64_t{channel_.max_blocks}}, {"overlap", channel_.overlap}};
+    fields.insert(fields.end(), channel_.resolved.begin(), channel_.resolved.end());
+    return fields;
   }
-  [[nodiscard]] std::optional<int64_t> link_bytes() const override {
-    return peer_link_bytes(algorithm_, shape_);
+
+  [[nodiscard]] std::optional<LinkLoads> loads() const override {
+    LinkLoads loads(shape_.ranks());
+    add_loads_of_rank(loads, algorithm_, shape_, shape_.rank());
+    return loads;
   }
 
   void select(Algorithm algorithm) override {
@@ -64,7 +66,7 @@ class PeerCollective : public Operation {
   }
 
   const CollectiveShape& shape_;
-  kernels::Channel channel_;
+  PeerChannel channel_;
   Gpu& gpu_;
   std::vector<Algorithm> candidates_;
   Algorithm algorithm_ = Algorithm::Auto;
@@ -73,7 +75,7 @@ class PeerCollective : public Operation {
 
 }  // namespace
 
-std::unique_ptr<Operation> make_peer_collective(const Request& request, const kernels::Channel& channel,
+std::unique_ptr<Operation> make_peer_collective(const Request& request, const PeerChannel& channel,
                                                 Gpu& gpu) {
   return std::make_unique<PeerCollective>(request, channel, gpu);
 }

@@ -1,56 +1,62 @@
-#include "bench/backends/peer/peer_operations.hpp"
-
 #include <algorithm>
 
-#include "kernels/cuda_check.hpp"
+#include "bench/backends/peer/peer_operations.hpp"
 
 namespace ringside {
 
-kernels::Channel PeerHeap::open(const Team& team, size_t data_bytes, int max_blocks, bool overlap) {
-  gpu_.synchronize();
-  const size_t bytes = kHeapDataOffset + data_bytes;
-  if (world_.any(!pool_.fits(bytes) || members_ != team.members)) map(team, bytes);
-  gpu_.zero(heaps_[team.rank], sizeof(kernels::Control));
-  gpu_.synchronize();
-  world_.agree();
-  kernels::Channel channel{team.rank,          team.size(),         max_blocks, overlap,
-                           gpu_.patience_ns(), gpu_.missing_rank(), {}};
-  std::ranges::copy(heaps_, channel.heaps);
+PeerDomain& PeerHeap::join(const Team& team) {
+  if (machine_.world().any(!domain_ || domain_->team().members != team.members)) {
+    disconnect();
+    domain_.emplace(machine_, nccl_path_, team);
+  }
+  return domain_.value();
+}
+
+PeerChannel PeerHeap::open(const Team& team, size_t data_bytes, int blocks) {
+  constexpr size_t kGrainBytes = size_t{16} << 20;
+  Gpu& gpu = *machine_.gpu();
+  World& world = machine_.world();
+  const int share = std::min(machine_.sms_per_rank(), kernels::kMaxBlocks);
+  if (std::max(blocks, 1) > share)
+    throw Unsupported("{} blocks are more than a rank's {} SMs", std::max(blocks, 1), share);
+  PeerDomain& domain = join(team);
+  if (domain.ranks() > kernels::kMaxRanks)
+    throw Unsupported("peer takes at most {} ranks that map each other's memory", kernels::kMaxRanks);
+
+  gpu.synchronize();
+  if (const size_t bytes = world.max(kHeapDataOffset + data_bytes); world.any(bytes > bytes_)) {
+    release();
+    shared_ = domain.share(kernels::round_up(bytes, kGrainBytes));
+    bytes_ = kernels::round_up(bytes, kGrainBytes);
+  }
+  PeerChannel channel{{.rank = team.rank - domain.first_rank(),
+                       .ranks = domain.ranks(),
+                       .max_blocks = blocks > 0 ? blocks : share,
+                       .overlap = kernels::launches_can_overlap(),
+                       .patience_ns = gpu.patience_ns(),
+                       .missing_rank = gpu.missing_rank(),
+                       .first_rank = domain.first_rank()},
+                      shared_.window,
+                      domain.atomics() != PeerAtomics::Absent,
+                      domain.resolved()};
+  std::ranges::copy(shared_.heaps, channel.heaps);
+  gpu.zero(channel.heaps[channel.rank], sizeof(kernels::Control));
+  gpu.synchronize();
+  world.agree();
   return channel;
 }
 
 // Memory may be freed only once no peer has it mapped.
 void PeerHeap::release() {
-  members_.clear();
-  heaps_.clear();
-  imports_.clear();
-  world_.agree();
-  pool_.release();
+  bytes_ = 0;
+  shared_.imports.clear();
+  machine_.world().agree();
+  shared_ = {};
 }
 
-void PeerHeap::map(const Team& team, size_t bytes) {
+void PeerHeap::disconnect() {
   release();
-  std::byte* own = pool_.reserve(bytes, [&](size_t size) { return gpu_.allocate(size); });
-  cudaIpcMemHandle_t handle{};
-  if (team.size() > 1)
-    kernels::check_cuda(cudaIpcGetMemHandle(&handle, own), "sharing memory with other ranks");
-  const std::vector<cudaIpcMemHandle_t> handles = world_.all_gather(handle);
-  for (const int member : team.members) {
-    void* heap = own;
-    if (member != world_.rank()) {
-      const cudaError_t status = cudaIpcOpenMemHandle(&heap, handles[member], cudaIpcMemLazyEnablePeerAccess);
-      if (status != cudaSuccess) {
-        cudaGetLastError();
-        throw Unsupported(
-            "cannot map rank {}'s GPU memory: {}. Each rank must see the others' GPUs: give srun "
-            "--gpus-per-node, or --gres-flags=allow-task-sharing beside --gpus-per-task",
-            member, cudaGetErrorString(status));
-      }
-      imports_.emplace_back(static_cast<std::byte*>(heap), cudaIpcCloseMemHandle);
-    }
-    heaps_.push_back(static_cast<std::byte*>(heap));
-  }
-  members_ = team.members;
+  domain_.reset();
 }
 
 }  // namespace ringside

@@ -4,6 +4,7 @@
 #include <variant>
 #include <vector>
 
+#include "bench/backends/link_loads.hpp"
 #include "bench/ops/collective/shape.hpp"
 #include "kernels/collectives/collectives.hpp"
 
@@ -21,11 +22,15 @@ struct BarrierPlan {};
 using PeerPlan = std::variant<BarrierPlan, kernels::PacketExchange, kernels::Reduction, CopyPlan>;
 
 // Those that can run the shape.
-std::vector<Algorithm> peer_algorithms(const CollectiveShape& shape, int max_blocks);
+std::vector<Algorithm> peer_algorithms(const CollectiveShape& shape, int max_blocks, bool has_packets);
+
+// Those among them with the fewest bytes through the busiest port, and then with the fewest in all.
+std::vector<Algorithm> lightest_on_links(std::vector<Algorithm> algorithms, const CollectiveShape& shape);
 
 PeerPlan plan_for(Algorithm algorithm, const CollectiveShape& shape);
 
-// Between all the ranks, in one call.
-int64_t peer_link_bytes(Algorithm algorithm, const CollectiveShape& shape);
+// Adds what one rank's kernel reads from its peers and writes to them. Where the traffic is uneven, the rank
+// must be the shape's own.
+void add_loads_of_rank(LinkLoads& loads, Algorithm algorithm, const CollectiveShape& shape, int rank);
 
 }  // namespace ringside

@@ -37,8 +37,8 @@ PluginCase::PluginCase(const Request& request, const Machine& machine, const rin
             .op = code_of(request.spec.op),
             .memory = code_of(request.spec.memory),
             .buffer_bytes = request.slots_bytes} {
-  if (const auto* experts = std::get_if<kernels::ExpertShape>(&request.work)) {
-    describe_experts(*experts);
+  if (const auto* experts = std::get_if<ExpertWork>(&request.work)) {
+    describe_experts(experts->shape);
   } else {
     describe_collective(std::get<CollectiveShape>(request.work));
   }

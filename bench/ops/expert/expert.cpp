@@ -77,9 +77,11 @@ std::vector<Axis> own_axes() {
           {.name = "dispatch_dtype", .help = "the type in which tokens are dispatched", .governs = true},
           &Params::dispatch_dtype),
       choice_axis({"scales", "how FP8 scales are chosen", is_fp8}, &Params::scales),
-      choice_axis(
-          {"combine", "whether a rank sums its experts' rows before they travel (expert_major)", by_expert},
-          &Params::combine),
+      and_then(
+          choice_axis({"combine", "whether a rank sums its experts' rows before they travel (expert_major)",
+                       by_expert},
+                      &Params::combine),
+          [](Case& c) { c.edit<Params>().combine_named = true; }),
       and_then(
           text_axis({"routing",
                      "uniform, group_limited, zipf:EXPONENT, hot_rank:FACTOR, or the path of recorded loads; "

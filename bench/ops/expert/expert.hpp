@@ -3,11 +3,12 @@
 
 #include "bench/model/transformer.hpp"
 #include "bench/ops/op.hpp"
+#include "kernels/expert/shape.hpp"
 
 namespace ringside {
 
-inline constexpr int kMostExperts = 1024;
-inline constexpr int kMostTokens = 8192;
+inline constexpr int kMostExperts = kernels::kMaxExperts;
+inline constexpr int kMostTokens = kernels::kMaxTokens;
 
 enum ExpertPhase : size_t { kDispatch, kCombine };
 enum class TokenSpread : uint8_t { Even, Ramp };
@@ -37,6 +38,7 @@ struct ExpertParams {
   // What the sweep has named. A named model brings its own routing, unless that is named too.
   bool model_named = false;
   bool routing_named = false;
+  bool combine_named = false;
   bool reshaped = false;  // `experts` or `top_k`
 };
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "bench/ops/backend_table.hpp"
 #include "bench/ops/declare_axis.hpp"
 #include "bench/ops/expert/expert.hpp"
 
@@ -85,6 +86,9 @@ bool brings_its_groups(const ExpertParams& own) {
 
 void settle_experts(Case& c) {
   auto& own = c.edit<ExpertParams>();
+  if (!own.combine_named && own.layout == ExpertLayout::ExpertMajor &&
+      own.combine == CombineMode::RankLocalReduce)
+    own.combine = backend_type(c.backend).combine;
   if (brings_its_groups(own)) own.routing.kind = Routing::Kind::GroupLimited;
   own.routing_named = true;  // trying another model on a settled case, as --only does, leaves its routing
   if (own.routing.kind == Routing::Kind::GroupLimited && own.routing.groups == 0) {

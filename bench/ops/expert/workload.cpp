@@ -33,6 +33,12 @@ struct RoundTables {
   Table<kernels::Segment> segments;
 };
 
+ExpertWork work_of(const kernels::ExpertShape& shape, const Choices& choices) {
+  ExpertWork work{shape, {}};
+  for (const kernels::Term& choice : choices) work.experts.push_back(choice.expert);
+  return work;
+}
+
 class ExpertWorkload : public Workload {
  public:
   // The routings are all made now, so that nothing on the host comes between the calls of a burst.
@@ -40,12 +46,13 @@ class ExpertWorkload : public Workload {
       : shape_(expert_shape(c, team.size(), team.rank)),
         tensors_(place_tensors(shape_)),
         team_id_(team.members.front()),
+        row_order_(backend_type(c.backend).row_order),
+        spans_hosts_(team.spans_hosts()),
         device_(device) {
-    outline_.work = shape_;
     outline_.set_phases({"dispatch", "combine"});
     outline_.slot_bytes = tensors_.end;
     outline_.many_slots = false;
-    if (backend_type(c.backend).any_row_order) {
+    if (row_order_ != RowOrder::Fixed) {
       places_ = device.allocate(shape_.row_capacity() * sizeof(int32_t));
       found_ = device.allocate(sizeof(kernels::Mismatch));
       device.zero(found_.get(), sizeof(kernels::Mismatch));
@@ -54,7 +61,10 @@ class ExpertWorkload : public Workload {
     for (const Choices& choices : route_tokens(c, team)) {
       const Selections own = selections_of(choices, shape_.top_k);
       const std::vector<Selections> arriving = arriving_selections(shape_, team, own);
-      if (rounds_.empty()) outline_.volume = expert_volume(shape_, team, arriving);
+      if (rounds_.empty()) {
+        outline_.work = work_of(shape_, choices);
+        outline_.volume = expert_volume(shape_, team, arriving);
+      }
       const ExpertReference reference = expert_reference(shape_, own, arriving);
       rounds_.push_back({{choices, device},
                          {reference.words, device},
@@ -116,24 +126,31 @@ class ExpertWorkload : public Workload {
   void find_rows(kernels::ExpertData& common, const RoundTables& known) {
     if (!places_) return;
     common.places = kernels::as<int32_t>(places_.get());
+    common.unlabelled = row_order_ == RowOrder::Unlabelled;
     device_.run(kernels::ExpectRows{common, known.segments.data()}, known.rows.size(), 1);
   }
 
   void expect_dispatched(const kernels::ExpertData& common, const RoundTables& known) {
     device_.run(kernels::ExpectWords{common, known.words.data()}, 1, known.words.size());
-    if (!shape_.by_expert()) device_.run(kernels::ExpectRowChoices{common}, known.rows.size(), shape_.top_k);
+    if (!shape_.by_expert() && common.unlabelled) {
+      device_.run(kernels::ExpectRowTerms{common}, known.rows.size(), 1);
+    } else if (!shape_.by_expert()) {
+      device_.run(kernels::ExpectRowChoices{common}, known.rows.size(), shape_.top_k);
+    }
     device_.run(kernels::ExpectRows{common}, known.rows.size(),
                 shape_.fp8() ? shape_.scale_blocks() : shape_.vectors());
   }
 
   void expect_combined(kernels::ExpertData common, const RoundTables& known) {
     common.recipes = known.tokens.data();
-    device_.run(kernels::ExpectCombined{common}, shape_.tokens, shape_.hidden);
+    device_.run(kernels::ExpectCombined{common, spans_hosts_}, shape_.tokens, shape_.hidden);
   }
 
   kernels::ExpertShape shape_;
   kernels::ExpertTensors tensors_;
   int team_id_;
+  RowOrder row_order_;
+  bool spans_hosts_;
   Device& device_;
   std::vector<RoundTables> rounds_;
   Buffer places_;  // null where rows must be in the reference's order
