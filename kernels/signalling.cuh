@@ -23,12 +23,14 @@ namespace ringside::kernels {
 
 inline constexpr unsigned kWholeWarp = 0xffffffff;
 
-__device__ inline Control* control_of(const Channel& channel, int rank) {
+template <int kHeaps>
+__device__ Control* control_of(const ChannelFor<kHeaps>& channel, int rank) {
   return reinterpret_cast<Control*>(channel.heaps[rank]);
 }
 
 // Whether one of this rank's waits has timed out, in this call or an earlier one.
-__device__ inline bool has_given_up(const Channel& channel) {
+template <int kHeaps>
+__device__ bool has_given_up(const ChannelFor<kHeaps>& channel) {
   return load_relaxed(&control_of(channel, channel.rank)->gave_up) != 0;
 }
 
@@ -36,13 +38,14 @@ __device__ inline bool has_given_up(const Channel& channel) {
 class Deadline {
  public:
   // Call after each failed poll. True once the wait should end; the rank waited for is then on record.
-  __device__ bool passed(const Channel& channel, int waiting_for) {
+  template <int kHeaps>
+  __device__ bool passed(const ChannelFor<kHeaps>& channel, int waiting_for) {
     return passed(channel, [waiting_for] { return waiting_for; });
   }
 
   // The same, where that rank takes time to work out.
-  template <std::invocable Find>
-  __device__ bool passed(const Channel& channel, Find waiting_for) {
+  template <int kHeaps, std::invocable Find>
+  __device__ bool passed(const ChannelFor<kHeaps>& channel, Find waiting_for) {
     constexpr uint32_t kPollsPerLook = 4096;
     if (++polls_ % kPollsPerLook != 0) return false;
     if (has_given_up(channel)) return true;
@@ -58,14 +61,15 @@ class Deadline {
   uint64_t start_ns_ = 0;
 };
 
-enum class Stage { Entry, Exit };
+enum class Stage { Entry, Middle, Exit };
 
 // One block's part in one call. Every thread of the block makes it, and calls its members together.
+template <int kHeaps>
 class Call {
  public:
   // The next kernel is let in early only beside a block that fills at most half an SM. Both then fit in the
   // rank's share, and cannot keep out a peer that this one waits for.
-  __device__ explicit Call(const Channel& channel) : channel_(channel) {
+  __device__ explicit Call(const ChannelFor<kHeaps>& channel) : channel_(channel) {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
     if (blockDim.x <= kHalfSmThreads) asm volatile("griddepcontrol.launch_dependents;");
@@ -108,8 +112,8 @@ class Call {
   __device__ void end() const {
     if (threadIdx.x == 0) *counter() = epoch();
     if (epoch() < UINT32_MAX - 1 || !is_messenger()) return;
-    store_relaxed(flag(channel_.rank, Stage::Entry, threadIdx.x), 0U);
-    store_relaxed(flag(channel_.rank, Stage::Exit, threadIdx.x), 0U);
+    for (const Stage stage : {Stage::Entry, Stage::Middle, Stage::Exit})
+      store_relaxed(flag(channel_.rank, stage, threadIdx.x), 0U);
   }
 
  private:
@@ -122,16 +126,17 @@ class Call {
     return &control_of(channel_, receiver)->flags[parity()][static_cast<int>(stage)][blockIdx.x][sender];
   }
 
-  const Channel& channel_;
+  const ChannelFor<kHeaps>& channel_;
   uint32_t last_epoch_;
 };
 
 // Launches a kernel that makes a Call.
-template <class Work>
-void launch_call(void (*kernel)(Channel, Work), const Channel& channel, Geometry geometry, const Work& work,
-                 Stream stream) {
+template <int kHeaps, class Work>
+void launch_call(void (*kernel)(ChannelFor<kHeaps>, Work), const Channel& channel, Geometry geometry,
+                 const Work& work, Stream stream) {
   const bool early = channel.overlap && geometry.threads <= kHalfSmThreads;
-  launch(kernel, {dim3(geometry.blocks), dim3(geometry.threads), stream, early}, channel, work);
+  launch(kernel, {dim3(geometry.blocks), dim3(geometry.threads), stream, early}, with_heaps<kHeaps>(channel),
+         work);
 }
 
 }  // namespace ringside::kernels

@@ -54,7 +54,8 @@ class PackedExchange : public Operation {
     received_counts_ = sent_counts_;
     if (!transport_.only_enqueues) return;
     std::vector<Algorithm> offered{Algorithm::Padded};
-    if (!request.spec.sampling.graph) offered.insert(offered.begin(), Algorithm::Counted);
+    const bool may_wait_on_host = !request.spec.sampling.graph && !request.spec.beside;
+    if (may_wait_on_host) offered.insert(offered.begin(), Algorithm::Counted);
     const bool small = static_cast<int64_t>(messages_bytes(packed_)) <= kSmallestSizesBytes;
     candidates_ = choose_candidates(request.spec, offered, small ? offered : std::vector{offered.front()});
   }

@@ -19,10 +19,11 @@ using Packet = uint64_t;
 // that senders are a constant distance apart. `ranks` is the channel's, and may be a constant to the
 // compiler. The members take a batch of ranks from `first` on, and pass over this rank and those past the
 // last.
+template <int kHeaps>
 class Mailboxes {
  public:
-  __device__ Mailboxes(const Channel& channel, int ranks, uint32_t parity, uint32_t mailbox_packets,
-                       uint32_t place)
+  __device__ Mailboxes(const ChannelFor<kHeaps>& channel, int ranks, uint32_t parity,
+                       uint32_t mailbox_packets, uint32_t place)
       : channel_(channel),
         ranks_(ranks),
         index_(parity * static_cast<uint32_t>(kPacketsPerParity) +
@@ -104,7 +105,8 @@ class Mailboxes {
   }
 
   // The low half that an escaped packet stands for.
-  __device__ __noinline__ static uint32_t take_escape(const Channel& channel, uint8_t* escape, int sender) {
+  __device__ __noinline__ static uint32_t take_escape(const ChannelFor<kHeaps>& channel, uint8_t* escape,
+                                                      int sender) {
     Deadline deadline;
     uint32_t value;
     do {
@@ -114,7 +116,7 @@ class Mailboxes {
     return value - 1;
   }
 
-  const Channel& channel_;
+  const ChannelFor<kHeaps>& channel_;
   int ranks_;
   uint32_t index_;
 };

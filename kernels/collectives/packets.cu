@@ -26,13 +26,19 @@ struct PacketWork {
   ReduceOp op;
 };
 
+// kRanks is the rank count, or 0 for any.
+template <int kRanks>
+inline constexpr int kHeaps = kRanks == 0 ? kMaxRanks : kRanks;
+template <int kRanks>
+using PacketChannel = ChannelFor<kHeaps<kRanks>>;
+
 namespace {
 
-// One block's packets of each message, which it numbers from 0. kRanks is the rank count, or 0 for any.
+// One block's packets of each message, which it numbers from 0.
 template <int kRanks>
 class Courier {
  public:
-  __device__ Courier(const Channel& channel, const PacketWork& work)
+  __device__ Courier(const PacketChannel<kRanks>& channel, const PacketWork& work)
       : channel_(channel),
         work_(work),
         begin_((blockIdx.x * work.lines_each + lesser(blockIdx.x, work.lines_spare)) * kPacketsPerLine),
@@ -84,7 +90,7 @@ class Courier {
   __device__ int ranks() const { return kRanks == 0 ? channel_.ranks : kRanks; }
 
   // The second trip has the second half of each mailbox.
-  __device__ Mailboxes mailboxes(uint32_t place, int trip) const {
+  __device__ Mailboxes<kHeaps<kRanks>> mailboxes(uint32_t place, int trip) const {
     return {channel_, ranks(), call_.parity(), work_.mailbox_packets,
             trip * (work_.mailbox_packets / 2) + place};
   }
@@ -121,7 +127,7 @@ class Courier {
   // Calls take(sender, data) for every peer.
   template <class Take>
   __device__ void gather(uint32_t place, int trip, Take take) const {
-    const Mailboxes from = mailboxes(place, trip);
+    const auto from = mailboxes(place, trip);
     for (int first = 0; first < ranks(); first += kBatch) {
       Packet data[kBatch];
       from.receive(first, data);
@@ -149,18 +155,19 @@ class Courier {
     return total.finish(op, ranks());
   }
 
-  const Channel& channel_;
+  const PacketChannel<kRanks>& channel_;
   const PacketWork& work_;
   uint32_t begin_;
   uint32_t places_;
-  Call call_;
+  Call<kHeaps<kRanks>> call_;
 };
 
 }  // namespace
 
 template <int kRanks>
 __global__ void __launch_bounds__(kHalfSmThreads, 2)
-    move_packets(const __grid_constant__ Channel channel, const __grid_constant__ PacketWork work) {
+    move_packets(const __grid_constant__ PacketChannel<kRanks> channel,
+                 const __grid_constant__ PacketWork work) {
   const Courier<kRanks> courier(channel, work);
   courier.send_inputs();
   courier.deliver_apart();
@@ -170,7 +177,8 @@ __global__ void __launch_bounds__(kHalfSmThreads, 2)
 // The kernels for one rank count are only for the common case, which is a sum.
 template <class T, int kRanks>
 __global__ void __launch_bounds__(kHalfSmThreads, 2)
-    reduce_packets(const __grid_constant__ Channel channel, const __grid_constant__ PacketWork work) {
+    reduce_packets(const __grid_constant__ PacketChannel<kRanks> channel,
+                   const __grid_constant__ PacketWork work) {
   const Courier<kRanks> courier(channel, work);
   courier.send_inputs();
   courier.template deliver_reduced<T>(kRanks == 0 ? work.op : ReduceOp::Sum);
@@ -178,27 +186,6 @@ __global__ void __launch_bounds__(kHalfSmThreads, 2)
 }
 
 namespace {
-
-using PacketKernel = void (*)(Channel, PacketWork);
-
-PacketKernel kernel_for(const PacketExchange& exchange, int ranks) {
-  if (!exchange.reduces)
-    return ranks == 2   ? move_packets<2>
-           : ranks == 4 ? move_packets<4>
-           : ranks == 8 ? move_packets<8>
-                        : move_packets<0>;
-  PacketKernel kernel = nullptr;
-  with_type(exchange.type, [&]<class T>(T) {
-    kernel = reduce_packets<T, 0>;
-    if constexpr (kIsTrainingType<T>) {
-      if (exchange.op != ReduceOp::Sum) return;
-      if (ranks == 2) kernel = reduce_packets<T, 2>;
-      if (ranks == 4) kernel = reduce_packets<T, 4>;
-      if (ranks == 8) kernel = reduce_packets<T, 8>;
-    }
-  });
-  return kernel;
-}
 
 PacketWork packet_work(const Channel& channel, const PacketExchange& exchange, int blocks) {
   const auto whole = [](size_t bytes) { return static_cast<uint32_t>(bytes / kPacketBytes); };
@@ -224,13 +211,30 @@ PacketWork packet_work(const Channel& channel, const PacketExchange& exchange, i
           .op = exchange.op};
 }
 
+template <int kRanks>
+void launch_for(const Channel& channel, const PacketExchange& exchange, Stream stream) {
+  auto* kernel = move_packets<kRanks>;
+  if (exchange.reduces) {
+    kernel = nullptr;
+    with_type(exchange.type, [&]<class T>(T) {
+      if constexpr (kRanks == 0 || kIsTrainingType<T>) {
+        if (kRanks == 0 || exchange.op == ReduceOp::Sum) kernel = reduce_packets<T, kRanks>;
+      }
+    });
+  }
+  if (kernel == nullptr) return launch_for<0>(channel, exchange, stream);
+  const Geometry geometry =
+      spread_packets(exchange.bytes, channel.ranks, channel.max_blocks, exchange.trips());
+  launch_call(kernel, channel, geometry, packet_work(channel, exchange, geometry.blocks), stream);
+}
+
 }  // namespace
 
 void launch_packets(const Channel& channel, const PacketExchange& exchange, Stream stream) {
-  const Geometry geometry =
-      spread_packets(exchange.bytes, channel.ranks, channel.max_blocks, exchange.trips());
-  launch_call(kernel_for(exchange, channel.ranks), channel, geometry,
-              packet_work(channel, exchange, geometry.blocks), stream);
+  if (channel.ranks == 2) return launch_for<2>(channel, exchange, stream);
+  if (channel.ranks == 4) return launch_for<4>(channel, exchange, stream);
+  if (channel.ranks == 8) return launch_for<8>(channel, exchange, stream);
+  launch_for<0>(channel, exchange, stream);
 }
 
 }  // namespace ringside::kernels

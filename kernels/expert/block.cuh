@@ -40,15 +40,11 @@ class ExchangeBlock {
     return lane_index() < shape.top_k ? own<T>(offset)[token * shape.top_k + lane_index()] : T{};
   }
 
-  __device__ bool has_unit(int token, int chunk) const {
-    const int unit = token * work.chunks.value() + chunk;
-    return unit >= share.units.begin && unit < share.units.end;
-  }
-
   // Brings the start of the block's tokens into L2 while the counts travel.
   __device__ void prefetch_tokens() const {
     constexpr size_t kLineBytes = 128;
-    const size_t at = share.tokens.begin * shape.bf16_row_bytes() + threadIdx.x * kLineBytes;
+    const size_t at =
+        share.tokens.begin * shape.bf16_row_bytes() + (threadIdx.x * share.crew + share.member) * kLineBytes;
     if (at < lesser(share.tokens.end, shape.tokens) * shape.bf16_row_bytes())
       prefetch_to_l2(own(tensors.tokens + at));
   }
@@ -77,12 +73,16 @@ struct Arrivals {
   // Has a warp call handle(arrival, chunk) for each of the block's units among them.
   template <class Handle>
   __device__ void for_each_unit(const ExchangeBlock& block, Handle handle) const {
-    const Divisor& chunks = block.work.chunks;
-    const int items = count * chunks.value();
-    for (int item = warp_index(); item < items; item += kWarps) {
-      const Arrival arrival = list[chunks.into(item)];
-      const int chunk = item - chunks.into(item) * chunks.value();
-      if (block.has_unit(arrival.token, chunk)) handle(arrival, chunk);
+    const Divisor& turns = block.work.turns;
+    const BlockShare& share = block.share;
+    const int items = count * turns.value();
+    // Warp 0 comes last, since it is the one that signals.
+    for (int item = kWarps - 1 - warp_index(); item < items; item += kWarps) {
+      const Arrival arrival = list[turns.into(item)];
+      const int first = arrival.token * block.work.chunks.value();
+      const int unit = share.own_from(first) + (item - turns.into(item) * turns.value()) * share.crew;
+      if (unit >= share.units.begin && unit < lesser(share.units.end, first + block.work.chunks.value()))
+        handle(arrival, unit - first);
     }
   }
 

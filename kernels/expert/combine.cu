@@ -3,8 +3,9 @@
 // 1. With rank_local_reduce, a rank first sums the rows of each peer's token that chose several of its
 //    experts, into its own workspace. A lone row stays where the expert left it. Either way one row crosses
 //    for each token and rank; with direct_send every expert's row does.
-// 2. The block tells the same block of every peer that its rows are ready, and waits to hear the same.
-// 3. It reads each token's rows from the ranks that hold them, and writes their weighted sum.
+// 2. The block publishes those sums to the same block of every peer.
+// 3. It reads each token's rows from the ranks that hold them, and writes their weighted sum. The experts'
+//    own rows need only the entry barrier, so it starts on them while the flags of step 2 are on their way.
 // 4. No kernel ends before the exit barrier, by which time no peer still reads its rows or its workspace.
 #include "kernels/expert/block.cuh"
 #include "kernels/expert/sum.cuh"
@@ -50,19 +51,39 @@ __device__ void reduce_repeated_arrivals(const ExchangeBlock& block) {
   }
 }
 
-__device__ Terms terms_of(const ExchangeBlock& block, int token) {
+__device__ bool sums_in_ranks(const ExpertShape& shape) {
+  return shape.by_expert() && !shape.sends_every_row() && shape.ranks > 1;
+}
+
+// The terms of one of this rank's tokens.
+struct TokenTerms : Terms {
+  uint32_t partials;  // further lanes, which hold a peer's sum
+};
+
+__device__ TokenTerms terms_of(const ExchangeBlock& block, int token) {
   const ExpertShape& shape = block.shape;
   const int row = block.slot_value<int>(block.workspace.routes, token);
   const float weight = block.slot_value<float>(block.tensors.weights, token);
   const Choice choice = block.choice(token);
-  const bool summed_here = shape.by_expert() && (shape.sends_every_row() || choice.rank == shape.rank ||
-                                                 __popc(choice.siblings) == 1);
+  const bool is_partial = sums_in_ranks(shape) && choice.rank != shape.rank && __popc(choice.siblings) > 1;
+  const bool weighed_here = shape.by_expert() && !is_partial;
   const size_t offset =
-      shape.by_expert() && !summed_here
-          ? block.workspace.partials + (shape.rank * shape.capacity + token) * shape.bf16_row_bytes()
-          : block.tensors.results + row * shape.bf16_row_bytes();
-  return {__ballot_sync(kWholeWarp, summed_here ? choice.valid() : choice.first_for_rank()),
-          block.on(greater(choice.rank, 0), offset), summed_here ? weight : 1};
+      is_partial ? block.workspace.partials + (shape.rank * shape.capacity + token) * shape.bf16_row_bytes()
+                 : block.tensors.results + row * shape.bf16_row_bytes();
+  const uint32_t lanes = __ballot_sync(kWholeWarp, weighed_here ? choice.valid() : choice.first_for_rank());
+  const uint32_t partials = lanes & __ballot_sync(kWholeWarp, is_partial);
+  return {{lanes & ~partials, block.on(greater(choice.rank, 0), offset), weighed_here ? weight : 1},
+          partials};
+}
+
+// A warp's units, which are consecutive among the block's so that it seldom needs another token's terms.
+__device__ Range<int> units_of_warp(const ExchangeBlock& block) {
+  const BlockShare& share = block.share;
+  const int first = share.own_from(share.units.begin);
+  const int count = block.work.crew.into(share.units.end - first + share.crew - 1);
+  const Range<int> turns = share_of(count, kWarps, kWarps - 1 - warp_index());
+  return {first + turns.begin * share.crew,
+          lesser(first + turns.end * share.crew, block.shape.tokens * block.work.chunks.value())};
 }
 
 }  // namespace
@@ -72,25 +93,30 @@ __global__ void __launch_bounds__(kWholeSmThreads, 1)
   const Call call(channel);
   const ExchangeBlock block(channel, work);
   const ExpertShape& shape = work.shape;
-  if (shape.by_expert() && !shape.sends_every_row() && shape.ranks > 1) {
+  call.arrive(Stage::Entry);
+  if (sums_in_ranks(shape)) {
+    if (const int token = block.share.tokens.begin + threadIdx.x; token < block.share.tokens.end) {
+      prefetch_to_l1(block.own<int>(block.workspace.routes) + token * shape.top_k);
+      prefetch_to_l1(block.own<float>(block.tensors.weights) + token * shape.top_k);
+      prefetch_to_l1(block.own<int64_t>(block.tensors.ids) + token * shape.top_k);
+    }
     reduce_repeated_arrivals(block);
-    call.publish(Stage::Entry);
-  } else {
-    call.arrive(Stage::Entry);
   }
 
-  // A warp takes consecutive units, so it seldom needs another token's terms. It finds the first ones
-  // before the wait.
-  const int chunks = work.chunks.value();
-  const int first = block.share.units.begin;
-  const Range<int> mine = share_of(block.share.units.end - first, kWarps, kWarps - 1 - warp_index());
-  int token = work.chunks.into(first + mine.begin);
-  Terms terms = mine.begin < mine.end ? terms_of(block, token) : Terms{};
+  const Range<int> units = units_of_warp(block);
+  int token = work.chunks.into(units.begin);
+  TokenTerms terms = units.begin < units.end ? terms_of(block, token) : TokenTerms{};
   call.wait(Stage::Entry);
-  for (int unit = first + mine.begin; unit < lesser(first + mine.end, shape.tokens * chunks); ++unit) {
-    if (unit == (token + 1) * chunks) terms = terms_of(block, ++token);
-    sum_chunk(shape, terms, unit - token * chunks,
-              block.own(block.tensors.combined + token * shape.bf16_row_bytes()), Reuse::Never);
+  if (sums_in_ranks(shape)) call.publish(Stage::Middle);
+  // Every warp takes the first turn, which has a barrier in it.
+  for (int unit = units.begin; unit == units.begin || unit < units.end; unit += block.share.crew) {
+    if (work.chunks.into(unit) != token) terms = terms_of(block, token = work.chunks.into(unit));
+    ChunkSum sum(shape, unit - token * work.chunks.value());
+    sum.add(terms);
+    if (unit == units.begin && sums_in_ranks(shape)) call.wait(Stage::Middle);
+    sum.add({terms.partials, terms.row, terms.weight});
+    if (unit < units.end)
+      sum.store(block.own(block.tensors.combined + token * shape.bf16_row_bytes()), Reuse::Never);
   }
   call.finish_reading(Stage::Exit);
   call.wait(Stage::Exit);

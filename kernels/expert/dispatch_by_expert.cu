@@ -1,6 +1,6 @@
 // Dispatch in the expert-major layout. The experts' rank fetches a token once, and writes all its rows there.
 //
-// 1. The ranks exchange their counts (row_counter.cuh). Each block also sends the same block of every rank
+// 1. The ranks exchange their counts (row_counter.cuh). The first block of each crew also sends every rank
 // its
 //    tokens' choices, in words that need no flag. A rank whose words have arrived has begun this call, so its
 //    tokens may be read.
@@ -54,7 +54,9 @@ __device__ void send_choices(const ExchangeBlock& block, const RowCounter& count
 __device__ void quantise_tokens(const ExchangeBlock& block) {
   const ExpertShape& shape = block.shape;
   const int end = lesser(block.share.units.end, shape.tokens * block.work.chunks.value());
-  for (int unit = block.share.units.begin + kWarps - 1 - warp_index(); unit < end; unit += kWarps) {
+  const int first = block.share.own_from(block.share.units.begin);
+  for (int unit = first + (kWarps - 1 - warp_index()) * block.share.crew; unit < end;
+       unit += kWarps * block.share.crew) {
     const int token = block.work.chunks.into(unit);
     Chunk<DispatchType::Fp8E4m3> chunk(shape, unit - token * block.work.chunks.value());
     chunk.load_token(block.own(block.tensors.tokens + token * shape.bf16_row_bytes()));
@@ -87,13 +89,13 @@ class Receiver {
       const Slot slot = await_slot(first, total);
       if (threadIdx.x == 0) shared_.arrivals.count = 0;
       first == 0 ? wait_for_rest() : __syncthreads();
-      const bool comes_here = place(slot);
+      const bool notes_weight = place(slot) && takes_notes();
       const int weight_index = slot.token * shape_.top_k + slot.index;
       const float weight =
-          comes_here ? load_data(block_.on<float>(slot.source, block_.tensors.weights) + weight_index) : 0;
+          notes_weight ? load_data(block_.on<float>(slot.source, block_.tensors.weights) + weight_index) : 0;
       __syncthreads();
       fetch_tokens<kType>(first);
-      if (comes_here) block_.own<float>(block_.workspace.slot_weights)[entry_of(slot)] = weight;
+      if (notes_weight) block_.own<float>(block_.workspace.slot_weights)[entry_of(slot)] = weight;
     }
   }
 
@@ -105,6 +107,9 @@ class Receiver {
     int index;
     ChoiceWord choice;
   };
+
+  // One block of a crew writes what the caller and combine will need.
+  __device__ bool takes_notes() const { return block_.share.member == block_.share.crew - 1; }
 
   __device__ int entry_of(const Slot& slot) const {
     return (slot.source * shape_.capacity + slot.token) * shape_.top_k + slot.index;
@@ -124,13 +129,13 @@ class Receiver {
     return slot;
   }
 
-  // Gives the slot its row, and notes what combine will need. Returns whether the row is on this rank.
+  // Gives the slot its row. Returns whether the row is on this rank.
   __device__ bool place(const Slot& slot) const {
     const int expert = slot.choice.expert();
     const int rank = expert < 0 ? -1 : block_.work.local_experts.into(expert);
     const int local = expert - rank * shape_.local_experts;
     const int row_if_first = local * shape_.rows_per_expert() + slot.choice.position();
-    if (rank >= 0 && slot.source == shape_.rank) {
+    if (rank >= 0 && slot.source == shape_.rank && takes_notes()) {
       block_.own<int>(block_.workspace.routes)[slot.token * shape_.top_k + slot.index] =
           row_if_first + counter_.rows_before_own(expert);
     }
@@ -138,13 +143,16 @@ class Receiver {
     if (comes_here) {
       const int row = row_if_first + counter_.rows_before(slot.source, local);
       shared_.rows[threadIdx.x] = row;
-      block_.own<int>(block_.workspace.slot_rows)[entry_of(slot)] = row;
-      block_.own<int>(block_.tensors.sources)[row] = slot.token;
+      if (takes_notes()) {
+        block_.own<int>(block_.workspace.slot_rows)[entry_of(slot)] = row;
+        block_.own<int>(block_.tensors.sources)[row] = slot.token;
+      }
     }
     const uint32_t slots =
         (__ballot_sync(kWholeWarp, comes_here) >> lane_index()) & (kWholeWarp >> (32 - shape_.top_k));
     if (slot.exists && slot.index == 0) {
-      block_.own<uint32_t>(block_.workspace.slot_masks)[slot.source * shape_.capacity + slot.token] = slots;
+      if (takes_notes())
+        block_.own<uint32_t>(block_.workspace.slot_masks)[slot.source * shape_.capacity + slot.token] = slots;
       if (slots != 0) shared_.arrivals.add(slot.source, slot.token, slots);
     }
     return comes_here;
@@ -185,7 +193,7 @@ __global__ void __launch_bounds__(kWholeSmThreads, 1)
   const RowCounter counter(block, counts);
   block.prefetch_tokens();
   counter.send_counts();
-  send_choices(block, counter);
+  if (block.share.member == 0) send_choices(block, counter);
   if (kQuantises) {
     quantise_tokens(block);
     call.publish(Stage::Entry);

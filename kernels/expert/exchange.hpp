@@ -69,12 +69,33 @@ class Divisor {
   uint32_t reciprocal_;
 };
 
+// Neighbouring blocks make up a crew, which has a run of units and deals them out in turn. Tokens differ in
+// their rows here, so blocks finish closer together with parts of many tokens than with all of a few.
+//
 // Block b has the same units on every rank. So it waits only for block b of its peers, and in a dispatch for
-// their block 0, which sends the counts.
+// their block 0 and the first block of its crew.
 struct BlockShare {
-  Range<int> units;
-  Range<int> tokens;  // those that the units touch
+  Range<int> units;   // the crew's
+  Range<int> tokens;  // those that they touch
+  int member;
+  int crew;  // a power of two
+
+  // The block's first unit from `unit` on, if the crew's run went on for ever.
+  [[nodiscard]] RINGSIDE_PORTABLE int own_from(int unit) const {
+    return unit + ((member - unit) & (crew - 1));
+  }
 };
+
+// Every member of a crew goes through all its tokens' choices, so crews are only for few tokens.
+inline int crew_size(const ExpertShape& shape, int blocks) {
+  constexpr int kLargestCrew = 4;
+  constexpr int kFewestCrews = 4;
+  constexpr int kMostTokensOfACrew = 32;
+  int crew = shape.by_expert() ? kLargestCrew : 1;
+  while (crew > 1 && (blocks < kFewestCrews * crew || shape.capacity * crew > kMostTokensOfACrew * blocks))
+    crew /= 2;
+  return crew;
+}
 
 // A kernel's arguments: the exchange, and what the host can work out for it.
 struct ExchangeWork : Exchange {
@@ -84,26 +105,36 @@ struct ExchangeWork : Exchange {
         ranks(shape.ranks),
         local_experts(shape.local_experts),
         bin_groups(bins_of(shape) / kBinsPerLoad),
-        units_each(shape.capacity * chunks.value() / blocks),
-        units_spare(shape.capacity * chunks.value() % blocks) {}
+        crew(crew_size(shape, blocks)),
+        turns(ceil_div(chunks.value(), crew.value())),
+        units_each(shape.capacity * chunks.value() / crew.into(blocks)),
+        units_spare(shape.capacity * chunks.value() % crew.into(blocks)) {}
 
   [[nodiscard]] RINGSIDE_PORTABLE BlockShare share(int block) const {
-    const int begin = block * units_each + lesser(block, units_spare);
-    const int end = begin + units_each + (block < units_spare ? 1 : 0);
-    return {{begin, end}, {chunks.into(begin), chunks.into(end - 1) + 1}};
+    const int number = crew.into(block);
+    const int begin = number * units_each + lesser(number, units_spare);
+    const int end = begin + units_each + (number < units_spare ? 1 : 0);
+    return {{begin, end},
+            {chunks.into(begin), chunks.into(end - 1) + 1},
+            block - number * crew.value(),
+            crew.value()};
   }
 
   Divisor chunks;  // in a token
   Divisor ranks;
   Divisor local_experts;
   Divisor bin_groups;
-  int units_each;
+  Divisor crew;
+  Divisor turns;   // the most chunks of one token that a block has
+  int units_each;  // of a crew
   int units_spare;
 };
 
-// Both kernels have this grid, which keeps all their blocks at one epoch.
+// Both kernels have this grid, which is whole crews.
 inline int exchange_blocks(const ExpertShape& shape, int max_blocks) {
-  return lesser(max_blocks, shape.capacity * ceil_div(shape.hidden, kDispatchChunkChannels));
+  int blocks = lesser(max_blocks, shape.capacity * ceil_div(shape.hidden, kDispatchChunkChannels));
+  while (blocks % crew_size(shape, blocks) != 0) --blocks;
+  return blocks;
 }
 
 void launch_dispatch_by_expert(const Channel& channel, const Exchange& exchange, Stream stream);

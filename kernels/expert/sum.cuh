@@ -47,7 +47,8 @@ class ChunkSum {
     for (int r = 0; r < kRows; ++r, to_load &= to_load - 1) {
       const auto* row = reinterpret_cast<const uint4*>(pointer_of_lane(terms.row, lowest_lane(to_load)));
 #pragma unroll
-      for (int i = 0; i < kVectorsPerLane; ++i) loaded[r][i] = load_last(row + index_to_load(i));
+      for (int i = 0; i < kVectorsPerLane; ++i)
+        loaded[r][i] = load_vector(row + index_to_load(i), Reuse::Never);
     }
 #pragma unroll
     for (int r = 0; r < kRows; ++r, left &= left - 1) {

@@ -29,6 +29,7 @@ requirements:
     - cuda-cudart-static
     - cuda-cupti-dev
     - cuda-nvtx-dev
+    - nccl  # its headers, for the network module
     - openmpi 5.*
     - cli11
     - fmt

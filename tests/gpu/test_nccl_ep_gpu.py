@@ -40,7 +40,7 @@ def test_low_latency_within_a_host(run, tmp_path, ranks):
     assert statuses(done.report) == ["ok"] * 12, done.stdout + done.stderr
     assert done.report["run"]["versions"]["nccl_ep"].startswith("0.")
     for case in done.report["cases"]:
-        assert case["resolved"]["ep_mode"] == "low_latency" and len(case["kernels"]) == 2
+        assert case["resolved"]["ep_mode"] == "low_latency" and len(case["phases"]) == 2
         assert ("combine=direct_send" in case["id"]) == (case["params"]["layout"] == "expert_major")
 
 

@@ -61,7 +61,7 @@ TEST(Divisor, IsExactOverTheRangesThatTheKernelsUse) {
   }
 }
 
-TEST(ExchangeWork, BlocksTileTheUnitsAndNameTheirTokens) {
+TEST(ExchangeWork, EveryUnitHasOneBlockWhichNamesItsToken) {
   Random random(1);
   for (int trial = 0; trial < 300; ++trial) {
     const Case c{.own = ExpertParams{.model = {8 + 8 * static_cast<int>(random.below(1200)), 8, 2},
@@ -71,15 +71,16 @@ TEST(ExchangeWork, BlocksTileTheUnitsAndNameTheirTokens) {
     for (const int channels : {kDispatchChunkChannels, kCombineChunkChannels}) {
       const ExchangeWork work({shape}, channels, blocks);
       const int chunks = (shape.hidden + channels - 1) / channels;
-      int next = 0;
+      std::vector<int> owners(static_cast<size_t>(shape.tokens) * chunks);
       for (int block = 0; block < blocks; ++block) {
         const BlockShare share = work.share(block);
-        ASSERT_EQ(share.units.begin, next);
-        ASSERT_GT(next = share.units.end, share.units.begin);
+        ASSERT_GT(share.units.end, share.units.begin);
         ASSERT_EQ(share.tokens.begin, share.units.begin / chunks);
-        ASSERT_EQ(share.tokens.end, (next - 1) / chunks + 1);
+        ASSERT_EQ(share.tokens.end, (share.units.end - 1) / chunks + 1);
+        for (int unit = share.own_from(share.units.begin); unit < share.units.end; unit += share.crew)
+          ++owners.at(unit);
       }
-      ASSERT_EQ(next, shape.tokens * chunks);
+      ASSERT_EQ(std::ranges::count(owners, 1), owners.size());
     }
   }
 }
