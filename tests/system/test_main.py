@@ -16,7 +16,7 @@ def version(**env):
 
 def test_version_names_the_build_and_starts_no_mpi():
     found = version(OMPI_MCA_pml="absent")  # with which Open MPI could not start
-    assert list(found) == ["ringside", "commit", "CUDA", "MPI", "NCCL"]
+    assert list(found) == ["ringside", "commit", "CUDA", "MPI", "NCCL", "network module"]
     assert found["commit"] == (found["ringside"].partition("+")[2] or "unknown")
     assert re.search(r"\d+\.\d+", found["MPI"])
     with_cuda = (BUILD / "tests" / "libfake_cupti.so").exists()
