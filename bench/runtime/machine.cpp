@@ -37,6 +37,7 @@ Team Machine::team(const Grouping& grouping) {
   Team team = team_of(grouping, seats_, world_.rank());
   team.carry = [this, grouping, members = team.members.size()](std::span<const std::byte> sent,
                                                                std::span<std::byte> received) {
+    if (world_.has_forked_ranks()) return carry_through_rank_0(grouping, sent, received);
     if (sent.size() > INT_MAX) throw Unsupported("setting it up needs more than MPI's int counts hold");
     MPI_Comm comm = communicator(grouping);
     world_.agree();
@@ -45,6 +46,22 @@ Team Machine::team(const Grouping& grouping) {
               "setting up a case");
   };
   return team;
+}
+
+// Forked ranks have no communicator, so each sees what all have sent and takes its own parts.
+void Machine::carry_through_rank_0(const Grouping& grouping, std::span<const std::byte> sent,
+                                   std::span<std::byte> received) {
+  std::vector<std::byte> own(sent.begin(), sent.end());
+  own.resize(world_.max(own.size()));
+  std::vector<std::byte> all;
+  for (const std::vector<std::byte>& list : world_.gather(own))
+    all.insert(all.end(), list.begin(), list.end());
+  all = world_.broadcast(std::move(all));
+  const Team team = team_of(grouping, seats_, world_.rank());
+  const size_t each = sent.size() / team.members.size();
+  auto to = received.begin();
+  for (const int member : team.members)
+    to = std::ranges::copy(std::span(all).subspan(member * own.size() + team.rank * each, each), to).out;
 }
 
 MPI_Comm Machine::communicator(const Grouping& grouping) {

@@ -64,6 +64,8 @@ class Machine {
   void describe(RunInfo& run) const;
 
  private:
+  void carry_through_rank_0(const Grouping& grouping, std::span<const std::byte> sent,
+                            std::span<std::byte> received);
   std::string open_own_gpu(double patience_s);
   void go_without_gpus(const std::vector<int>& lacking, const std::string& own_reason);
   void place_on_gpus(double patience_s);

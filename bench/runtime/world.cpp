@@ -106,12 +106,11 @@ std::vector<double> World::max(std::vector<double> values) {
 }
 
 MPI_Comm World::split(int color, int key) {
-  MPI_Comm all = transport_.of_all_ranks();
-  if (all == MPI_COMM_NULL)
+  if (has_forked_ranks())
     throw Unsupported("it needs MPI on every rank, so the launcher must start a process for each");
   agree();
   MPI_Comm part = MPI_COMM_NULL;
-  MPI_Comm_split(all, color, key, &part);
+  MPI_Comm_split(transport_.of_all_ranks(), color, key, &part);
   if (part != MPI_COMM_NULL) MPI_Comm_set_errhandler(part, MPI_ERRORS_RETURN);
   return part;
 }

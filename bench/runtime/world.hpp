@@ -94,6 +94,9 @@ class World {
   [[nodiscard]] int rank() const { return transport_.position().rank; }
   [[nodiscard]] int size() const { return transport_.position().size; }
 
+  // MPI does not know those.
+  [[nodiscard]] bool has_forked_ranks() const { return transport_.of_all_ranks() == MPI_COMM_NULL; }
+
   // The lowest rank on this rank's host.
   [[nodiscard]] int host_leader() const { return transport_.position().host_leader; }
 

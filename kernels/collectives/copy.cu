@@ -15,6 +15,7 @@ template <int kCapacity>
 struct CopyWork {
   size_t base;
   int count;
+  uint32_t slabs;  // to be drawn, or 0 where the call is too short for that
   bool writes_to_peers;
   Transfer transfers[kCapacity];
 };
@@ -23,6 +24,7 @@ namespace {
 
 constexpr int kWordsInFlight = 4;
 constexpr size_t kTileBytes = kWarpThreads * kWordsInFlight * sizeof(uint4);
+constexpr size_t kSlabBytes = kWholeSmThreads / kWarpThreads * kTileBytes;  // a tile for each warp of a block
 
 // A warp copies bytes [begin, end) of a transfer.
 template <class Word>
@@ -64,9 +66,26 @@ __device__ void copy_tile(const Channel& channel, const Transfer& transfer, size
   if (rest != end) copy_words<unsigned char>(channel, transfer, base, rest, end);
 }
 
-// Writing to every rank is bound by the SMs' paths to memory, which are not all equally fast. So after its
-// first tile, each warp draws the next when it is ready. There is one draw for each tile, which takes the
-// counter round to 0.
+// A long call is bound by the SMs' paths to memory, which are not all equally fast. So after its first slab,
+// each block draws the next when it is ready. There is one draw for each slab, which takes the counter round
+// to 0.
+template <int kCapacity>
+__device__ void copy_drawn_slabs(const Channel& channel, const CopyWork<kCapacity>& work) {
+  __shared__ uint32_t drawn[2];
+  int i = 0;
+  size_t start = 0;  // of transfer i
+  for (uint32_t slab = blockIdx.x, turn = 0; slab < work.slabs; slab = drawn[turn], turn ^= 1) {
+    if (threadIdx.x == 0)
+      drawn[turn] = gridDim.x + atomicInc(&control_of(channel, channel.rank)->tickets, work.slabs - 1);
+    const size_t at = slab * kSlabBytes + threadIdx.x / kWarpThreads * kTileBytes;
+    for (; i < work.count && at - start >= work.transfers[i].bytes; ++i)
+      start += round_up(work.transfers[i].bytes, kTileBytes);
+    if (i < work.count) copy_tile(channel, work.transfers[i], work.base, at - start);
+    __syncthreads();
+  }
+}
+
+// A tile that goes to every rank is so much work that each warp can draw its own, in the same way.
 __device__ void fan_out(const Channel& channel, const Transfer& transfer, size_t base, size_t at,
                         size_t stride) {
   const auto tiles = static_cast<uint32_t>(ceil_div(transfer.bytes, kTileBytes));
@@ -78,10 +97,15 @@ __device__ void fan_out(const Channel& channel, const Transfer& transfer, size_t
   }
 }
 
+// Between two ranks a tile is so little work that the warps' draws would queue at the counter.
+RINGSIDE_PORTABLE bool fans_out(const Channel& channel, const Transfer* transfers, size_t count) {
+  return count == 1 && transfers[0].to == kEveryRank && channel.ranks > 2;
+}
+
 }  // namespace
 
-// The transfers' tiles, end to end, are dealt to the warps in turn.
-template <int kCapacity>
+// The transfers' tiles lie end to end. Unless they are drawn, they are dealt to the warps in turn.
+template <int kCapacity, bool kDrawsSlabs>
 __global__ void __launch_bounds__(kWholeSmThreads, 1)
     copy_between_peers(const __grid_constant__ Channel channel,
                        const __grid_constant__ CopyWork<kCapacity> work) {
@@ -90,15 +114,16 @@ __global__ void __launch_bounds__(kWholeSmThreads, 1)
   const size_t stride = size_t{gridDim.x} * (blockDim.x / kWarpThreads) * kTileBytes;
   size_t at = (size_t{blockIdx.x} * (blockDim.x / kWarpThreads) + threadIdx.x / kWarpThreads) * kTileBytes;
   call.wait(Stage::Entry);
-  for (int i = 0; i < work.count; ++i) {
-    const Transfer& transfer = work.transfers[i];
-    // Between two ranks a tile is so little work that the draws would queue at the counter.
-    if (work.count == 1 && transfer.to == kEveryRank && transfer.bytes > stride && channel.ranks > 2) {
-      fan_out(channel, transfer, work.base, at, stride);
-      break;
+  if constexpr (kDrawsSlabs) {
+    copy_drawn_slabs(channel, work);
+  } else if (fans_out(channel, work.transfers, work.count) && work.transfers[0].bytes > stride) {
+    fan_out(channel, work.transfers[0], work.base, at, stride);
+  } else {
+    for (int i = 0; i < work.count; ++i) {
+      const Transfer& transfer = work.transfers[i];
+      for (; at < transfer.bytes; at += stride) copy_tile(channel, transfer, work.base, at);
+      at -= round_up(transfer.bytes, kTileBytes);
     }
-    for (; at < transfer.bytes; at += stride) copy_tile(channel, transfer, work.base, at);
-    at -= round_up(transfer.bytes, kTileBytes);
   }
   work.writes_to_peers ? call.publish(Stage::Exit) : call.finish_reading(Stage::Exit);
   call.wait(Stage::Exit);
@@ -107,13 +132,28 @@ __global__ void __launch_bounds__(kWholeSmThreads, 1)
 
 namespace {
 
+uint32_t slabs_to_draw(const Channel& channel, const Copy& copy, Geometry geometry) {
+  constexpr size_t kFewestForABlock = 8;
+  if (fans_out(channel, copy.transfers.data(), copy.transfers.size())) return 0;
+  size_t bytes = 0;
+  for (const Transfer& transfer : copy.transfers) bytes += round_up(transfer.bytes, kTileBytes);
+  const size_t slabs = ceil_div(bytes, kSlabBytes);
+  const bool is_long = geometry.threads == kWholeSmThreads && slabs >= kFewestForABlock * geometry.blocks;
+  return is_long ? static_cast<uint32_t>(slabs) : 0;
+}
+
 template <int kCapacity>
 void launch_with_capacity(const Channel& channel, const Copy& copy, Stream stream) {
-  CopyWork<kCapacity> work{copy.base, static_cast<int>(copy.transfers.size()), copy.writes_to_peers, {}};
-  std::copy(copy.transfers.begin(), copy.transfers.end(), work.transfers);
   const size_t tiles = greater<size_t>(ceil_div(copy.largest_bytes, kTileBytes), channel.ranks);
   const Geometry geometry = spread_bulk(tiles * kWarpThreads, copy.largest_written_bytes, channel.max_blocks);
-  launch_call(copy_between_peers<kCapacity>, channel, geometry, work, stream);
+  CopyWork<kCapacity> work{copy.base,
+                           static_cast<int>(copy.transfers.size()),
+                           slabs_to_draw(channel, copy, geometry),
+                           copy.writes_to_peers,
+                           {}};
+  std::copy(copy.transfers.begin(), copy.transfers.end(), work.transfers);
+  launch_call(work.slabs > 0 ? copy_between_peers<kCapacity, true> : copy_between_peers<kCapacity, false>,
+              channel, geometry, work, stream);
 }
 
 }  // namespace

@@ -107,6 +107,7 @@ def test_peer(sweep, ranks):
             "count": [1, 37, 70001],
         },
         {"op": ["all_reduce", "all_to_all"], "blocks": [1, 5], "size": ["8K", "2M"]},
+        {"op": MOVERS.split(","), "algorithm": ["pull", "push"], "blocks": 3, "count": 500003},
         {
             "op": "expert_parallel",
             "experts": 48,
@@ -189,6 +190,11 @@ def test_peer_maps_memory_through_windows_or_else_cuda_ipc(sweep):
         assert (broadcast["resolved"]["algorithm"], broadcast["port_bytes"]) == ("two_shot", 1.5 * 2**20)
         rows = sum(phase["bytes"]["same_host"] for phase in experts["phases"].values())
         assert rows < experts["link_bytes"] < 1.01 * rows
+
+
+def test_peer_within_a_host_does_without_a_broken_nccl(run):
+    done = run("--backend", "peer", "--size", "1K", env={"NCCL_NET": "absent"})
+    assert [case["resolved"]["mapping"] for case in timed(done)] == ["ipc"], done.stdout + done.stderr
 
 
 def test_kernels_are_reported_by_phase(sweep):

@@ -8,6 +8,7 @@
 
 #include "bench/runtime/clock_offset.hpp"
 #include "bench/runtime/forked_ranks.hpp"
+#include "bench/runtime/machine.hpp"
 #include "bench/runtime/watchdog/watchdog.hpp"
 #include "kernels/cuda_error.hpp"
 
@@ -94,6 +95,20 @@ void check_exchanges(World& world) {
   require(std::abs(clock.offset_ns) <= clock.error_ns + 1, "read_clocks");
 }
 
+void check_teams(World& world) {
+  Machine machine(world, 60);
+  for (const Grouping& grouping : {Grouping{}, Grouping{.kind = Grouping::Kind::Host}}) {
+    const Team team = machine.team(grouping);
+    std::vector<int> sent;
+    std::vector<int> expected;
+    for (const int member : team.members) {
+      sent.push_back(1000 * world.rank() + member);
+      expected.push_back(1000 * member + world.rank());
+    }
+    require(team.all_to_all(sent) == expected, "a team's all_to_all");
+  }
+}
+
 void strike(std::string_view how) {
   if (how == "kill") raise(SIGKILL);
   if (how == "exit") _exit(0);
@@ -107,6 +122,7 @@ void run(std::string_view how, int struck_rank) {
     World world(kBytesPerCall);
     watchdog.connect(world);
     world.together([&] { check_exchanges(world); });
+    world.together([&] { check_teams(world); });
     const std::vector<int> leaders = world.all_gather(world.host_leader());
     const char* async = std::getenv("OMPI_MCA_async_mpi_finalize");
     if (world.rank() == 0)

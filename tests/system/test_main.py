@@ -95,3 +95,8 @@ def test_a_lone_rank_is_told_of_mpirun_and_has_no_bus_bandwidth(run):
     [row] = [line.split() for line in done.stdout.splitlines() if line.startswith("all_reduce")]
     assert float(row[6]) > 0 and row[7:] == ["-", "-", "memory=host"]
     assert "mpirun" not in run("--op", "copy", "--size", 4, "--memory", "host", ranks=None).stdout
+
+
+def test_stress_never_passes_without_a_gpu():
+    done = ringside("stress", "--allow-skips", ranks=2, env={"CUDA_VISIBLE_DEVICES": ""})
+    assert done.returncode == 5 and "stress needs GPUs" in done.stderr and "all right" not in done.stdout

@@ -92,18 +92,11 @@ class NcclBackend : public Backend {
       throw Unsupported("NCCL_CTA_POLICY is set, and would override the axis policy");
   }
 
-  // Collective, so that no rank goes on to a call that another will not make. A plugin that did not load is
-  // an error, or with RINGSIDE_NCCL_PLUGINS=optional the warning that this returns.
   std::string check_setup(const Case& c) {
     const Variables swept = c.environment ? c.environment->variables : Variables();
     if (const auto named = swept.find("RINGSIDE_NCCL"); named != swept.end() && named->second != wanted_path_)
       throw std::runtime_error("--nccl overrides the RINGSIDE_NCCL of this environment; leave the flag out");
-    const bool has_problem = !setup_.problem().empty();
-    const char* plugins = std::getenv("RINGSIDE_NCCL_PLUGINS");
-    const bool optional = plugins != nullptr && std::string_view(plugins) == "optional";
-    if (has_problem && !optional) throw std::runtime_error(setup_.problem());
-    const std::optional<int> reporter = world_.first_rank(has_problem);
-    return reporter ? world_.broadcast(setup_.problem(), *reporter) : "";
+    return session_->check_plugins();
   }
 
   // The ids go round first, so that communicators with no rank in common connect at the same time.

@@ -60,6 +60,16 @@ NcclConnection NcclSession::connect(const Team& team, int blocks, Policy policy)
   return connection;
 }
 
+std::string NcclSession::check_plugins() {
+  World& world = machine_.world();
+  const bool has_problem = !setup_.problem().empty();
+  const char* plugins = std::getenv("RINGSIDE_NCCL_PLUGINS");
+  const bool optional = plugins != nullptr && std::string_view(plugins) == "optional";
+  if (has_problem && !optional) throw std::runtime_error(setup_.problem());
+  const std::optional<int> reporter = world.first_rank(has_problem);
+  return reporter ? world.broadcast(setup_.problem(), *reporter) : "";
+}
+
 Buffer NcclSession::allocate(ncclComm* comm, size_t bytes, Use use, void*& handle) {
   constexpr int kForCollectives = 1;  // NCCL_WIN_COLL_SYMMETRIC
   void* data = nullptr;
@@ -87,8 +97,7 @@ std::string NcclSession::window_obstacle(ncclComm* comm) {
   machine_.world().agree();
   if (window != nullptr) return {};
   return "NCCL gives these ranks no windows, which need peer access within a host and GPU-initiated "
-         "networking "
-         "(GIN) between hosts";
+         "networking (GIN) between hosts";
 }
 
 }  // namespace ringside

@@ -33,6 +33,10 @@ class NcclSession {
 
   NcclConnection connect(const Team& team, int blocks, Policy policy = Policy::Default);
 
+  // After connecting. A plugin that did not load is an error, or with RINGSIDE_NCCL_PLUGINS=optional the
+  // warning that this returns.
+  std::string check_plugins();
+
   // Memory that is registered with the communicator, and must be freed before it. `handle` becomes NCCL's for
   // the registration, or null where NCCL has made none.
   enum class Use : uint8_t { OwnBuffer, CollectivesWindow, KernelsWindow };

@@ -13,6 +13,8 @@ class NcclEpBackend : public Backend {
   NcclEpBackend(Machine& machine, const std::string& nccl_path)
       : machine_(machine), session_(NcclSession::open(machine, nccl_path)), nccl_(session_->library()) {
     if (machine.gpu()->facts().major < 9) throw Unsupported("NCCL EP needs sm_90 or later");
+    if (nccl_.version < nccl_version(30) + 7)
+      throw Unsupported("NCCL EP needs NCCL 2.30.7; this is {}", nccl_.version_text());
   }
 
   std::unique_ptr<Operation> prepare(const Request& request) override {
@@ -25,33 +27,28 @@ class NcclEpBackend : public Backend {
     const int blocks = asked > 0 ? asked : nccl_ep_default_blocks(shape, share);
     check_nccl_ep_shape(shape, blocks);
     connect(request);
+    const std::string warning = session_->check_plugins();
     if (!window_obstacle_.empty()) throw Unsupported("NCCL EP cannot run: {}", window_obstacle_);
     const int domain_ranks = nccl_.mapped_team(connection_.comm.get()).ranks;
     check_nccl_ep_domains(shape, blocks, domain_ranks);
 
-    release();
+    end_group();
     void* window = nullptr;
     memory_ = is_high_throughput(shape) ? session_->allocate(connection_.comm.get(), request.slots_bytes,
                                                              NcclSession::Use::KernelsWindow, window)
                                         : machine_.gpu()->allocate(request.slots_bytes);
     make_group(shape, blocks);
     Fields resolved{{"ep_mode", std::string(is_high_throughput(shape) ? "high_throughput" : "low_latency")},
-                    {"blocks", int64_t{blocks}}};
+                    {"blocks", int64_t{blocks}},
+                    {"nccl", nccl_.version_text()}};
     if (domain_ranks < shape.ranks) resolved.emplace_back("domains", int64_t{shape.ranks / domain_ranks});
+    if (!warning.empty()) resolved.emplace_back("warning", warning);
     return make_nccl_ep_exchange(request, {nccl_, library_, handle_, memory_.get(), window, resolved});
   }
 
-  // Ending a group waits for its ranks, so it is done here and never by a destructor.
+  // Across hosts NCCL keeps a thread spinning, which would take CPU time from the next backend.
   void release() override {
-    machine_.gpu()->synchronize();
-    machine_.world().agree();
-    if (handle_ != nullptr) library_.destroy_handle(std::exchange(handle_, nullptr));
-    if (group_ != nullptr) library_.destroy_group(std::exchange(group_, nullptr));
-    memory_.reset();
-  }
-
-  void disconnect() override {
-    release();
+    end_group();
     grouping_.reset();
     connection_ = {};
   }
@@ -61,9 +58,18 @@ class NcclEpBackend : public Backend {
   }
 
  private:
+  // This waits for the group's ranks, so it is never done by a destructor.
+  void end_group() {
+    machine_.gpu()->synchronize();
+    machine_.world().agree();
+    if (handle_ != nullptr) library_.destroy_handle(std::exchange(handle_, nullptr));
+    if (group_ != nullptr) library_.destroy_group(std::exchange(group_, nullptr));
+    memory_.reset();
+  }
+
   void connect(const Request& request) {
     if (grouping_ == request.spec.group) return;
-    disconnect();
+    release();
     connection_ = session_->connect(request.team, session_->block_limit(0));
     window_obstacle_ = session_->window_obstacle(connection_.comm.get());
     grouping_ = request.spec.group;

@@ -25,7 +25,8 @@ class PeerBackend : public Backend {
                                 *machine_.gpu());
   }
 
-  void release() override { heap_.release(); }
+  // For the rails NCCL keeps a thread spinning, which would take CPU time from the next backend.
+  void release() override { machine_.world().any(heap_.has_rails()) ? heap_.disconnect() : heap_.release(); }
   void disconnect() override { heap_.disconnect(); }
 
  private:

@@ -25,8 +25,19 @@ void PeerDomain::try_windows(const std::string& nccl_path) {
     window_obstacle_ = world.broadcast(window_obstacle_, *lacking);
     return;
   }
-  NcclConnection connection = session_->connect(team_, session_->block_limit(0));
-  window_obstacle_ = session_->window_obstacle(connection.comm.get());
+  // Within a host CUDA IPC does as well, so a broken NCCL is a failure only across hosts.
+  const bool needs_nccl = world.any(team_.spans_hosts());
+  NcclConnection connection;
+  try {
+    world.together([&] {
+      connection = session_->connect(team_, session_->block_limit(0));
+      window_obstacle_ = session_->window_obstacle(connection.comm.get());
+    });
+  } catch (const SharedFailure& failure) {
+    if (needs_nccl || failure.kind == SharedFailure::Kind::Timeout) throw;
+    window_obstacle_ = failure.what();
+  }
+  if (needs_nccl) warning_ = session_->check_plugins();
   if (!window_obstacle_.empty()) return;
   const int mapped = session_->library().mapped_team(connection.comm.get()).ranks;
   if (mapped < ranks_) return;  // CUDA IPC reaches further
@@ -61,8 +72,11 @@ PeerAtomics PeerDomain::ask_for_atomics() const {
 
 Fields PeerDomain::resolved() const {
   constexpr auto kAnswers = name_list("yes", "unknown", "no");
-  return {{"mapping", std::string(connection_.comm ? "window" : "ipc")},
-          {"native_atomics", std::string(kAnswers[static_cast<size_t>(atomics_)])}};
+  Fields resolved{{"mapping", std::string(connection_.comm ? "window" : "ipc")},
+                  {"native_atomics", std::string(kAnswers[static_cast<size_t>(atomics_)])}};
+  if (connection_.comm) resolved.emplace_back("nccl", session_->library().version_text());
+  if (!warning_.empty()) resolved.emplace_back("warning", warning_);
+  return resolved;
 }
 
 // Teams may differ in their mapping, so both kinds meet the world equally often.

@@ -23,6 +23,7 @@ class PeerDomain {
   [[nodiscard]] int ranks() const { return ranks_; }
   [[nodiscard]] int first_rank() const { return team_.rank / ranks_ * ranks_; }
   [[nodiscard]] PeerAtomics atomics() const { return atomics_; }
+  [[nodiscard]] bool has_rails() const { return rails_ != nullptr; }
   [[nodiscard]] Fields resolved() const;
 
   // Memory that the domain's ranks have all mapped. It goes before the domain does.
@@ -46,6 +47,7 @@ class PeerDomain {
   Team team_;
   int ranks_;
   std::string window_obstacle_;  // empty where there are windows
+  std::string warning_;
   PeerAtomics atomics_ = PeerAtomics::Unknown;
   std::shared_ptr<NcclSession> session_;
   NcclConnection connection_;  // only with windows

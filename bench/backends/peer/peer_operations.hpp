@@ -31,6 +31,8 @@ class PeerHeap {
   // channels end here. `blocks` may be 0, for the rank's share of the SMs.
   PeerChannel open(const Team& team, size_t data_bytes, int blocks);
 
+  [[nodiscard]] bool has_rails() const { return domain_ && domain_->has_rails(); }
+
   void release();
   void disconnect();
 

@@ -49,29 +49,35 @@ class PeerStress {
         request_(std::move(request)),
         heap_(machine, request_.nccl_path) {}
 
-  // The largest groups whose ranks map each other's memory.
+  bool crosses_a_network() {
+    const Team all = machine_.team({});
+    return heap_.join(all).ranks() != all.size();
+  }
+
+  // The largest groups whose ranks map each other's memory. NCCL's are smaller than a host where the hosts
+  // differ in their ranks, or take turns in the ranks' order.
   Grouping domains() {
+    const Grouping hosts{.kind = Grouping::Kind::Host};
     const Team all = machine_.team({});
     const int ranks = heap_.join(all).ranks();
-    return ranks == 0 ? Grouping{.kind = Grouping::Kind::Host} : Grouping::of(ranks, 1, all.size());
+    return ranks < machine_.world().max(machine_.team(hosts).size()) ? hosts
+                                                                     : Grouping::of(ranks, 1, all.size());
   }
 
   // Every algorithm takes turns with the others on one channel, whose epochs wrap on the way.
   StressFinding collectives(const Grouping& group) {
     constexpr int kRoundsBetweenWaits = 64;
-    constexpr uint64_t kLatestNs = 30'000;
     const Team team = machine_.team(group);
     std::vector<StressedCall> calls = mixed_collectives(team);
     StressFinding finding;
     Random random(7);  // the same on every rank
     for (int round = 0; finding.calls < request_.collectives; ++round, finding.calls += std::ssize(calls)) {
       random.shuffle(calls);
-      for (const StressedCall& call : calls) call.workload->fill(call.slot(), round);
-      for (const StressedCall& call : calls) {
-        be_late_at_times(random, team, kLatestNs);
-        call.operation->enqueue(0, call.offset);
-      }
-      for (const StressedCall& call : calls) call.check(round);
+      // Calls back to back test what one leaves for the next. A call between its own fill and check tests
+      // that it neither starts nor ends too soon.
+      const size_t together = round % 2 == 0 ? calls.size() : 1;
+      for (size_t first = 0; first < calls.size(); first += together)
+        make_calls(std::span(calls).subspan(first, together), round, random, team);
       if (round % kRoundsBetweenWaits == 0) wait_for_calls();
     }
     for (const StressedCall& call : calls) {
@@ -120,6 +126,17 @@ class PeerStress {
   void wait_for_calls() {
     gpu_.synchronize();
     request_.on_progress();
+  }
+
+  void make_calls(std::span<const StressedCall> calls, int round, Random& random, const Team& team) {
+    constexpr uint64_t kLatestNs = 30'000;
+    be_late_at_times(random, team, kLatestNs);
+    for (const StressedCall& call : calls) call.workload->fill(call.slot(), round);
+    for (const StressedCall& call : calls) {
+      be_late_at_times(random, team, kLatestNs);
+      call.operation->enqueue(0, call.offset);
+    }
+    for (const StressedCall& call : calls) call.check(round);
   }
 
   // One rank is late for one call in ten.
@@ -205,7 +222,7 @@ std::vector<StressPart> peer_stress_parts(Machine& machine, const StressRequest&
   };
   const Grouping domains = stress->domains();
   std::vector<StressPart> parts;
-  if (domains != Grouping{})
+  if (stress->crosses_a_network())
     parts.push_back(part("expert exchanges across hosts", {}, &PeerStress::exchanges));
   if (!machine.world().any(machine.team(domains).size() > 1)) return parts;
   parts.push_back(part("collectives", domains, &PeerStress::collectives));

@@ -78,9 +78,11 @@ std::vector<Axis> own_axes() {
           &Params::dispatch_dtype),
       choice_axis({"scales", "how FP8 scales are chosen", is_fp8}, &Params::scales),
       and_then(
-          choice_axis({"combine", "whether a rank sums its experts' rows before they travel (expert_major)",
-                       by_expert},
-                      &Params::combine),
+          choice_axis(
+              {"combine",
+               "whether a rank sums its experts' rows before they travel (expert_major; nccl_ep never does)",
+               by_expert},
+              &Params::combine),
           [](Case& c) { c.edit<Params>().combine_named = true; }),
       and_then(
           text_axis({"routing",

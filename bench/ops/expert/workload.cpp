@@ -48,14 +48,14 @@ class ExpertWorkload : public Workload {
         team_id_(team.members.front()),
         row_order_(backend_type(c.backend).row_order),
         spans_hosts_(team.spans_hosts()),
-        device_(device) {
+        device_(device),
+        found_(device.allocate(sizeof(kernels::Mismatch))) {
+    device.zero(found_.get(), sizeof(kernels::Mismatch));
     outline_.set_phases({"dispatch", "combine"});
     outline_.slot_bytes = tensors_.end;
     outline_.many_slots = false;
     if (row_order_ != RowOrder::Fixed) {
       places_ = device.allocate(shape_.row_capacity() * sizeof(int32_t));
-      found_ = device.allocate(sizeof(kernels::Mismatch));
-      device.zero(found_.get(), sizeof(kernels::Mismatch));
       results_go_stale_ = c.sampling.mode == Mode::Throughput || c.beside;
     }
     for (const Choices& choices : route_tokens(c, team)) {
@@ -87,7 +87,7 @@ class ExpertWorkload : public Workload {
   void before_step(size_t step, std::byte* slot, int round) override {
     if (step != kCombine) return;
     // The stand-in reads no rows, so a dispatch that ends before they have arrived would pass a later check.
-    const bool checks = found_ && round > 0;
+    const bool checks = round > 0;
     kernels::ExpertData common = data(slot, round, checks ? Action::Check : Action::Write);
     find_rows(common, tables(round));
     if (checks) expect_dispatched(common, tables(round));
@@ -96,11 +96,10 @@ class ExpertWorkload : public Workload {
 
   void check(std::byte* slot, int round, kernels::Mismatch* mismatch) override {
     kernels::ExpertData common = data(slot, round, Action::Check);
-    if (!found_) common.mismatch = mismatch;
     find_rows(common, tables(round));
     expect_dispatched(common, tables(round));
     if (round > 0 || !results_go_stale_) expect_combined(common, tables(round));
-    if (found_) device_.copy(mismatch, found_.get(), sizeof *mismatch);
+    device_.copy(mismatch, found_.get(), sizeof *mismatch);
   }
 
   [[nodiscard]] std::string tensor_name(size_t /*step*/, uint32_t tensor) const override {
@@ -154,7 +153,7 @@ class ExpertWorkload : public Workload {
   Device& device_;
   std::vector<RoundTables> rounds_;
   Buffer places_;  // null where rows must be in the reference's order
-  Buffer found_;   // with `places_`: the Mismatch of all checks so far, those between the phases included
+  Buffer found_;   // the Mismatch of all checks so far, those between the phases included
   // No expert runs between calls that are timed back to back, so a dispatch that changes the order leaves
   // `results` in the old one. Only the burst can then check combine.
   bool results_go_stale_ = false;
