@@ -36,7 +36,7 @@ constexpr std::array kGuides{
     Guide{kJudge, "diagnose", "diagnose.md", "ringside diagnose all_reduce.log --spec spec.json"},
     Guide{kJudge, "links", "diagnose.md", "mpirun -np 8 ringside links --out links"},
     Guide{kJudge, "topo", "topo.md", "mpirun -np 8 ringside topo"},
-    Guide{kJudge, "stress", "config.md", "mpirun -np 8 ringside stress"},
+    Guide{kJudge, "stress", "faults.md", "mpirun -np 8 ringside stress"},
     Guide{kFollow, "launch", "compare.md",
           "ringside launch --repeat 10 --out before -- mpirun -np 8 ringside run smoke"},
     Guide{kFollow, "compare", "compare.md",

@@ -15,7 +15,7 @@ endforeach()
 ringside_group_by_folder(ringside_mpich)
 target_compile_definitions(ringside_mpich PRIVATE MPICH_SKIP_MPICXX "RINGSIDE_BIN_TO_MANUAL=\"${RINGSIDE_BIN_TO_MANUAL}\"")
 target_link_libraries(ringside_mpich PRIVATE
-  ringside_results ringside_kernels ringside_timers
+  ringside_results ringside_kernels ringside_rails ringside_timers
   PkgConfig::mpich PkgConfig::hwloc CLI11::CLI11 Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(ringside_mpich PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
